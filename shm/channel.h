@@ -1,0 +1,65 @@
+/*
+ * The messages between a probe and the collector, on a short-lived SOCK_SEQPACKET connection.
+ * Events never travel this way. The connection tells the collector which process to watch, and
+ * fetches armed copies.
+ */
+#pragma once
+
+#include "shm/armed_copy.h"
+#include "shm/events.h"
+#include "shm/session.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+enum request_kind {
+	REQUEST_HELLO = 1, /* no reply; carries a pidfd under POOL_SEND_PIDFD */
+	REQUEST_POOL,	   /* for a process that cannot open the pool through /proc */
+	REQUEST_MODULE,	   /* carries the module's open file */
+};
+
+#define NO_SLOT UINT32_MAX
+
+struct hello {
+	struct event_start start;
+	uint32_t slot;
+	uint64_t owner;
+	uint64_t time_ns;
+	uint32_t obstacle; /* why the slot is NO_SLOT */
+	uint32_t more_follows;
+};
+
+struct module_request {
+	uint64_t mapped_at; /* any address that is mapped from the file */
+	uint32_t ticket;    /* replies come in any order, and repeat this */
+	uint32_t is_loader;
+	uint32_t is_libc;
+	char name[132]; /* the base name that it was loaded by, cut to fit */
+};
+
+struct request {
+	uint64_t secret;
+	uint32_t kind;
+	union {
+		struct hello hello;
+		struct module_request module;
+	};
+};
+
+/* With ARM_DONE it carries the armed copy's open file; after REQUEST_POOL, the pool's. */
+struct reply {
+	uint32_t ticket;
+	uint32_t outcome; /* enum arm_outcome */
+	uint32_t module;
+	uint32_t first_function; /* the number that EVENT_CALL gives to the first stub */
+	uint32_t ignored;	 /* not selected, so there is nothing to report */
+	uint32_t was_prepared;	 /* the reply had to wait for the copy to be made */
+	struct armed_layout layout;
+};
+
+socklen_t channel_address(const struct session *session, struct sockaddr_un *address);
+
+/* Neither blocks or raises SIGPIPE. `fd` is -1 for none. They return 0 or a negative errno. */
+int channel_send(int channel, const void *message, size_t size, int fd);
+/* Gives -EPIPE at the end of the connection, and -EPROTO for a message of another size. */
+int channel_receive(int channel, void *message, size_t size, int *fd);

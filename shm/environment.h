@@ -1,0 +1,23 @@
+/*
+ * Puts the probe into an environment, or takes it out, and keeps everything else in its order.
+ * Nothing here allocates, because it runs in vfork children.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct environment_change {
+	const char *probe_path;	   /* NULL takes the probe out of LD_PRELOAD */
+	const char *session_entry; /* NULL takes the session out */
+};
+
+/* A NULL environment counts as an empty one, as it does for execve. */
+const char *environment_value(char *const *environment, const char *name);
+bool environment_has_probe(char *const *environment);
+
+/* The bytes that environment_apply needs. */
+size_t environment_size(char *const *environment, const struct environment_change *change);
+/* Builds the new environment at the start of `memory`, which is aligned for pointers. */
+char **environment_apply(char *const *environment, const struct environment_change *change,
+			 void *memory);

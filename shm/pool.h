@@ -1,0 +1,79 @@
+/*
+ * The pool: one sparse memfd per recording, which holds every ring.
+ *
+ *   | pool_config | pool_shared | ring 0 | ring 1 | ...
+ *
+ * A probe reads the config without mapping it, so no stray write can change it. It maps the shared
+ * part and its own ring. A slot goes round like this:
+ *
+ *   free (0) --probe claims--> owned (serial, pid) --collector has the snapshot--> free
+ */
+#pragma once
+
+#include "shm/ring.h"
+#include "shm/sys.h"
+
+enum {
+	/* Changes with any layout in shm/. A program linked with another libonset.a stays quiet. */
+	POOL_VERSION = 1,
+	POOL_MAX_SLOTS = 4096,
+	POOL_RING_CELLS = 1 << 19, /* 8 MiB, of which only the touched pages cost memory */
+};
+
+enum pool_flag {
+	POOL_RECORD_CALLS = 1 << 0,
+	POOL_OFFER_LIBC = 1 << 1,    /* --modules may pick the C library */
+	POOL_SEND_PIDFD = 1 << 2,    /* the kernel has no SO_PEERPIDFD */
+	POOL_RESERVE_RINGS = 1 << 3, /* strict overcommit: touching a hole may raise SIGBUS */
+};
+
+struct pool_config {
+	uint32_t version;
+	uint32_t flags;
+	uint32_t slot_count;
+	uint32_t ring_cells;
+};
+
+struct pool_shared {
+	_Atomic uint32_t last_serial;
+	/* Images that got a ring but no connection, as in another network namespace. */
+	_Atomic uint32_t unannounced;
+	/* Images that the collector can learn nothing else about. */
+	_Atomic uint32_t lost_images;
+	_Atomic uint32_t heartbeat; /* advances while the collector runs */
+	/* 1 + the heartbeat at which a probe gave up waiting, so that the next one need not. */
+	_Atomic uint32_t stalled_at;
+	_Alignas(64) _Atomic uint64_t owners[POOL_MAX_SLOTS];
+};
+
+#define POOL_SHARED_OFFSET SYS_PAGE_SIZE
+#define POOL_SHARED_SIZE page_ceiling(sizeof(struct pool_shared))
+
+static inline uint64_t pool_ring_size(const struct pool_config *config)
+{
+	return page_ceiling(sizeof(struct ring_control) +
+			    config->ring_cells * sizeof(struct ring_cell));
+}
+
+static inline uint64_t pool_ring_offset(const struct pool_config *config, uint32_t slot)
+{
+	return POOL_SHARED_OFFSET + POOL_SHARED_SIZE + slot * pool_ring_size(config);
+}
+
+/* An owner is unique in its recording, so it serves as the ring's salt too. */
+static inline uint32_t pool_owner_serial(uint64_t owner)
+{
+	return (uint32_t)(owner >> 32);
+}
+
+/* 0 unless the owner is unannounced. */
+static inline int32_t pool_owner_pid(uint64_t owner)
+{
+	return (int32_t)owner;
+}
+
+/* Returns the slot and sets `owner`, or returns -ENOSPC. */
+int pool_claim(struct pool_shared *shared, uint32_t slot_count, int32_t pid, uint64_t *owner);
+
+/* Frees a slot. `control` is its ring's, or NULL where no writer has touched the ring. */
+void pool_release(struct pool_shared *shared, uint32_t slot, struct ring_control *control);

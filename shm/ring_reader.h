@@ -1,0 +1,36 @@
+/* The collector's side of the ring. It reads private copies, and trusts none of their bytes. */
+#pragma once
+
+#include "shm/ring.h"
+
+struct ring_cursor {
+	struct ring_control *control;
+	uint64_t capacity;
+	uint64_t salt;
+	uint64_t position;   /* the collector's own copy of the tail */
+	uint64_t unfinished; /* events whose cells failed the check */
+	bool damaged;	     /* the control was overwritten, so the loss cannot be counted */
+};
+
+struct ring_event {
+	uint8_t kind;
+	uint32_t value; /* with RING_HAS_BODY, the size of `body` */
+	uint64_t time_ns;
+	const uint8_t *body; /* unaligned, and valid only during the call */
+};
+
+typedef void ring_event_handler(void *context, const struct ring_event *event);
+
+/* How many cells to copy, from the cursor's position on. */
+uint64_t ring_cursor_pending(struct ring_cursor *cursor);
+
+/*
+ * Hands over the events in `cells`, which it overwrites, and frees their room in the ring.
+ * With `final` it counts and skips the unfinished ones. Otherwise it stops at the first, whose
+ * writer may still finish it.
+ */
+void ring_cursor_advance(struct ring_cursor *cursor, struct ring_cell *cells, uint64_t count,
+			 bool final, ring_event_handler *handler, void *context);
+
+/* Events dropped by writers or left unfinished. At least 1 for a damaged ring. */
+uint64_t ring_cursor_lost(const struct ring_cursor *cursor);
