@@ -1,0 +1,115 @@
+#include "probe/entry.h"
+
+#include "probe/recorder.h"
+
+#include <string.h>
+
+enum {
+	/* The patcher may be this very thread, interrupted by a signal, so the wait is bounded. */
+	PATCHER_WAIT_NS = 50 * 1000 * 1000,
+};
+
+#define ENTRY_MASK ((UINT64_C(1) << 8 * ARMED_JUMP_SIZE) - 1)
+
+static uint64_t entry_address(const struct armed_stub *stub)
+{
+	return (uint64_t)stub->original + (uint64_t)stub->to_function;
+}
+
+static uint64_t jump_bytes(const struct armed_stub *stub)
+{
+	uint32_t displacement = (uint32_t)armed_displacement(entry_address(stub), (uint64_t)stub);
+
+	return ARMED_JUMP_OPCODE | (uint64_t)displacement << 8;
+}
+
+static uint64_t original_bytes(const struct armed_stub *stub)
+{
+	uint64_t bytes;
+
+	memcpy(&bytes, stub->original, sizeof(bytes));
+	return bytes & ENTRY_MASK;
+}
+
+/*
+ * Swaps the entry's five bytes, through eight that lie in one cache line. Other processors then
+ * fetch either the whole jump or the whole original. One that still runs the jump finds nothing
+ * left to do here. Returns whether this call made the change.
+ */
+static bool swap_entry(const struct armed_stub *stub, uint64_t from, uint64_t to)
+{
+	const uint64_t entry = entry_address(stub);
+	const uint64_t last_word = (entry | (ARMED_CACHE_LINE - 1)) - (sizeof(uint64_t) - 1);
+	uint64_t *word = (uint64_t *)(entry < last_word ? entry : last_word);
+	const unsigned shift = 8 * (unsigned)(entry - (uint64_t)word);
+	/* Relaxed, twice: the bytes publish no data, and the locked swap serialises the change. */
+	uint64_t seen = __atomic_load_n(word, __ATOMIC_RELAXED);
+
+	/* The swap fails too when a neighbour's bytes change, so retry while ours are unchanged. */
+	while ((seen >> shift & ENTRY_MASK) == from)
+		if (__atomic_compare_exchange_n(word, &seen, seen ^ (from ^ to) << shift, false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return true;
+	return false;
+}
+
+static bool restore(const struct armed_stub *stub)
+{
+	const uint64_t jump = jump_bytes(stub), breakpoint = 0xcc;
+
+	/* A debugger that attached late may have a breakpoint on the jump. Left there, it would
+	 * lead back here for ever. */
+	return swap_entry(stub, jump, original_bytes(stub)) ||
+	       swap_entry(stub, (jump & ~UINT64_C(0xff)) | breakpoint, original_bytes(stub));
+}
+
+bool entry_arm(struct armed_stub *stub)
+{
+	return !stub->retired && swap_entry(stub, original_bytes(stub), jump_bytes(stub));
+}
+
+void entry_first_call(const struct entry_table *table, uint64_t return_address)
+{
+	const uint32_t index =
+		(uint32_t)((return_address - (uint64_t)table->stubs) / sizeof(struct armed_stub));
+	struct armed_stub *stub = &table->stubs[index];
+	const struct ring_writer *ring = recorder_ring();
+	/* Before the swap: a thread that loses the race runs on, and its next call must be later.
+	 */
+	const uint64_t time_ns = ring ? recorder_now() : 0;
+	_Atomic uint32_t *patchers = recorder_patchers();
+	struct guest *guest;
+	bool first;
+
+	/* Sequentially consistent, against entry_retire: either it sees this count and waits, or
+	 * we see its flag and leave the page alone. */
+	(*patchers)++;
+	first = !__atomic_load_n(&stub->retired, __ATOMIC_SEQ_CST) && restore(stub);
+	(*patchers)--;
+	if (!first || !ring)
+		return;
+	ring_put(ring, EVENT_CALL, table->first_function + index, time_ns);
+	guest = recorder_guest();
+	if (guest && guest->entry_count++ < GUEST_MAX_ENTRIES)
+		guest->entries[guest->entry_count - 1] = stub;
+}
+
+uint32_t entry_retire(const struct entry_table *table, uint64_t start, uint64_t end)
+{
+	uint32_t restored = 0;
+	uint64_t deadline;
+
+	for (uint32_t index = 0; index < table->count; index++) {
+		struct armed_stub *stub = &table->stubs[index];
+
+		if (entry_address(stub) < start || entry_address(stub) >= end || stub->retired)
+			continue;
+		restored += restore(stub);
+		/* Sequentially consistent: see entry_first_call. */
+		__atomic_store_n(&stub->retired, 1, __ATOMIC_SEQ_CST);
+	}
+	deadline = recorder_now() + PATCHER_WAIT_NS;
+	for (uint64_t now = 1; *recorder_patchers() && now && now < deadline; now = recorder_now())
+		__builtin_ia32_pause();
+	return restored;
+}

@@ -1,0 +1,25 @@
+/* The probe's dealings with the collector. No descriptor stays open, since programs close all. */
+#pragma once
+
+#include "shm/channel.h"
+#include "shm/pool.h"
+
+/* What one exec'd image and its forks know of their recording. */
+struct handover {
+	struct session session;
+	struct pool_config config;
+	struct pool_shared *shared;
+};
+
+/*
+ * Claims a ring and announces it. A ring that `ring` already names, a parent's, is replaced.
+ * With `channel`, a recording of calls leaves the connection open there; otherwise that is -1.
+ */
+bool handover_attach(struct handover *handover, struct hello *hello, struct ring_writer *ring,
+		     int *channel);
+
+/* Returns a connection to the collector, or a negative errno. */
+int handover_connect(const struct handover *handover);
+
+/* Waits for a reply, but only while the collector shows that it is running. */
+bool handover_receive(const struct handover *handover, int channel, struct reply *reply, int *fd);

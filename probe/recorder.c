@@ -1,0 +1,310 @@
+#include "probe/recorder.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum attachment {
+	UNATTACHED, /* what a fork leaves */
+	ATTACHING,
+	ATTACHED,
+	FAILED,
+};
+
+enum {
+	MAX_GUESTS = 128
+};
+
+/* In MADV_WIPEONFORK memory, so that even the child of a raw fork cannot use its parent's ring. */
+struct process_state {
+	_Atomic uint32_t attachment;
+	_Atomic uint32_t guest_count;
+	_Atomic uint32_t patchers;
+	int32_t pid;
+	struct guest guests[MAX_GUESTS];
+};
+
+static struct process_state *process;
+
+/* What a fork's child inherits. */
+static struct handover handover;
+static struct ring_writer own_ring;
+static clock_reader *read_clock;
+static uint32_t family;
+static _Atomic int32_t forking_pid; /* while fork() runs: getppid is wrong if the parent exits */
+static _Atomic bool sandboxed, stopped;
+
+/*
+ * Atomics without a stated order are sequentially consistent. They are off the usual path, or
+ * loads, which cost nothing extra on x86-64.
+ */
+
+uint64_t recorder_now(void)
+{
+	struct timespec time = { 0 };
+
+	if (stopped)
+		return 0;
+	if (read_clock)
+		read_clock(CLOCK_MONOTONIC, &time);
+	else
+		SYS(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static size_t list_size(const char *const *list)
+{
+	size_t size = 0;
+
+	for (; list && *list; list++)
+		size += strlen(*list) + 1;
+	return size;
+}
+
+static void append_list(struct ring_body *body, const char *const *list)
+{
+	for (; list && *list; list++)
+		ring_append(body, *list, strlen(*list) + 1);
+}
+
+static void describe(const struct ring_writer *ring, enum event_kind kind, uint64_t time_ns,
+		     const void *head, size_t head_size, const char *const *strings,
+		     char *const *arguments)
+{
+	size_t size = head_size + list_size(strings) + list_size((const char *const *)arguments);
+	struct ring_body body;
+
+	if (!ring || !ring_begin(ring, &body, kind, size, time_ns))
+		return;
+	ring_append(&body, head, head_size);
+	append_list(&body, strings);
+	append_list(&body, (const char *const *)arguments);
+}
+
+static struct hello greeting(enum start_kind kind, int32_t ppid)
+{
+	return (struct hello){ .time_ns = recorder_now(),
+			       .start = { .kind = kind,
+					  .run = handover.session.run,
+					  .pid = (int32_t)SYS(SYS_getpid),
+					  .ppid = ppid ?: (int32_t)SYS(SYS_getppid),
+					  .family = family } };
+}
+
+bool recorder_start(const struct recorder_setup *setup, int *channel)
+{
+	long memory = SYS(SYS_mmap, NULL, sizeof(*process), PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char exe[PATH_MAX];
+	struct hello hello;
+	long length;
+	bool attached;
+
+	if (memory < 0 || SYS(SYS_madvise, memory, sizeof(*process), MADV_WIPEONFORK))
+		return false;
+	handover.session = setup->session;
+	read_clock = setup->read_clock;
+	hello = greeting(setup->kind, 0);
+	attached = handover_attach(&handover, &hello, &own_ring, channel);
+	family = pool_owner_serial(hello.owner);
+	process = (struct process_state *)memory;
+	process->pid = hello.start.pid;
+	process->attachment = attached ? ATTACHED : FAILED;
+	if (!attached) {
+		/* Its forks would have no armed code and no exe or argv to inherit. */
+		stopped = true;
+		return false;
+	}
+	length = SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", exe, sizeof(exe) - 1);
+	exe[length > 0 ? length : 0] = '\0';
+	describe(&own_ring, EVENT_START, hello.time_ns, &hello.start, sizeof(hello.start),
+		 (const char *[]){ exe, NULL }, setup->arguments);
+	return true;
+}
+
+const struct handover *recorder_handover(void)
+{
+	return process ? &handover : NULL;
+}
+
+static uint64_t set_signal_mask(uint64_t mask)
+{
+	uint64_t previous = 0;
+
+	SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &previous, sizeof(mask));
+	return previous;
+}
+
+static bool attach_child(struct ring_writer *ring, int32_t ppid)
+{
+	struct hello hello = greeting(START_FORKED, ppid);
+
+	if (!handover_attach(&handover, &hello, ring, NULL))
+		return false;
+	describe(ring, EVENT_START, hello.time_ns, &hello.start, sizeof(hello.start), NULL, NULL);
+	return true;
+}
+
+__attribute__((noinline)) static void attach_after_fork(void)
+{
+	/* With signals blocked, the wait below is only ever for another thread. */
+	uint64_t mask = set_signal_mask(UINT64_MAX);
+	uint32_t expected = UNATTACHED;
+
+	if (atomic_compare_exchange_strong(&process->attachment, &expected, ATTACHING)) {
+		process->pid = (int32_t)SYS(SYS_getpid);
+		/* This store publishes the pid and the ring to the load in recorder_ring. */
+		process->attachment = attach_child(&own_ring, atomic_exchange(&forking_pid, 0))
+					      ? ATTACHED
+					      : FAILED;
+	}
+	while (process->attachment == ATTACHING)
+		SYS(SYS_sched_yield);
+	set_signal_mask(mask);
+}
+
+/* Whether the caller is a guest. While there is one, only a system call tells. */
+static bool find_guest(struct guest **guest)
+{
+	int32_t pid;
+
+	*guest = NULL;
+	if (!process || !process->guest_count || (pid = (int32_t)SYS(SYS_getpid)) == process->pid)
+		return false;
+	for (int index = 0; index < MAX_GUESTS && !*guest; index++)
+		if (process->guests[index].pid == pid)
+			*guest = &process->guests[index];
+	return true;
+}
+
+const struct ring_writer *recorder_ring(void)
+{
+	struct guest *guest;
+
+	if (!process || stopped)
+		return NULL;
+	if (process->attachment < ATTACHED && !sandboxed)
+		attach_after_fork();
+	if (process->attachment != ATTACHED)
+		return NULL;
+	if (!find_guest(&guest))
+		return &own_ring;
+	if (guest && guest->attached)
+		return &guest->ring;
+	/* Whatever it was about to record is gone from the parent's trace too. */
+	ring_count_dropped(&own_ring);
+	return NULL;
+}
+
+void recorder_put(enum event_kind kind, uint32_t value)
+{
+	const struct ring_writer *ring = recorder_ring();
+
+	if (ring)
+		ring_put(ring, kind, value, recorder_now());
+}
+
+void recorder_describe(enum event_kind kind, uint64_t time_ns, const void *head, size_t head_size,
+		       const char *const *strings, char *const *arguments)
+{
+	describe(recorder_ring(), kind, time_ns, head, head_size, strings, arguments);
+}
+
+void recorder_mark(const char *name)
+{
+	const struct ring_writer *ring = recorder_ring();
+
+	if (ring)
+		describe(ring, EVENT_MARK, recorder_now(), name, strlen(name) + 1, NULL, NULL);
+}
+
+void recorder_note(enum note note, uint32_t count)
+{
+	const struct event_note event = { note, count };
+
+	recorder_describe(EVENT_NOTE, recorder_now(), &event, sizeof(event), NULL, NULL);
+}
+
+void recorder_before_fork(void)
+{
+	if (recorder_ring() && !sandboxed)
+		forking_pid = (int32_t)SYS(SYS_getpid);
+}
+
+void recorder_after_fork(void)
+{
+	forking_pid = 0;
+}
+
+void recorder_in_fork_child(void)
+{
+	recorder_ring();
+}
+
+struct guest *recorder_expect_guest(void)
+{
+	if (!recorder_ring() || sandboxed)
+		return NULL;
+	for (int index = 0; index < MAX_GUESTS; index++) {
+		struct guest *guest = &process->guests[index];
+		int32_t free_entry = 0;
+
+		if (!atomic_compare_exchange_strong(&guest->pid, &free_entry, -1))
+			continue;
+		guest->host_pid = (int32_t)SYS(SYS_getpid);
+		guest->ring.control = NULL;
+		guest->attached = false;
+		guest->entry_count = 0;
+		process->guest_count++;
+		return guest;
+	}
+	return NULL;
+}
+
+void recorder_admit_guest(struct guest *guest)
+{
+	uint64_t mask = set_signal_mask(UINT64_MAX);
+
+	guest->pid = (int32_t)SYS(SYS_getpid);
+	guest->attached = attach_child(&guest->ring, guest->host_pid);
+	set_signal_mask(mask);
+}
+
+void recorder_dismiss_guest(struct guest *guest)
+{
+	if (guest->ring.control)
+		SYS(SYS_munmap, guest->ring.control, pool_ring_size(&handover.config));
+	process->guest_count--;
+	guest->pid = 0;
+}
+
+struct guest *recorder_guest(void)
+{
+	struct guest *guest;
+
+	find_guest(&guest);
+	return guest;
+}
+
+void recorder_enter_sandbox(void)
+{
+	if (!atomic_exchange(&sandboxed, true))
+		recorder_note(NOTE_SANDBOXED, 1);
+}
+
+bool recorder_is_sandboxed(void)
+{
+	return sandboxed;
+}
+
+void recorder_stop(void)
+{
+	stopped = true;
+}
+
+_Atomic uint32_t *recorder_patchers(void)
+{
+	return &process->patchers;
+}

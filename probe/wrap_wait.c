@@ -1,0 +1,74 @@
+/*
+ * wait and _exit. Before Linux 6.15 a reaped process's status is known only to itself and its
+ * parent. A wait also reveals children that never reached the collector.
+ */
+#include "probe/recorder.h"
+#include "probe/symbols.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void record_reaped(pid_t child, int status)
+{
+	const struct event_reaped event = { child, status };
+
+	if (child > 0 && (WIFEXITED(status) || WIFSIGNALED(status)) && recorder_ring())
+		recorder_describe(EVENT_REAPED, recorder_now(), &event, sizeof(event), NULL, NULL);
+}
+
+/* The caller's own pointer goes through, so that a bad one fails as it would have. */
+#define RECORDED_WAIT(status, call)                                                                \
+	({                                                                                         \
+		int unwanted = 0;                                                                  \
+		pid_t reaped;                                                                      \
+                                                                                                   \
+		(status) = (status) ?: &unwanted;                                                  \
+		reaped = (call);                                                                   \
+		if (reaped > 0)                                                                    \
+			record_reaped(reaped, *(status));                                          \
+		reaped;                                                                            \
+	})
+
+EXPORTED pid_t wait(int *status)
+{
+	return RECORDED_WAIT(status, NEXT(wait)(status));
+}
+
+EXPORTED pid_t waitpid(pid_t child, int *status, int options)
+{
+	return RECORDED_WAIT(status, NEXT(waitpid)(child, status, options));
+}
+
+EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
+{
+	return RECORDED_WAIT(status, NEXT(wait3)(status, options, usage));
+}
+
+EXPORTED pid_t wait4(pid_t child, int *status, int options, struct rusage *usage)
+{
+	return RECORDED_WAIT(status, NEXT(wait4)(child, status, options, usage));
+}
+
+EXPORTED int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
+{
+	int result = NEXT(waitid)(type, id, info, options);
+
+	if (result || !info || options & WNOWAIT)
+		return result;
+	if (info->si_code == CLD_EXITED)
+		record_reaped(info->si_pid, W_EXITCODE(info->si_status, 0));
+	else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
+		record_reaped(info->si_pid, W_EXITCODE(0, info->si_status));
+	return result;
+}
+
+EXPORTED void _exit(int code)
+{
+	recorder_put(EVENT_EXIT, (uint32_t)code);
+	NEXT(_exit)(code);
+	__builtin_unreachable();
+}
+
+EXPORTED void _Exit(int code) __attribute__((alias("_exit")));
