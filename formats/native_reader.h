@@ -1,0 +1,23 @@
+/* Reads a native trace file into a set. */
+#pragma once
+
+#include "formats/error.h"
+#include "formats/trace.h"
+
+#include <stdio.h>
+
+enum read_detail {
+	READ_ALL,
+	READ_CALL_COUNTS, /* checks the calls, but keeps only how many each image has */
+};
+
+/* What a readable file still lacks. */
+struct read_report {
+	uint64_t torn_bytes; /* of a last chunk that was cut short */
+	uint64_t unfinished_streams;
+	uint64_t images;
+};
+
+/* `path` names the input in errors. After an error the set holds part of it, and must be freed. */
+int native_read(FILE *input, const char *path, enum read_detail detail, struct trace_set *set,
+		struct read_report *report, struct error *error);
