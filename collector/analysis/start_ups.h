@@ -1,0 +1,13 @@
+/* The traces of one binary, as ordering sees them: an exec'd image together with its forks. */
+#pragma once
+
+#include "formats/trace.h"
+
+struct start_up {
+	uint64_t weight;
+	uint32_t *functions; /* an array, in the order of first calls, without repeats */
+};
+
+/* An array of the traces that call into a chosen module. */
+struct start_up *start_ups_collect(const struct trace_set *set, const bool *module_is_chosen);
+void start_ups_free(struct start_up *start_ups);

@@ -1,0 +1,44 @@
+/* Totals over a set: by program, by module, and by kind of gap. */
+#pragma once
+
+#include "formats/trace.h"
+
+/* Nearest-rank percentiles. */
+struct spread {
+	uint64_t median, p90, p99, max;
+};
+
+struct program_summary {
+	text_id exe;
+	uint64_t execs, forks;
+	uint64_t failures; /* a non-zero exit code or a signal */
+	uint64_t timed;	   /* exec'd images that were seen to end */
+	struct spread time_ns;
+	uint64_t counted; /* exec'd images whose calls were recorded */
+	struct spread calls;
+};
+
+/* One reason why something is missing, for one program or module. */
+struct gap {
+	enum gap_kind {
+		GAP_LOST_EVENTS,
+		GAP_NOT_PROBED,
+		GAP_NOT_TRACED,
+		GAP_NOTE,
+	} kind;
+	text_id subject;
+	text_id reason;
+	uint64_t images;
+	uint64_t count;
+};
+
+/* These two return arrays, with the most frequent first. */
+struct program_summary *summarise_programs(const struct trace_set *set);
+struct gap *summarise_gaps(const struct trace_set *set);
+
+/* For each module, how many of its functions were called. The caller frees it. */
+uint64_t *summarise_called(const struct trace_set *set);
+
+bool image_has_calls(const struct trace_set *set, const struct trace_image *image);
+/* For each run, how long its processes waited for modules to be prepared. The caller frees it. */
+uint64_t *summarise_waits(const struct trace_set *set);

@@ -1,0 +1,35 @@
+/* Which bytes of a module's code something else leads to. A jump must never cover such a byte. */
+#pragma once
+
+#include "collector/binary/unwind.h"
+
+#include <Zydis/Decoder.h>
+
+enum code_mark {
+	/* Reached from within its own unwind entry, and so only after the entry was restored. */
+	MARK_FROM_INSIDE = 1 << 0,
+	MARK_FROM_OUTSIDE = 1 << 1,
+	/* A word of data holds its address, which may be chance. */
+	MARK_POINTED_AT = 1 << 2,
+};
+
+struct code_map {
+	const struct elf_file *file;
+	ZydisDecoder decoder;
+	struct address_range span; /* of all code */
+	uint8_t *marks;		   /* one for each byte of the span */
+};
+
+typedef void code_progress(void *context, uint64_t done, uint64_t total);
+
+/* `areas` is the array of code ranges, by address. `progress` may be NULL. */
+void code_map_build(struct code_map *map, const struct elf_file *file, struct address_range *areas,
+		    struct unwind_entry *entries, code_progress *progress, void *context);
+void code_map_free(struct code_map *map);
+
+void code_map_mark(struct code_map *map, uint64_t address, enum code_mark mark);
+/* All the marks on the bytes in [start, end). */
+unsigned code_map_marks(const struct code_map *map, uint64_t start, uint64_t end);
+
+bool code_map_decode(const struct code_map *map, uint64_t address,
+		     ZydisDecodedInstruction *instruction);

@@ -1,0 +1,11 @@
+/* Turns a module into the prepared file that prepared.h describes. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/*
+ * Reads `module_fd` and writes `output_fd`. `path` is where to look for a debug file, and `percent`
+ * shows progress. A refused module is a success. Returns 0 or a negative errno.
+ */
+int prepare_module(int module_fd, const char *path, int output_fd, _Atomic uint32_t *percent);

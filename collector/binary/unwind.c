@@ -1,0 +1,155 @@
+#include "collector/binary/unwind.h"
+
+#include "formats/bytes.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+enum {
+	DWARF_RSP = 7,
+	FORMAT_MASK = 0x0f,
+	BASE_MASK = 0x70,
+};
+
+/* Reads a value in one of the fixed-size DW_EH_PE formats, which are all that linkers write. */
+static uint64_t take_encoded(struct byte_reader *reader, uint8_t encoding)
+{
+	const unsigned format = encoding & FORMAT_MASK;
+	const size_t size = format == DW_EH_PE_udata4 || format == DW_EH_PE_sdata4 ? 4 : 8;
+	const uint8_t *bytes = bytes_take(reader, size);
+	uint64_t value = 0;
+
+	if (size == 8 && format != DW_EH_PE_absptr && format != DW_EH_PE_udata8 &&
+	    format != DW_EH_PE_sdata8)
+		reader->failed = true;
+	if (bytes)
+		memcpy(&value, bytes, size);
+	return format == DW_EH_PE_sdata4 ? (uint64_t)(int32_t)value : value;
+}
+
+/* `place` is the address of the value itself. */
+static uint64_t take_address(struct byte_reader *reader, uint8_t encoding, uint64_t place)
+{
+	const unsigned base = encoding & BASE_MASK;
+
+	reader->failed |= base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel;
+	return take_encoded(reader, encoding) + (base == DW_EH_PE_pcrel ? place : 0);
+}
+
+static uint8_t take_byte(struct byte_reader *reader)
+{
+	const uint8_t *byte = bytes_take(reader, 1);
+
+	return byte ? *byte : DW_EH_PE_omit;
+}
+
+/* How a CIE's entries store addresses. libdw leaves the augmentation data to its caller. */
+static uint8_t address_encoding(const Dwarf_CIE *cie)
+{
+	struct byte_reader data = { .next = cie->augmentation_data,
+				    .remaining = cie->augmentation_data_size };
+
+	if (cie->augmentation[0] != 'z')
+		return cie->augmentation[0] ? DW_EH_PE_omit : DW_EH_PE_absptr;
+	for (const char *letter = cie->augmentation + 1; *letter && !data.failed; letter++) {
+		if (*letter == 'R')
+			return take_byte(&data);
+		if (*letter == 'P')
+			take_encoded(&data, take_byte(&data));
+		else if (*letter == 'L')
+			take_byte(&data);
+	}
+	return data.failed ? DW_EH_PE_omit : DW_EH_PE_absptr;
+}
+
+static Elf_Data find_table(const struct elf_file *file, uint64_t *address)
+{
+	const struct elf_section *section = elf_file_section(file, ".eh_frame");
+	const GElf_Phdr *index = elf_file_segment(file, PT_GNU_EH_FRAME);
+	Elf_Data table = { .d_type = ELF_T_BYTE, .d_version = EV_CURRENT };
+	uint64_t available = 0;
+
+	*address = section ? section->header.sh_addr : 0;
+	if (!section && index) {
+		/* Four bytes, of which the second is an encoding, and then the table's address. */
+		struct byte_reader header = { .next = elf_file_at(file, index->p_vaddr,
+								  &available) };
+		const uint8_t *encodings;
+
+		header.remaining = available;
+		encodings = bytes_take(&header, 4);
+		*address = encodings ? take_address(&header, encodings[1], index->p_vaddr + 4) : 0;
+	}
+	if (*address)
+		table.d_buf = elf_file_at(file, *address, &available);
+	if (table.d_buf)
+		table.d_size = section && section->header.sh_size < available
+				       ? section->header.sh_size
+				       : available;
+	return table;
+}
+
+static bool starts_like_a_function(Dwarf_CFI *rules, uint64_t address)
+{
+	bool is_signal_frame = true, matches;
+	Dwarf_Frame *frame;
+	Dwarf_Op *rule;
+	size_t length;
+
+	if (!rules || dwarf_cfi_addrframe(rules, address, &frame))
+		return false;
+	dwarf_frame_info(frame, NULL, NULL, &is_signal_frame);
+	matches = !is_signal_frame && !dwarf_frame_cfa(frame, &rule, &length) && length == 1 &&
+		  rule->atom == DW_OP_bregx && rule->number == DWARF_RSP && rule->number2 == 8;
+	free(frame);
+	return matches;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct unwind_entry *a = left, *b = right;
+
+	return COMPARE(a->range.start, b->range.start) ?: COMPARE(b->range.end, a->range.end);
+}
+
+struct unwind_entry *unwind_entries_read(const struct elf_file *file)
+{
+	struct {
+		Dwarf_Off key;
+		uint8_t value;
+	} *encodings = NULL;
+	struct unwind_entry *entries = NULL;
+	uint64_t table_address;
+	Elf_Data table = find_table(file, &table_address);
+	Dwarf_CFI *rules = table.d_buf ? dwarf_getcfi_elf(file->elf) : NULL;
+	Dwarf_CFI_Entry record;
+
+	hmdefault(encodings, DW_EH_PE_omit);
+	for (Dwarf_Off offset = 0, next = 0;
+	     rules && !dwarf_next_cfi(file->header.e_ident, &table, true, offset, &next, &record);
+	     offset = next) {
+		struct byte_reader bytes = { 0 };
+		struct unwind_entry entry;
+		uint8_t encoding;
+
+		if (dwarf_cfi_cie_p(&record)) {
+			hmput(encodings, offset, address_encoding(&record.cie));
+			continue;
+		}
+		encoding = hmget(encodings, record.fde.CIE_pointer);
+		bytes.next = record.fde.start;
+		bytes.remaining = (size_t)(record.fde.end - record.fde.start);
+		entry.range.start = take_address(
+			&bytes, encoding,
+			table_address + (uint64_t)(bytes.next - (uint8_t *)table.d_buf));
+		entry.range.end = entry.range.start + take_encoded(&bytes, encoding);
+		if (bytes.failed || entry.range.end <= entry.range.start)
+			continue;
+		entry.starts_like_a_function = starts_like_a_function(rules, entry.range.start);
+		arrput(entries, entry);
+	}
+	dwarf_cfi_end(rules);
+	hmfree(encodings);
+	array_sort(entries, compare_entries);
+	return entries;
+}

@@ -1,0 +1,13 @@
+/* The code ranges in .eh_frame. They show where functions are even in a stripped binary. */
+#pragma once
+
+#include "collector/binary/elf_file.h"
+
+struct unwind_entry {
+	struct address_range range;
+	/* At its first byte only a return address is on the stack, as it is after a call. */
+	bool starts_like_a_function;
+};
+
+/* An array, by address. */
+struct unwind_entry *unwind_entries_read(const struct elf_file *file);

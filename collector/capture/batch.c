@@ -1,0 +1,212 @@
+#include "collector/capture/batch.h"
+
+#include "collector/capture/clock.h"
+#include "collector/capture/signal_relay.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Between the SIGTERM of a timeout and its SIGKILL. */
+#define GRACE_PERIOD (2 * SECOND)
+#define NO_DEADLINE UINT64_MAX
+
+struct active_run {
+	uint32_t run;
+	int pid; /* 0 once the command itself has ended */
+	int status;
+	uint64_t deadline_ns;
+	bool timed_out;
+};
+
+struct batch {
+	struct capture *capture;
+	const struct batch_options *options;
+	struct batch_result *result;
+	struct signal_relay relay;
+	struct active_run *active;
+	uint64_t started, total;
+	uint64_t last_deadline_ns;
+	bool is_stopping;
+};
+
+static bool is_ignored(int signal)
+{
+	struct sigaction action;
+
+	return !sigaction(signal, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+static void on_signal(void *context, int signal, bool reached_group)
+{
+	struct batch *batch = context;
+
+	/* A command that has left the group would have been its leader in a plain run. */
+	array_each(run, batch->active)
+		if (run->pid && (!reached_group || getpgid(run->pid) != getpgrp()))
+			kill(run->pid, signal);
+	if (signal != SIGUSR1 && signal != SIGUSR2 && !is_ignored(signal)) {
+		batch->is_stopping = true;
+		batch->result->stop_signal = signal;
+	}
+}
+
+static size_t command_of(const struct batch *batch, uint64_t run)
+{
+	return run % arrlenu(batch->options->commands);
+}
+
+static int start_runs(struct batch *batch, struct error *error)
+{
+	const struct batch_options *options = batch->options;
+
+	while (!batch->is_stopping && batch->started < batch->total &&
+	       arrlenu(batch->active) < options->jobs) {
+		const struct batch_command *command =
+			&options->commands[command_of(batch, batch->started)];
+		struct active_run run = { .run = (uint32_t)batch->started };
+		const int result = capture_launch(batch->capture, command->path, command->arguments,
+						  &run.pid, error);
+
+		if (result) {
+			batch->is_stopping = true;
+			return result;
+		}
+		run.deadline_ns =
+			options->timeout_ns ? monotonic_ns() + options->timeout_ns : NO_DEADLINE;
+		batch->last_deadline_ns = run.deadline_ns;
+		batch->started++;
+		arrput(batch->active, run);
+		signal_relay_start_witness(&batch->relay);
+	}
+	return 0;
+}
+
+/* Returns the time until the next deadline. */
+static uint64_t enforce_deadlines(struct batch *batch)
+{
+	const uint64_t now_ns = monotonic_ns();
+	uint64_t next_ns = now_ns + SECOND;
+
+	array_each(run, batch->active) {
+		if (now_ns >= run->deadline_ns) {
+			capture_signal_run(batch->capture, run->run,
+					   run->timed_out ? SIGKILL : SIGTERM);
+			capture_signal_run(batch->capture, run->run, SIGCONT);
+			run->deadline_ns = now_ns + GRACE_PERIOD;
+			run->timed_out = true;
+		}
+		next_ns = run->deadline_ns < next_ns ? run->deadline_ns : next_ns;
+	}
+	return next_ns - now_ns;
+}
+
+static bool is_finished(const struct batch *batch, const struct active_run *run)
+{
+	const bool waits = run->timed_out || (batch->options->waits_for_all && !batch->is_stopping);
+
+	return !run->pid && !(waits && capture_live_processes(batch->capture, run->run));
+}
+
+static void retire_runs(struct batch *batch, struct run_end *ends)
+{
+	struct batch_result *result = batch->result;
+
+	for (size_t index = 0; index < arrlenu(batch->active); index++) {
+		struct active_run *run = &batch->active[index];
+
+		array_each(end, ends) {
+			if (end->run == run->run) {
+				run->pid = 0;
+				run->status = end->status;
+			}
+		}
+		if (!is_finished(batch, run))
+			continue;
+		if ((run->status || run->timed_out) && !result->failed++)
+			result->first_failed_command = command_of(batch, run->run);
+		result->timed_out += run->timed_out;
+		result->last_status = run->status;
+		result->finished++;
+		arrdelswap(batch->active, index);
+		index--;
+	}
+}
+
+/* Reaps the descendants that were orphaned onto us, and returns whether any child remains. */
+static bool reap_orphans(const struct batch *batch)
+{
+	for (;;) {
+		siginfo_t child = { 0 };
+
+		if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT))
+			return false;
+		if (!child.si_pid)
+			return true;
+		/* A command's own status is for the capture to take. */
+		array_each(run, batch->active)
+			if (run->pid == child.si_pid)
+				return true;
+		waitpid(child.si_pid, NULL, 0);
+	}
+}
+
+static bool has_work(const struct batch *batch)
+{
+	const bool has_orphans = batch->options->waits_for_all && reap_orphans(batch);
+
+	if (arrlen(batch->active))
+		return true;
+	return !batch->is_stopping && (batch->started < batch->total ||
+				       (has_orphans && monotonic_ns() < batch->last_deadline_ns));
+}
+
+static int run_all(struct batch *batch, struct error *error)
+{
+	const struct batch_options *options = batch->options;
+	struct run_end *ends = NULL;
+	int launch_result = 0, result = 0;
+
+	do {
+		launch_result = launch_result ?: start_runs(batch, error);
+		array_clear(ends);
+		if (batch->started)
+			result = capture_step(batch->capture, enforce_deadlines(batch), &ends,
+					      error);
+		retire_runs(batch, ends);
+		options->on_progress(
+			options->context,
+			&(struct batch_progress){
+				batch->result->finished, batch->result->failed, batch->total,
+				module_catalog_progress(capture_catalog(batch->capture)) });
+	} while (!result && has_work(batch));
+	arrfree(ends);
+	return result ?: launch_result;
+}
+
+int batch_run(struct capture *capture, const struct batch_options *options,
+	      struct batch_result *result, struct error *error)
+{
+	struct batch batch = { .capture = capture,
+			       .options = options,
+			       .result = result,
+			       .total = options->repeats * arrlenu(options->commands) };
+	int failure;
+
+	*result = (struct batch_result){ 0 };
+	/* Only their adoptive parent can tell when the last descendant, probed or not, has ended.
+	 */
+	if (options->waits_for_all)
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
+	failure = signal_relay_open(&batch.relay, capture_loop(capture), on_signal, &batch, error)
+			  ?: run_all(&batch, error);
+	/* The capture has broken down, but the commands are still owed their wait. */
+	array_each(run, batch.active) {
+		if (run->pid && waitpid(run->pid, &result->last_status, 0) > 0)
+			result->finished++;
+	}
+	signal_relay_close(&batch.relay);
+	arrfree(batch.active);
+	return failure;
+}

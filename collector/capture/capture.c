@@ -1,0 +1,451 @@
+#include "collector/capture/capture.h"
+
+#include "collector/capture/clock.h"
+#include "collector/capture/probe_path.h"
+#include "collector/capture/process_facts.h"
+#include "collector/capture/process_table.h"
+#include "collector/capture/snapshot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* Rings are emptied this often: sooner while they fill, later while they are quiet. */
+#define BUSY_TICK (5 * MILLISECOND)
+#define IDLE_TICK (40 * MILLISECOND)
+/* How long an exit status that the kernel no longer has may take to come from the parent. */
+#define STATUS_PATIENCE (250 * MILLISECOND)
+
+enum {
+	FINAL_ROUNDS = 3,
+	FIXED_FDS = 11, /* the loop, the pool, the sockets, the cache, and room for one request */
+};
+
+struct capture {
+	const struct capture_options *options;
+	const struct launcher *launcher;
+	struct session session;
+	char *probe_path;
+	struct event_loop *loop;
+	struct native_writer *writer;
+	struct pool_host pool;
+	struct listener *listener;
+	struct module_catalog *catalog;
+	struct process_table table;
+	struct snapshotter snapshotter;
+	struct converter converter;
+	uint64_t tick_ns, next_tick_ns;
+	bool is_behind; /* connections are waiting to be accepted */
+	bool is_finishing;
+};
+
+static void on_hello(void *context, const struct peer *peer, const struct hello *hello, int pidfd)
+{
+	process_table_greet(&((struct capture *)context)->table, peer, hello, pidfd);
+}
+
+static void on_module(void *context, const struct peer *peer, const struct module_request *request,
+		      int fd, void *asker)
+{
+	module_catalog_request(((struct capture *)context)->catalog, peer->pid, request, fd, asker);
+}
+
+static uint32_t pool_flags(const struct capture *capture)
+{
+	return (capture->options->records_calls ? POOL_RECORD_CALLS : 0) |
+	       (capture->options->module_patterns ? POOL_OFFER_LIBC : 0) |
+	       (listener_gets_pidfds(capture->listener) ? 0 : POOL_SEND_PIDFD);
+}
+
+/* How many descriptors are left for pidfds and connections. */
+static size_t count_spare_fds(void)
+{
+	const int lowest_free = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+	struct rlimit files;
+
+	sys_close(lowest_free);
+	getrlimit(RLIMIT_NOFILE, &files);
+	if (lowest_free < 0 || files.rlim_cur < (rlim_t)lowest_free + FIXED_FDS)
+		return 0;
+	return files.rlim_cur - (rlim_t)lowest_free - FIXED_FDS;
+}
+
+static int open_parts(struct capture *capture, struct output_file *output, struct error *error)
+{
+	const size_t spare_fds = count_spare_fds();
+	const struct listener_setup setup = { capture, spare_fds < 4096 ? 1 + spare_fds / 8 : 512,
+					      on_hello, on_module };
+	struct {
+		uint64_t name, secret, stream, key_seed;
+	} random;
+	int result;
+
+	if (!spare_fds)
+		return error_set(error, EMFILE,
+				 "onset needs %d free file descriptors. Raise `ulimit -n`.",
+				 FIXED_FDS + 1);
+	if (getrandom(&random, sizeof(random), 0) != sizeof(random))
+		return error_set(error, errno, "cannot get random numbers: %s. Allow getrandom.",
+				 strerror(errno));
+	capture->loop =
+		(capture->options->avoids_io_uring ? NULL : uring_loop_new()) ?: epoll_loop_new();
+	if (!capture->loop)
+		return error_set(error, errno,
+				 "cannot use io_uring or epoll: %s. Check `ulimit -n`.",
+				 strerror(errno));
+	capture->session = (struct session){ .name = random.name,
+					     .secret = random.secret,
+					     .collector_pid = (uint32_t)getpid() };
+	result = probe_path_find(&capture->probe_path, error) ?:
+		 listener_open(&capture->listener, capture->loop, &capture->session, &setup, error) ?:
+		 pool_host_open(&capture->pool, &capture->session, pool_flags(capture), error);
+	if (result)
+		return result;
+	capture->session.pool_fd = (uint32_t)capture->pool.fd;
+	capture->writer = native_writer_new(output, random.stream);
+	capture->catalog = module_catalog_new(capture->loop, capture->writer,
+					      capture->options->module_patterns, listener_reply);
+	process_table_init(&capture->table, capture->loop, &capture->pool, capture->writer,
+			   (spare_fds + 1) / 2);
+	capture->snapshotter = (struct snapshotter){
+		.loop = capture->loop,
+		.pool = &capture->pool,
+		.reader = { .writer = capture->writer, .catalog = capture->catalog },
+	};
+	capture->converter = (struct converter){ .writer = capture->writer,
+						 .key_seed = random.key_seed,
+						 .records_calls = capture->options->records_calls };
+	/* Finds a file that cannot be appended to before the command has run. */
+	return native_begin(capture->writer, error);
+}
+
+int capture_open(struct capture **result, const struct capture_options *options,
+		 const struct launcher *launcher, struct output_file *output, struct error *error)
+{
+	struct capture *capture = memory_zeroed(1, sizeof(*capture));
+
+	*capture = (struct capture){ .options = options,
+				     .launcher = launcher,
+				     .pool.fd = -1,
+				     .tick_ns = BUSY_TICK,
+				     .next_tick_ns = monotonic_ns() + BUSY_TICK };
+	*result = capture;
+	return open_parts(capture, output, error);
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	event_loop_free(capture->loop);
+	listener_free(capture->listener);
+	module_catalog_free(capture->catalog);
+	process_table_free(&capture->table);
+	snapshotter_free(&capture->snapshotter);
+	converter_free(&capture->converter);
+	pool_host_close(&capture->pool);
+	native_writer_free(capture->writer);
+	free(capture->probe_path);
+	free(capture);
+}
+
+int capture_launch(struct capture *capture, const char *path, char *const *arguments, int *pid,
+		   struct error *error)
+{
+	struct trace_run run = { .weight = capture->options->weight,
+				 .unix_time_ns = clock_ns(CLOCK_REALTIME),
+				 .events = capture->options->records_calls ? TRACE_CALLS : 0 };
+	struct launch_record *launch;
+	int result;
+
+	capture->session.run = (uint32_t)arrlenu(capture->converter.run_starts);
+	result = launcher_start(
+		capture->launcher,
+		&(struct launch_order){ path, arguments, capture->probe_path, &capture->session },
+		pid, &launch, error);
+	if (result)
+		return result;
+	run.arguments = native_intern(capture->writer, launch->arguments, launch->arguments_size);
+	native_write_run(capture->writer, &run);
+	arrput(capture->converter.run_starts, launch->time_ns);
+	process_table_add_root(&capture->table, *pid, launch);
+	return 0;
+}
+
+static bool is_over(const struct process *process, const struct image *image)
+{
+	return process->is_gone || image != arrlast(process->images);
+}
+
+/*
+ * Writing an image may need its parent's ring read first. That tells when it was spawned, how it
+ * ended if the kernel has forgotten, and for a fork, what program it is.
+ */
+static void mark_parents(struct capture *capture)
+{
+	array_each(entry, capture->table.queue) {
+		const struct process *process = *entry;
+		const bool is_fork =
+			arrlen(process->images) && process->images[0]->start.kind == START_FORKED;
+		struct process *parent = process_table_find(&capture->table, process->ppid);
+
+		if (parent && ((process->has_ended && !process->has_status) ||
+			       (!is_fork && !process->has_written)))
+			parent->needs_reading = true;
+	}
+}
+
+static void order_snapshots(struct capture *capture, bool is_tick)
+{
+	mark_parents(capture);
+	array_each(entry, capture->table.all) {
+		struct process *process = *entry;
+
+		array_each(slot, process->images) {
+			struct image *image = *slot;
+			const bool final = is_over(process, image);
+
+			/* An unread image may be the one that a finished fork descends from. */
+			if (image->slot != NO_SLOT &&
+			    (final || is_tick || process->needs_reading ||
+			     (!image->was_read && image->start.kind != START_FORKED)))
+				snapshotter_add(&capture->snapshotter, image, final);
+		}
+		process->needs_reading = false;
+	}
+}
+
+static int take_snapshots(struct capture *capture, bool is_tick)
+{
+	struct snapshotter *snapshotter = &capture->snapshotter;
+	int result;
+
+	array_clear(snapshotter->orders);
+	order_snapshots(capture, is_tick);
+	result = snapshotter_run(snapshotter);
+	array_each(order, snapshotter->orders) {
+		struct image *image = order->image;
+
+		converter_learn_family(&capture->converter, image);
+		process_table_learn(&capture->table, image);
+		if (!order->final)
+			continue;
+		image->trace.lost_events =
+			saturating_add(image->trace.lost_events, ring_cursor_lost(&image->cursor));
+		/* A process that lives on keeps writing to its ring. */
+		if (!image->process->is_abandoned)
+			pool_host_release(&capture->pool, image->slot, &image->cursor);
+		image->slot = NO_SLOT;
+	}
+	return result;
+}
+
+static bool awaits_status(struct capture *capture, struct process *process, uint64_t now_ns)
+{
+	const struct process *parent = process_table_find(&capture->table, process->ppid);
+
+	if (process->is_abandoned)
+		return false;
+	process_table_seek_status(process);
+	if (process->has_status || capture->is_finishing)
+		return false;
+	return process->is_root ||
+	       (parent && !parent->has_ended && now_ns < process->end_ns + STATUS_PATIENCE);
+}
+
+/* Returns whether the process has left the queue. */
+static bool write_process(struct capture *capture, struct process *process, struct run_end **ends)
+{
+	/* While a watch is pending the loop still points to the process. */
+	const bool is_complete = process->is_gone &&
+				 (capture->is_finishing || !process->watch.pending) &&
+				 !awaits_status(capture, process, monotonic_ns());
+
+	while (arrlen(process->images) > (is_complete ? 0 : 1)) {
+		struct image *image = process->images[0];
+
+		if (image->slot != NO_SLOT)
+			return false;
+		arrdel(process->images, 0);
+		converter_write_image(&capture->converter, process, image,
+				      arrlen(process->images) ? process->images[0] : NULL);
+		process->has_written = true;
+		image_free(image);
+	}
+	if (!is_complete) {
+		process->is_queued = process->has_ended;
+		return !process->is_queued;
+	}
+	converter_finish_process(&capture->converter, process);
+	if (process->is_root && ends)
+		arrput(*ends, ((struct run_end){ process->run, process->status }));
+	process_table_remove(&capture->table, process);
+	return true;
+}
+
+static void write_queued(struct capture *capture, struct run_end **ends)
+{
+	struct process **queue = capture->table.queue;
+	size_t kept = 0;
+
+	for (size_t index = 0; index < arrlenu(queue); index++)
+		if (!write_process(capture, queue[index], ends))
+			queue[kept++] = queue[index];
+	if (queue)
+		arrsetlen(capture->table.queue, kept);
+}
+
+/*
+ * A process is gone only once every hello that it sent has been read, or a late one would bring it
+ * back to life. That holds for the ends that were known before the listener emptied its queue.
+ */
+static void take_hellos(struct capture *capture)
+{
+	struct process **ended = NULL;
+	bool has_every_hello;
+
+	array_each(process, capture->table.queue)
+		if ((*process)->has_ended)
+			arrput(ended, *process);
+	has_every_hello = listener_serve(capture->listener);
+	process_table_adopt_unannounced(&capture->table);
+	array_each(process, ended)
+		(*process)->is_gone |= has_every_hello;
+	capture->is_behind = !has_every_hello;
+	arrfree(ended);
+}
+
+static int run_round(struct capture *capture, bool is_tick, struct run_end **ends)
+{
+	int result;
+
+	if (is_tick)
+		process_table_poll(&capture->table, capture->is_finishing);
+	take_hellos(capture);
+	if (!is_tick && !arrlen(capture->table.queue))
+		return 0;
+	result = take_snapshots(capture, is_tick);
+	if (!result)
+		write_queued(capture, ends);
+	return result;
+}
+
+static uint64_t time_to_wait(const struct capture *capture, uint64_t timeout_ns)
+{
+	const uint64_t now_ns = monotonic_ns();
+
+	if (capture->is_behind)
+		timeout_ns = timeout_ns < MILLISECOND ? timeout_ns : MILLISECOND;
+	else
+		array_each(process, capture->table.queue)
+			if ((*process)->has_ended && !(*process)->is_gone)
+				return 0;
+	if (now_ns >= capture->next_tick_ns)
+		return 0;
+	return timeout_ns < capture->next_tick_ns - now_ns ? timeout_ns
+							   : capture->next_tick_ns - now_ns;
+}
+
+static void end_tick(struct capture *capture)
+{
+	struct error kept_by_writer;
+
+	pool_host_beat(&capture->pool);
+	/* The commands must run on whatever happens to the file. capture_finish reports it. */
+	native_flush(capture->writer, &kept_by_writer);
+	if (arrlen(capture->snapshotter.orders))
+		capture->tick_ns = BUSY_TICK;
+	else if (capture->tick_ns < IDLE_TICK)
+		capture->tick_ns *= 2;
+	capture->next_tick_ns = monotonic_ns() + capture->tick_ns;
+}
+
+static int describe_failure(const struct capture *capture, int result, struct error *error)
+{
+	return error_set(error, -result, "%s failed during the recording: %s. Record again%s.",
+			 capture->loop->methods->name, strerror(-result),
+			 capture->options->avoids_io_uring ? "" : " with --no-io-uring");
+}
+
+int capture_step(struct capture *capture, uint64_t timeout_ns, struct run_end **ends,
+		 struct error *error)
+{
+	int result = event_loop_dispatch(capture->loop, time_to_wait(capture, timeout_ns));
+	const bool is_tick = monotonic_ns() >= capture->next_tick_ns;
+
+	result = result ?: run_round(capture, is_tick, ends);
+	if (is_tick)
+		end_tick(capture);
+	return result ? describe_failure(capture, result, error) : 0;
+}
+
+int capture_finish(struct capture *capture, struct error *error)
+{
+	struct trace_totals totals = { 0 };
+	int result = 0;
+
+	/* From here on no watch is dispatched, so processes can go while theirs is pending. */
+	capture->is_finishing = true;
+	/* A ring may tell of a child, whose hello and ring then take a round each. */
+	for (int round = 0; round < FINAL_ROUNDS && !result; round++) {
+		result = run_round(capture, true, NULL);
+		if (!arrlen(capture->table.all) && !capture->is_behind)
+			break;
+	}
+	while (arrlen(capture->table.all) && !result) {
+		array_each(entry, capture->table.all) {
+			struct process *process = *entry;
+
+			process->is_gone = true;
+			process->is_abandoned = !process->has_ended;
+			if (process->is_abandoned)
+				process->end_ns = monotonic_ns();
+			process_table_enqueue(&capture->table, process);
+		}
+		result = take_snapshots(capture, true);
+		write_queued(capture, NULL);
+	}
+	if (result)
+		return describe_failure(capture, result, error);
+	totals.lost_images = pool_host_lost_images(&capture->pool);
+	capture->converter.counts.lost_images = totals.lost_images;
+	return native_finish(capture->writer, &totals, error);
+}
+
+struct event_loop *capture_loop(const struct capture *capture)
+{
+	return capture->loop;
+}
+
+const struct module_catalog *capture_catalog(const struct capture *capture)
+{
+	return capture->catalog;
+}
+
+const struct capture_counts *capture_counts(const struct capture *capture)
+{
+	return &capture->converter.counts;
+}
+
+uint32_t capture_live_processes(const struct capture *capture, uint32_t run)
+{
+	return capture->table.live_in_run[run];
+}
+
+void capture_signal_run(struct capture *capture, uint32_t run, int signal)
+{
+	array_each(entry, capture->table.all) {
+		const struct process *process = *entry;
+
+		if (process->run != run || process->has_ended)
+			continue;
+		/* Only a pidfd, or being our own child, proves that a pid is still the same
+		 * process. */
+		if (process->watch.fd >= 0)
+			pidfd_signal(process->watch.fd, signal);
+		else if (process->is_root)
+			kill(process->pid, signal);
+	}
+}

@@ -1,0 +1,209 @@
+#include "collector/capture/image.h"
+
+#include "collector/capture/reasons.h"
+
+void launch_record_free(struct launch_record *launch)
+{
+	if (!launch)
+		return;
+	free(launch->path);
+	free(launch->arguments);
+	free(launch);
+}
+
+struct image *image_new(struct process *process)
+{
+	struct image *image = memory_zeroed(1, sizeof(*image));
+
+	image->process = process;
+	image->slot = NO_SLOT;
+	image->exit_code = -1;
+	return image;
+}
+
+void image_free(struct image *image)
+{
+	array_each(child, image->children)
+		launch_record_free(child->launch);
+	arrfree(image->children);
+	arrfree(image->calls);
+	launch_record_free(image->exec);
+	trace_image_free(&image->trace);
+	free(image);
+}
+
+static bool take_head(struct byte_reader *body, void *head, size_t size)
+{
+	const uint8_t *bytes = bytes_take(body, size);
+
+	if (bytes)
+		memcpy(head, bytes, size);
+	return bytes;
+}
+
+static const char *take_string(struct byte_reader *body)
+{
+	return (const char *)bytes_take(body,
+					strnlen((const char *)body->next, body->remaining) + 1);
+}
+
+static bool take_start(const struct image_reader *reader, struct byte_reader *body,
+		       uint64_t time_ns)
+{
+	struct image *image = reader->image;
+	struct event_start start;
+	const char *exe;
+
+	if (!take_head(body, &start, sizeof(start)))
+		return false;
+	image->start = start;
+	image->has_start = true;
+	image->start_ns = time_ns;
+	if (start.kind == START_FORKED)
+		return true;
+	exe = take_string(body);
+	if (!exe)
+		return false;
+	image->trace.exe = native_intern_string(reader->writer, *exe ? exe : NULL);
+	image->trace.arguments = native_intern(reader->writer, body->next, body->remaining);
+	return true;
+}
+
+static bool take_launch(struct image *image, struct byte_reader *body, uint64_t time_ns)
+{
+	struct launch_record *launch;
+	struct event_launch event;
+	const char *directory, *path;
+
+	if (!take_head(body, &event, sizeof(event)) || !(directory = take_string(body)) ||
+	    !(path = take_string(body)))
+		return false;
+	launch = memory_zeroed(1, sizeof(*launch));
+	*launch = (struct launch_record){
+		.time_ns = time_ns,
+		.obstacle = event.obstacle,
+		.path = memory_format("%s%s%s", directory, *directory ? "/" : "", path),
+		.arguments = memory_copy(body->next, body->remaining),
+		.arguments_size = body->remaining,
+	};
+	if (event.child) {
+		arrput(image->children, ((struct child_event){ CHILD_SPAWNED, event.child, time_ns,
+							       .launch = launch }));
+	} else {
+		launch_record_free(image->exec);
+		image->exec = launch;
+	}
+	return true;
+}
+
+static bool take_module(const struct image_reader *reader, struct byte_reader *body)
+{
+	struct trace_image *trace = &reader->image->trace;
+	struct event_module event;
+	struct trace_load load;
+	const char *name, *problem;
+
+	if (!take_head(body, &event, sizeof(event)) || !(name = take_string(body)))
+		return false;
+	problem = arm_outcome_text(event.outcome);
+	if (event.module == NO_MODULE && problem)
+		event.module = module_catalog_add_unknown(reader->catalog, name, problem);
+	if (!module_catalog_describe(reader->catalog, event.module, &load))
+		return false;
+	if (problem)
+		load.problem = native_intern_string(reader->writer, problem);
+	trace->waited_ns = saturating_add(trace->waited_ns, event.waited_ns);
+	array_each(earlier, trace->loads)
+		if (earlier->module == load.module && earlier->problem == load.problem)
+			return true;
+	arrput(trace->loads, load);
+	return true;
+}
+
+static bool take_mark(const struct image_reader *reader, struct byte_reader *body, uint64_t time_ns)
+{
+	const char *name = take_string(body);
+
+	if (name)
+		arrput(reader->image->trace.marks,
+		       ((struct trace_mark){ native_intern_string(reader->writer, name),
+					     time_ns }));
+	return name;
+}
+
+static bool take_note(const struct image_reader *reader, struct byte_reader *body)
+{
+	struct event_note event;
+
+	if (!take_head(body, &event, sizeof(event)))
+		return false;
+	trace_tally_add(&reader->image->trace.notes,
+			native_intern_string(reader->writer, note_text(event.note)), event.count);
+	return true;
+}
+
+static bool take_reaped(struct image *image, struct byte_reader *body, uint64_t time_ns)
+{
+	struct event_reaped event;
+
+	if (!take_head(body, &event, sizeof(event)))
+		return false;
+	arrput(image->children, ((struct child_event){ CHILD_REAPED, event.child, time_ns,
+						       .status = event.status }));
+	return true;
+}
+
+static bool take_call(const struct image_reader *reader, const struct ring_event *event)
+{
+	struct trace_call call = { .time_ns = event->time_ns };
+
+	if (!module_catalog_function(reader->catalog, event->value, &call.function))
+		return false;
+	arrput(reader->image->calls, call);
+	return true;
+}
+
+static bool take_event(const struct image_reader *reader, const struct ring_event *event)
+{
+	struct byte_reader body = { .next = event->body, .remaining = event->value };
+	struct image *image = reader->image;
+
+	switch (event->kind) {
+	case EVENT_CALL:
+		return take_call(reader, event);
+	case EVENT_EXEC_FAILED:
+		launch_record_free(image->exec);
+		image->exec = NULL;
+		return true;
+	case EVENT_EXIT:
+		image->exit_code = (uint8_t)event->value;
+		return true;
+	case EVENT_FORKED:
+		arrput(image->children, ((struct child_event){ .kind = CHILD_FORKED,
+							       .pid = (int)event->value,
+							       .time_ns = event->time_ns }));
+		return true;
+	case EVENT_START:
+		return take_start(reader, &body, event->time_ns);
+	case EVENT_MARK:
+		return take_mark(reader, &body, event->time_ns);
+	case EVENT_LAUNCH:
+		return take_launch(image, &body, event->time_ns);
+	case EVENT_REAPED:
+		return take_reaped(image, &body, event->time_ns);
+	case EVENT_MODULE:
+		return take_module(reader, &body);
+	case EVENT_NOTE:
+		return take_note(reader, &body);
+	default:
+		return false;
+	}
+}
+
+void image_take_event(void *context, const struct ring_event *event)
+{
+	const struct image_reader *reader = context;
+
+	if (!take_event(reader, event))
+		reader->image->trace.lost_events++;
+}

@@ -1,0 +1,59 @@
+/* A program image while it is being recorded: turns its ring's events into a trace_image. */
+#pragma once
+
+#include "collector/capture/module_catalog.h"
+#include "shm/ring_reader.h"
+
+/* A program that someone was about to start. It stands in if the probe never starts there. */
+struct launch_record {
+	uint64_t time_ns;
+	uint32_t obstacle;
+	char *path;
+	char *arguments; /* each followed by a NUL */
+	size_t arguments_size;
+};
+
+void launch_record_free(struct launch_record *launch);
+
+/* What an image did to another process. */
+struct child_event {
+	enum {
+		CHILD_FORKED,
+		CHILD_SPAWNED,
+		CHILD_REAPED,
+	} kind;
+	int pid;
+	uint64_t time_ns;
+	int status;		      /* for CHILD_REAPED */
+	struct launch_record *launch; /* for CHILD_SPAWNED */
+};
+
+struct process;
+
+struct image {
+	struct process *process;
+	uint32_t slot; /* NO_SLOT once the ring has been read to its end */
+	uint32_t serial;
+	struct ring_cursor cursor;
+	bool was_read;
+	struct event_start start;
+	bool has_start;
+	uint64_t start_ns; /* here and in `trace`, times are the clock's own until it is written */
+	struct trace_image trace;
+	struct trace_call *calls;     /* arrays */
+	struct child_event *children; /* not yet acted on */
+	struct launch_record *exec;
+	int exit_code; /* what it passed to exit, or -1 */
+};
+
+struct image_reader {
+	struct image *image;
+	struct native_writer *writer;
+	struct module_catalog *catalog;
+};
+
+struct image *image_new(struct process *process);
+void image_free(struct image *image);
+
+/* A ring_event_handler for a struct image_reader. An event that makes no sense counts as lost. */
+void image_take_event(void *reader, const struct ring_event *event);

@@ -1,0 +1,65 @@
+#include "collector/capture/probe_path.h"
+
+#include "collector/binary/cache.h"
+#include "formats/containers.h"
+#include "shm/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+/* The loader splits LD_PRELOAD at the first two, and expands the third. There is no escape. */
+#define LOADER_SPECIALS " :$"
+
+/* A link in the cache outlives the recording, as the environment of a daemon does. */
+static int replace_with_link(char **path, struct error *error)
+{
+	struct cache cache;
+	char *link = NULL;
+	int result = cache_open(&cache, error);
+
+	if (!result) {
+		link = memory_format("%s/%016" PRIx64 "-" PROBE_FILE_NAME, cache.path,
+				     XXH3_64bits(*path, strlen(*path)));
+		if (strpbrk(link, LOADER_SPECIALS) || (symlink(*path, link) && errno != EEXIST))
+			result = error_set(
+				error, EINVAL,
+				"%s: LD_PRELOAD cannot hold a path with a space, a colon or "
+				"a $. Move onset, or set XDG_CACHE_HOME, to a path without.",
+				*path);
+	}
+	cache_close(&cache);
+	free(*path);
+	*path = link;
+	return result;
+}
+
+int probe_path_find(char **path, struct error *error)
+{
+	char folder[PATH_MAX];
+	const ssize_t length = readlink("/proc/self/exe", folder, sizeof(folder) - 1);
+	const char *name, *parent;
+
+	*path = NULL;
+	if (length <= 0)
+		return error_set(error, errno, "/proc/self/exe: %s. Mount /proc.", strerror(errno));
+	name = memrchr(folder, '/', (size_t)length);
+	parent = memrchr(folder, '/', (size_t)(name - folder)) ?: folder;
+	/* In the build folder, and then as installed. */
+	*path = memory_format("%.*s/" PROBE_FILE_NAME, (int)(name - folder), folder);
+	if (access(*path, R_OK)) {
+		free(*path);
+		*path = memory_format("%.*s/lib/onset/" PROBE_FILE_NAME, (int)(parent - folder),
+				      folder);
+	}
+	if (access(*path, R_OK))
+		return error_set(
+			error, errno,
+			"%s: cannot read the probe: %s. Run `make` or `make install` again.", *path,
+			strerror(errno));
+	return strpbrk(*path, LOADER_SPECIALS) ? replace_with_link(path, error) : 0;
+}

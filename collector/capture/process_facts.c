@@ -1,0 +1,203 @@
+#include "collector/capture/process_facts.h"
+
+#include "shm/sys.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Newer than the kernel headers of the oldest systems that build onset. */
+enum {
+	PEER_PIDFD_OPTION = 77, /* SO_PEERPIDFD, Linux 6.5 */
+	INFO_HAS_EXIT = 1 << 3, /* PIDFD_INFO_EXIT, Linux 6.15 */
+};
+
+struct pidfd_facts {
+	uint64_t mask;
+	uint64_t cgroup;
+	uint32_t ids[11];
+	int32_t exit_status;
+};
+
+struct mapping_query {
+	uint64_t size, flags, address;
+	uint64_t start, end, protection, page_size, offset, inode;
+	uint32_t device[2], buffer_sizes[2];
+	uint64_t buffers[2];
+};
+
+#define GET_PIDFD_FACTS _IOWR(0xff, 11, struct pidfd_facts) /* PIDFD_GET_INFO, Linux 6.13 */
+#define QUERY_MAPPING _IOWR('f', 17, struct mapping_query)  /* PROCMAP_QUERY, Linux 6.11 */
+
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
+enum {
+	STAT_STATE = 3,
+	STAT_PARENT = 4,
+	STAT_EXIT_CODE = 52,
+};
+
+struct proc_path {
+	char text[48];
+};
+
+static struct proc_path proc_path(int pid, const char *name)
+{
+	struct proc_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, name);
+	return path;
+}
+
+bool read_small_file(const char *path, char *text, size_t size)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+
+	sys_close(fd);
+	text[length > 0 ? length : 0] = '\0';
+	return length > 0;
+}
+
+int pidfd_of_pid(int pid)
+{
+	const int pidfd = (int)SYS(SYS_pidfd_open, pid, 0);
+
+	return pidfd == -EINVAL || pidfd == -ENOENT ? -ESRCH : pidfd;
+}
+
+int pidfd_of_peer(int socket)
+{
+	int pidfd;
+	socklen_t size = sizeof(pidfd);
+
+	if (!getsockopt(socket, SOL_SOCKET, PEER_PIDFD_OPTION, &pidfd, &size))
+		return pidfd;
+	return errno == EINVAL ? -ESRCH : -errno;
+}
+
+bool pidfd_has_ended(int pidfd)
+{
+	struct pollfd ended = { .fd = pidfd, .events = POLLIN };
+
+	return poll(&ended, 1, 0) > 0;
+}
+
+bool pidfds_may_match(int first, int second)
+{
+	struct stat a, b;
+
+	return fstat(first, &a) || fstat(second, &b) || a.st_ino == b.st_ino;
+}
+
+int pidfd_signal(int pidfd, int signal)
+{
+	return (int)SYS(SYS_pidfd_send_signal, pidfd, signal, NULL, 0);
+}
+
+static const char *stat_field(const char *line, int number)
+{
+	/* The second field is the program's name, which may hold spaces and brackets. */
+	const char *field = strrchr(line, ')');
+
+	for (int at = 2; field && at < number; at++)
+		field = strchr(field + 1, ' ');
+	return field ? field + 1 : NULL;
+}
+
+static bool status_after_reaping(int pidfd, int *status)
+{
+	struct pidfd_facts facts = { .mask = INFO_HAS_EXIT };
+
+	if (ioctl(pidfd, GET_PIDFD_FACTS, &facts) || !(facts.mask & INFO_HAS_EXIT))
+		return false;
+	*status = facts.exit_status;
+	return true;
+}
+
+static bool status_of_zombie(int pid, int pidfd, int *status)
+{
+	char line[1536], target[64];
+	const char *code;
+
+	if (!read_small_file(proc_path(pid, "stat").text, line, sizeof(line)) ||
+	    !(code = stat_field(line, STAT_EXIT_CODE)) || *stat_field(line, STAT_STATE) != 'Z')
+		return false;
+	*status = (int)strtol(code, NULL, 10);
+	/* Without the right to inspect the process the field reads 0, but this link fails. */
+	if (!*status && readlink(proc_path(pid, "ns/user").text, target, sizeof(target)) < 0)
+		return false;
+	/* Had it been reaped meanwhile, the pid could be another's. */
+	return pidfd_signal(pidfd, 0) != -ESRCH;
+}
+
+bool process_exit_status(int pid, int pidfd, int *status)
+{
+	return status_after_reaping(pidfd, status) || status_of_zombie(pid, pidfd, status) ||
+	       status_after_reaping(pidfd, status);
+}
+
+int process_parent(int pid)
+{
+	char line[256];
+	const char *field;
+
+	read_small_file(proc_path(pid, "stat").text, line, sizeof(line));
+	field = stat_field(line, STAT_PARENT);
+	return field ? (int)strtol(field, NULL, 10) : 0;
+}
+
+bool process_is_traced(int pid)
+{
+	static const char label[] = "\nTracerPid:";
+	char status[512];
+	const char *line;
+
+	read_small_file(proc_path(pid, "status").text, status, sizeof(status));
+	line = strstr(status, label);
+	return line && strtol(line + strlen(label), NULL, 10);
+}
+
+/* Each line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
+static int search_maps(FILE *maps, uint64_t address, uint64_t *inode)
+{
+	int result = -ENOENT;
+	char *line = NULL;
+	size_t size = 0;
+
+	while (result && getline(&line, &size, maps) > 0) {
+		char *field;
+
+		if (address < strtoull(line, &field, 16) ||
+		    address >= strtoull(field + 1, &field, 16))
+			continue;
+		for (int skipped = 0; field && skipped < 3; skipped++)
+			field = strchr(field + 1, ' ');
+		*inode = field ? strtoull(field, NULL, 10) : 0;
+		result = 0;
+	}
+	free(line);
+	return result;
+}
+
+int process_mapped_inode(int pid, uint64_t address, uint64_t *inode)
+{
+	struct mapping_query query = { .size = sizeof(query), .address = address };
+	FILE *maps = fopen(proc_path(pid, "maps").text, "re");
+	int result = 0;
+
+	if (!maps)
+		return -errno;
+	if (ioctl(fileno(maps), QUERY_MAPPING, &query))
+		result = search_maps(maps, address, inode);
+	else
+		*inode = query.inode;
+	fclose(maps);
+	return result;
+}

@@ -1,0 +1,27 @@
+/* What the kernel can tell about another process, with a fallback for each recent interface. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Reads the start of a file as a string. */
+bool read_small_file(const char *path, char *text, size_t size);
+
+/* These return a pidfd or a negative errno, which is -ESRCH for a process that has been reaped. */
+int pidfd_of_pid(int pid);
+int pidfd_of_peer(int socket);
+
+bool pidfd_has_ended(int pidfd);
+/* Before Linux 6.9 all pidfds look alike, and this says true. */
+bool pidfds_may_match(int first, int second);
+int pidfd_signal(int pidfd, int signal);
+
+/* The wait status of a process that has ended, whether it is a zombie or has been reaped. */
+bool process_exit_status(int pid, int pidfd, int *status);
+/* 0 if unknown. */
+int process_parent(int pid);
+bool process_is_traced(int pid);
+
+/* The inode of the file that is mapped at `address`. Returns 0 or a negative errno. */
+int process_mapped_inode(int pid, uint64_t address, uint64_t *inode);

@@ -1,0 +1,99 @@
+#include "collector/capture/signal_relay.h"
+
+#include "formats/containers.h"
+#include "shm/sys.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+static const int relayed[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
+
+/* Answers each signal number with whether that signal is pending, and takes it. */
+static int testify(void *context)
+{
+	const int socket = *(const int *)context;
+	char signal;
+
+	while (read(socket, &signal, 1) == 1) {
+		sigset_t asked;
+		char pending;
+
+		sigemptyset(&asked);
+		sigaddset(&asked, signal);
+		pending = (char)(sigtimedwait(&asked, NULL, &(struct timespec){ 0 }) == signal);
+		if (write(socket, &pending, 1) != 1)
+			break;
+	}
+	return 0;
+}
+
+/* The kernel signals a group's newest member first, so the witness has it before we can ask. */
+static bool reached_group(struct signal_relay *relay, const struct signalfd_siginfo *signal)
+{
+	char answer = (char)signal->ssi_signo;
+
+	if (relay->witness.pid && write(relay->witness_socket, &answer, 1) == 1 &&
+	    read(relay->witness_socket, &answer, 1) == 1)
+		return answer;
+	helper_kill(&relay->witness);
+	return signal->ssi_code == SI_KERNEL && signal->ssi_signo != SIGALRM;
+}
+
+static void on_signal(void *context, struct watch *watch)
+{
+	struct signal_relay *relay = context;
+	struct signalfd_siginfo signal;
+
+	while (read(watch->fd, &signal, sizeof(signal)) == sizeof(signal))
+		relay->handler(relay->context, (int)signal.ssi_signo,
+			       reached_group(relay, &signal));
+	event_loop_watch(relay->loop, watch);
+}
+
+int signal_relay_open(struct signal_relay *relay, struct event_loop *loop, signal_handler *handler,
+		      void *context, struct error *error)
+{
+	*relay = (struct signal_relay){ .watch = { .fired = on_signal, .context = relay },
+					.loop = loop,
+					.witness_socket = -1,
+					.handler = handler,
+					.context = context };
+	sigemptyset(&relay->signals);
+	for (size_t index = 0; index < COUNT_OF(relayed); index++)
+		sigaddset(&relay->signals, relayed[index]);
+	sigprocmask(SIG_BLOCK, &relay->signals, NULL);
+	relay->watch.fd = signalfd(-1, &relay->signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (relay->watch.fd < 0)
+		return error_set(error, errno, "cannot watch for signals: %s. Check `ulimit -n`.",
+				 strerror(errno));
+	event_loop_watch(loop, &relay->watch);
+	return 0;
+}
+
+void signal_relay_start_witness(struct signal_relay *relay)
+{
+	/* Someone may stop the witness alone. */
+	const struct timeval patience = { .tv_sec = 1 };
+	int sockets[2];
+
+	if (relay->witness_socket >= 0 ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+		return;
+	relay->witness_socket = sockets[0];
+	setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	/* Its name keeps `pkill onset` from looking like a signal to the group. */
+	helper_start(&relay->witness, "signal-witness", (const int[]){ sockets[1], -1 }, testify,
+		     &sockets[1]);
+	close(sockets[1]);
+}
+
+void signal_relay_close(struct signal_relay *relay)
+{
+	helper_kill(&relay->witness);
+	sys_close(relay->witness_socket);
+	sys_close(relay->watch.fd);
+}

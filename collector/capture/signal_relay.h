@@ -1,0 +1,34 @@
+/*
+ * Takes the signals that were meant for the command, so that the trace can be finished, and tells
+ * which of them the command has had already.
+ *
+ * A terminal, or a kill of the process group, signals both onset and the command. A kill of onset's
+ * pid signals onset alone. siginfo cannot tell these apart, but a witness can: an idle child in the
+ * same group, which gets exactly the first kind.
+ */
+#pragma once
+
+#include "collector/capture/event_loop.h"
+#include "collector/capture/helper.h"
+#include "formats/error.h"
+
+#include <signal.h>
+
+typedef void signal_handler(void *context, int signal, bool reached_group);
+
+struct signal_relay {
+	struct watch watch;
+	struct event_loop *loop;
+	sigset_t signals;
+	struct helper witness;
+	int witness_socket;
+	signal_handler *handler;
+	void *context;
+};
+
+int signal_relay_open(struct signal_relay *relay, struct event_loop *loop, signal_handler *handler,
+		      void *context, struct error *error);
+/* Best called once the command runs, which it would otherwise delay. */
+void signal_relay_start_witness(struct signal_relay *relay);
+/* The signals stay blocked. */
+void signal_relay_close(struct signal_relay *relay);

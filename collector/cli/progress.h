@@ -1,0 +1,15 @@
+/* The line that shows preparation or a batch's progress. It appears only on a terminal. */
+#pragma once
+
+#include "collector/capture/batch.h"
+
+struct progress_line {
+	uint64_t start_ns, next_draw_ns;
+	bool is_enabled;
+	bool is_drawn;
+};
+
+void progress_init(struct progress_line *line, bool is_wanted);
+/* A batch's on_progress. */
+void progress_update(void *line, const struct batch_progress *progress);
+void progress_erase(struct progress_line *line);

@@ -1,0 +1,281 @@
+#include "collector/cli/command.h"
+#include "collector/cli/inputs.h"
+#include "collector/cli/progress.h"
+#include "collector/cli/record_summary.h"
+#include "formats/line_list.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#define SHELL "/bin/sh"
+
+enum {
+	OPTION_APPEND = 256,
+	OPTION_MODULES,
+	OPTION_COMMANDS,
+	OPTION_WEIGHT,
+	OPTION_WAIT_ALL,
+	OPTION_TIMEOUT,
+	OPTION_NO_IO_URING,
+	MAX_JOBS = 1024,
+	MAX_RUNS = 100 * 1000 * 1000,
+};
+
+struct recording {
+	const char *path;
+	const char *commands_path;
+	enum output_mode mode;
+	bool is_quiet;
+	struct capture_options capture;
+	struct batch_options batch;
+	struct batch_result outcome;
+	char *program;
+	char **lines;
+	char **shell_arguments;
+};
+
+static bool wants_calls(const char *list)
+{
+	if (!strcmp(list, "none"))
+		return false;
+	for (const char *event = list;; event += strlen("calls,")) {
+		if (!strcmp(event, "calls"))
+			return true;
+		if (strncmp(event, "calls,", strlen("calls,")) != 0)
+			exit_for_usage("-e takes calls or none, not \"%s\"", list);
+	}
+}
+
+static void take_option(struct recording *recording, int option)
+{
+	switch (option) {
+	case 'o':
+		recording->path = optarg;
+		break;
+	case 'e':
+		recording->capture.records_calls = wants_calls(optarg);
+		break;
+	case 'r':
+		recording->batch.repeats = option_number("-r", 1, MAX_RUNS);
+		break;
+	case 'j':
+		recording->batch.jobs = (uint32_t)option_number("-j", 1, MAX_JOBS);
+		break;
+	case 'q':
+		recording->is_quiet = true;
+		break;
+	case OPTION_APPEND:
+		recording->mode = OUTPUT_APPEND;
+		break;
+	case OPTION_MODULES:
+		arrput(recording->capture.module_patterns, option_module_pattern());
+		break;
+	case OPTION_COMMANDS:
+		recording->commands_path = optarg;
+		break;
+	case OPTION_WEIGHT:
+		recording->capture.weight = option_number("--weight", 1, UINT64_MAX);
+		break;
+	case OPTION_WAIT_ALL:
+		recording->batch.waits_for_all = true;
+		break;
+	case OPTION_TIMEOUT:
+		recording->batch.timeout_ns = option_seconds_as_ns("--timeout");
+		break;
+	default:
+		recording->capture.avoids_io_uring = true;
+	}
+}
+
+static int read_commands(struct recording *recording, struct error *error)
+{
+	const char *path = recording->commands_path;
+	FILE *input;
+	int result = input_open(path, &input, error);
+
+	if (result)
+		return result;
+	result = line_list_read(input, path, &recording->lines, error);
+	fclose(input);
+	if (!result && !recording->lines)
+		return error_set(error, ENODATA, "%s: there are no commands. Put one on each line.",
+				 path);
+	if (!result && arrlenu(recording->lines) * recording->batch.repeats > MAX_RUNS)
+		return error_set(error, E2BIG, "%s: a batch has at most %d runs. Split it.", path,
+				 MAX_RUNS);
+	/* Sized first, so that the commands can point into it. */
+	arrsetcap(recording->shell_arguments, 4 * arrlenu(recording->lines));
+	array_each(line, recording->lines) {
+		char **arguments = arraddnptr(recording->shell_arguments, 4);
+
+		memcpy(arguments, (char *[]){ "sh", "-c", *line, NULL }, 4 * sizeof(*arguments));
+		arrput(recording->batch.commands,
+		       ((struct batch_command){ SHELL, arguments, *line }));
+	}
+	return result;
+}
+
+static int find_command(struct recording *recording, char **arguments, struct error *error)
+{
+	const int result = launcher_find(arguments[0], &recording->program, error);
+
+	arrput(recording->batch.commands,
+	       ((struct batch_command){ recording->program, arguments, arguments[0] }));
+	return result;
+}
+
+static int record_into(struct recording *recording, const struct launcher *launcher,
+		       struct output_file *output, struct error *error)
+{
+	struct progress_line progress;
+	struct capture *capture;
+	struct error late_error;
+	int finish_result;
+	int result = capture_open(&capture, &recording->capture, launcher, output, error);
+
+	if (result) {
+		capture_free(capture);
+		return result;
+	}
+	progress_init(&progress, !recording->is_quiet);
+	recording->batch.on_progress = progress_update;
+	recording->batch.context = &progress;
+	result = batch_run(capture, &recording->batch, &recording->outcome, error);
+	progress_erase(&progress);
+	/* What did run is written even after a failure, whose message is the one that counts. */
+	finish_result = capture_finish(capture, result ? &late_error : error);
+	result = result ?: finish_result;
+	record_warn_of_runs(&recording->batch, &recording->outcome);
+	if (!result)
+		record_warn(capture, recording->path);
+	if (!result && !recording->is_quiet)
+		record_summarise(capture_counts(capture), recording->capture.records_calls,
+				 recording->path);
+	capture_free(capture);
+	return result;
+}
+
+/* Dying of the same signal is what makes a shell stop its loop on Ctrl-C. */
+static int end_by_signal(int number)
+{
+	sigset_t only;
+
+	/* The command has left its own core, if any. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	return 128 + number;
+}
+
+static int end_as_the_command_did(const struct recording *recording, int own_status)
+{
+	const struct batch_result *outcome = &recording->outcome;
+	const bool is_batch = recording->commands_path || recording->batch.repeats > 1;
+
+	if (is_batch && outcome->stop_signal)
+		return end_by_signal(outcome->stop_signal);
+	if (is_batch)
+		return outcome->failed ? EXIT_FAILURE : own_status;
+	if (outcome->timed_out)
+		return EXIT_TIMED_OUT;
+	if (WIFSIGNALED(outcome->last_status))
+		return end_by_signal(WTERMSIG(outcome->last_status));
+	return WEXITSTATUS(outcome->last_status) ?: own_status;
+}
+
+static void free_recording(struct recording *recording)
+{
+	array_each(pattern, recording->capture.module_patterns)
+		free((char *)*pattern);
+	arrfree(recording->capture.module_patterns);
+	arrfree(recording->batch.commands);
+	arrfree(recording->shell_arguments);
+	line_list_free(recording->lines);
+	free(recording->program);
+}
+
+static int run(int count, char **arguments)
+{
+	struct recording recording = { .path = DEFAULT_TRACE,
+				       .mode = OUTPUT_KEEP_OLD,
+				       .capture = { .records_calls = true, .weight = 1 },
+				       .batch = { .repeats = 1, .jobs = 1 } };
+	struct output_file output;
+	struct launcher launcher;
+	struct error error;
+	int result, status;
+
+	for (int option; (option = next_option(count, arguments)) != -1;)
+		take_option(&recording, option);
+	if (!recording.commands_path == (optind == count))
+		exit_for_usage("record needs either a command or --commands FILE");
+	if (recording.capture.module_patterns && !recording.capture.records_calls)
+		exit_for_usage("--modules has no effect with -e none");
+	if (!strcmp(recording.path, "-"))
+		exit_for_usage("standard output belongs to the command; give -o a file");
+	launcher_init(&launcher);
+	/* The command comes first, so that a typing mistake leaves the last trace where it is. */
+	result = recording.commands_path ? read_commands(&recording, &error)
+					 : find_command(&recording, arguments + optind, &error);
+	result = result ?: output_open(&output, recording.path, recording.mode, &error) ?:
+		 output_close(&output, record_into(&recording, &launcher, &output, &error), &error);
+	status = result ? report_error(&error) : EXIT_SUCCESS;
+	if (result > 0)
+		status = result == LAUNCH_NOT_FOUND ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	free_recording(&recording);
+	return end_as_the_command_did(&recording, status);
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "run a command, and trace it and all its descendants",
+	.help = "usage: onset record [OPTIONS] [--] COMMAND [ARGUMENT...]\n"
+		"       onset record [OPTIONS] --commands FILE\n"
+		"\n"
+		"Runs the command, and records the first call of each function in every process\n"
+		"that it starts. It ends as the command did.\n"
+		"\n"
+		"  -o, --output FILE    where to write (default " DEFAULT_TRACE
+		"); an existing file\n"
+		"                       is kept as FILE.old\n"
+		"  --append             add to FILE; safe from many onsets at once\n"
+		"  -e, --events LIST    calls (the default), or none for processes and marks only\n"
+		"  --modules GLOB       trace only these, by base name or whole path; repeatable\n"
+		"                       (default: all but the C library and the loader)\n"
+		"  -r, --runs N         run each command N times\n"
+		"  -j, --jobs N         run N at once\n"
+		"  --commands FILE      run each line with sh -c; - is standard input\n"
+		"  --weight N           count each run N times when ordering\n"
+		"  --timeout SECONDS    end a run that takes longer\n"
+		"  --wait-all           wait for descendants that outlive the command\n"
+		"  --no-io-uring        use epoll, as where io_uring is blocked\n"
+		"  -q, --quiet          print only warnings and errors\n"
+		"\n"
+		"Its own exit statuses: 124 timed out, 125 onset failed, 126 cannot run,\n"
+		"127 not found, and 1 if a run of a batch failed.\n"
+		"\n"
+		"example:\n"
+		"  onset record -o a.onset -- gcc -O2 hello.c\n",
+	.short_options = "+:ho:e:r:j:q",
+	.long_options =
+		(const struct option[]){ { "output", required_argument, NULL, 'o' },
+					 { "events", required_argument, NULL, 'e' },
+					 { "runs", required_argument, NULL, 'r' },
+					 { "jobs", required_argument, NULL, 'j' },
+					 { "quiet", no_argument, NULL, 'q' },
+					 { "append", no_argument, NULL, OPTION_APPEND },
+					 { "modules", required_argument, NULL, OPTION_MODULES },
+					 { "commands", required_argument, NULL, OPTION_COMMANDS },
+					 { "weight", required_argument, NULL, OPTION_WEIGHT },
+					 { "wait-all", no_argument, NULL, OPTION_WAIT_ALL },
+					 { "timeout", required_argument, NULL, OPTION_TIMEOUT },
+					 { "no-io-uring", no_argument, NULL, OPTION_NO_IO_URING },
+					 HELP_OPTION,
+					 { 0 } },
+	.wraps_a_command = true,
+	.run = run,
+};

@@ -1,0 +1,11 @@
+/* What `onset record` says when it is done. */
+#pragma once
+
+#include "collector/capture/batch.h"
+
+/* Everything that the trace is known to lack. `path` is the trace's. */
+void record_warn(const struct capture *capture, const char *path);
+void record_warn_of_runs(const struct batch_options *batch, const struct batch_result *result);
+
+/* One line, which ends with the command to try next. */
+void record_summarise(const struct capture_counts *counts, bool has_calls, const char *path);

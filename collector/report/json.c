@@ -1,0 +1,132 @@
+#include "collector/report/json.h"
+
+#include "collector/report/text.h"
+#include "formats/bytes.h"
+
+#include <inttypes.h>
+
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
+static void print(void *output, const char *text, size_t size)
+{
+	fwrite_unlocked(text, 1, size, output);
+}
+
+yajl_gen json_open(FILE *output)
+{
+	yajl_gen json = yajl_gen_alloc(NULL);
+
+	yajl_gen_config(json, yajl_gen_print_callback, print, output);
+	return json;
+}
+
+void json_close(yajl_gen json, FILE *output)
+{
+	yajl_gen_free(json);
+	fputc('\n', output);
+}
+
+bool is_utf8(const char *text)
+{
+	for (size_t length; *text; text += length)
+		if (!(length = utf8_length(text)))
+			return false;
+	return true;
+}
+
+static void put_string(yajl_gen json, const char *text)
+{
+	uint8_t *mended = NULL;
+
+	if (is_utf8(text)) {
+		yajl_gen_string(json, (const uint8_t *)text, strlen(text));
+		return;
+	}
+	while (*text) {
+		const size_t length = utf8_length(text);
+
+		bytes_put(&mended, length ? text : REPLACEMENT_CHARACTER,
+			  length ?: strlen(REPLACEMENT_CHARACTER));
+		text += length ?: 1;
+	}
+	yajl_gen_string(json, mended, arrlenu(mended));
+	arrfree(mended);
+}
+
+static void put_key(yajl_gen json, const char *key)
+{
+	if (key)
+		put_string(json, key);
+}
+
+void json_begin_object(yajl_gen json, const char *key)
+{
+	put_key(json, key);
+	yajl_gen_map_open(json);
+}
+
+void json_end_object(yajl_gen json)
+{
+	yajl_gen_map_close(json);
+}
+
+void json_begin_array(yajl_gen json, const char *key)
+{
+	put_key(json, key);
+	yajl_gen_array_open(json);
+}
+
+void json_end_array(yajl_gen json)
+{
+	yajl_gen_array_close(json);
+}
+
+void json_bool(yajl_gen json, const char *key, bool value)
+{
+	put_key(json, key);
+	yajl_gen_bool(json, value);
+}
+
+void json_optional_number(yajl_gen json, const char *key, bool is_known, uint64_t value)
+{
+	char digits[24];
+
+	put_key(json, key);
+	if (is_known)
+		yajl_gen_number(json, digits,
+				(size_t)snprintf(digits, sizeof(digits), "%" PRIu64, value));
+	else
+		yajl_gen_null(json);
+}
+
+void json_number(yajl_gen json, const char *key, uint64_t value)
+{
+	json_optional_number(json, key, true, value);
+}
+
+void json_hex(yajl_gen json, const char *key, const char *value)
+{
+	char *digits = memory_zeroed(strlen(value) + 1, 2);
+
+	for (size_t index = 0; value[index]; index++)
+		snprintf(digits + 2 * index, 3, "%02x", (uint8_t)value[index]);
+	put_key(json, key);
+	put_string(json, digits);
+	free(digits);
+}
+
+void json_string(yajl_gen json, const char *key, const char *value)
+{
+	put_key(json, key);
+	if (!value) {
+		yajl_gen_null(json);
+		return;
+	}
+	put_string(json, value);
+	if (key && !is_utf8(value)) {
+		char *hex_key = memory_format("%s_hex", key);
+
+		json_hex(json, hex_key, value);
+		free(hex_key);
+	}
+}

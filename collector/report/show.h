@@ -1,0 +1,24 @@
+/* The reports of `onset show`. The set's images must be sorted. */
+#pragma once
+
+#include "formats/trace.h"
+
+#include <stdio.h>
+
+enum show_view {
+	VIEW_BY_SIZE, /* the tree, unless it is too long to read */
+	VIEW_TREE,
+	VIEW_PROGRAMS,
+};
+
+struct show_options {
+	enum show_view view;
+	bool lists_calls;
+	size_t columns; /* commands are cut to fit; SIZE_MAX for never */
+};
+
+void show_text(FILE *output, const struct trace_set *set, const struct show_options *options);
+void show_json(FILE *output, const struct trace_set *set, bool lists_calls);
+
+/* Parts of show_text. */
+void show_tree(FILE *output, const struct trace_set *set, const struct show_options *options);

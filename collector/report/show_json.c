@@ -1,0 +1,164 @@
+#include "collector/analysis/summary.h"
+#include "collector/report/json.h"
+#include "collector/report/names.h"
+#include "collector/report/show.h"
+
+static void put_arguments(yajl_gen json, const struct trace_set *set, text_id list)
+{
+	bool is_exact = true;
+
+	json_begin_array(json, "argv");
+	for (const char *word = NULL; (word = trace_next_argument(set, list, word));) {
+		json_string(json, NULL, word);
+		is_exact &= is_utf8(word);
+	}
+	json_end_array(json);
+	if (is_exact)
+		return;
+	json_begin_array(json, "argv_hex");
+	for (const char *word = NULL; (word = trace_next_argument(set, list, word));)
+		json_hex(json, NULL, word);
+	json_end_array(json);
+}
+
+static void put_calls(yajl_gen json, const struct trace_set *set, const struct trace_image *image)
+{
+	json_begin_array(json, "calls");
+	for (struct call_reader reader = calls_read(&image->calls); calls_next(&reader);) {
+		const struct trace_function *function = &set->functions[reader.call.function];
+		char *name = name_of_function(set, function);
+
+		json_begin_object(json, NULL);
+		json_string(json, "name", name);
+		json_string(json, "module", trace_text(set, set->modules[function->module].path));
+		json_number(json, "address", function->address);
+		json_number(json, "time_ns", reader.call.time_ns);
+		json_end_object(json);
+		free(name);
+	}
+	json_end_array(json);
+}
+
+static void put_gaps(yajl_gen json, const struct trace_set *set, const struct trace_image *image)
+{
+	json_number(json, "lost_events", image->lost_events);
+	json_begin_array(json, "untraced_modules");
+	array_each(load, image->loads) {
+		if (!load->problem)
+			continue;
+		json_begin_object(json, NULL);
+		json_string(json, "path", trace_text(set, set->modules[load->module].path));
+		json_string(json, "reason", trace_text(set, load->problem));
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_begin_array(json, "notes");
+	array_each(note, image->notes) {
+		json_begin_object(json, NULL);
+		json_string(json, "text", trace_text(set, note->reason));
+		json_number(json, "count", note->count);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_image(yajl_gen json, const struct trace_set *set, const struct trace_image *image,
+		      bool lists_calls)
+{
+	static const char *const ends[END_COUNT] = {
+		[END_UNKNOWN] = "unknown", [END_EXIT] = "exit",	      [END_SIGNAL] = "signal",
+		[END_EXEC] = "exec",	   [END_RUNNING] = "running",
+	};
+
+	json_begin_object(json, NULL);
+	json_number(json, "run", image->run);
+	json_number(json, "pid", image->pid);
+	json_optional_number(json, "ppid", image->ppid, image->ppid);
+	json_string(json, "exe", trace_text(set, image->exe));
+	put_arguments(json, set, image->arguments);
+	json_string(json, "start", image->origin == ORIGIN_FORK ? "fork" : "exec");
+	json_number(json, "start_ns", image->start_ns);
+	json_optional_number(json, "end_ns", image->end != END_RUNNING, image->end_ns);
+	json_string(json, "end", ends[image->end]);
+	json_optional_number(json, "exit_code", image->end == END_EXIT, image->status);
+	json_optional_number(json, "signal", image->end == END_SIGNAL, image->status);
+	json_bool(json, "probed", !image->unprobed_reason);
+	json_string(json, "unprobed_reason", trace_text(set, image->unprobed_reason));
+	json_optional_number(json, "call_count", image_has_calls(set, image), image->calls.count);
+	put_gaps(json, set, image);
+	json_begin_array(json, "marks");
+	array_each(mark, image->marks) {
+		json_begin_object(json, NULL);
+		json_string(json, "name", trace_text(set, mark->name));
+		json_number(json, "time_ns", mark->time_ns);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	if (lists_calls)
+		put_calls(json, set, image);
+	json_end_object(json);
+}
+
+static void put_runs(yajl_gen json, const struct trace_set *set)
+{
+	uint64_t *waits = summarise_waits(set);
+
+	json_begin_array(json, "runs");
+	array_each(run, set->runs) {
+		json_begin_object(json, NULL);
+		put_arguments(json, set, run->arguments);
+		json_number(json, "unix_time_ns", run->unix_time_ns);
+		json_number(json, "weight", run->weight);
+		json_number(json, "preparation_wait_ns", waits[run - set->runs]);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	free(waits);
+}
+
+static void put_modules(yajl_gen json, const struct trace_set *set)
+{
+	text_id *problems = memory_zeroed(arrlenu(set->modules), sizeof(*problems));
+
+	array_each(image, set->images)
+		array_each(load, image->loads)
+			problems[load->module] = problems[load->module] ?: load->problem;
+	json_begin_array(json, "modules");
+	array_each(module, set->modules) {
+		json_begin_object(json, NULL);
+		json_string(json, "path", trace_text(set, module->path));
+		json_string(json, "build_id", trace_text(set, module->build_id));
+		json_number(json, "armed", module->armed);
+		json_begin_object(json, "skipped");
+		array_each(tally, module->skipped)
+			json_number(json, trace_text(set, tally->reason), tally->count);
+		json_end_object(json);
+		json_string(json, "untraced_reason",
+			    trace_text(set, problems[module - set->modules]));
+		json_end_object(json);
+	}
+	json_end_array(json);
+	free(problems);
+}
+
+void show_json(FILE *output, const struct trace_set *set, bool lists_calls)
+{
+	yajl_gen json = json_open(output);
+
+	json_begin_object(json, NULL);
+	json_number(json, "schema", 1);
+	json_number(json, "samples", trace_samples(set));
+	json_number(json, "seen", saturating_add(trace_samples(set), set->totals.unsampled_traces));
+	json_number(json, "lost_events", trace_lost_events(set));
+	json_number(json, "lost_processes", set->totals.lost_images);
+	json_number(json, "unfinished_recordings", set->totals.unfinished_recordings);
+	put_runs(json, set);
+	json_begin_array(json, "processes");
+	array_each(image, set->images)
+		put_image(json, set, image, lists_calls);
+	json_end_array(json);
+	if (lists_calls)
+		put_modules(json, set);
+	json_end_object(json);
+	json_close(json, output);
+}

@@ -1,0 +1,33 @@
+/* Text for people. What comes from a target stays text: it can never steer the terminal. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* The length of the valid UTF-8 sequence at `text`, or 0. */
+size_t utf8_length(const char *text);
+
+/* Writes control characters and bytes that are not UTF-8 as \xNN. */
+void text_print(FILE *output, const char *text);
+/* The same, but at most `columns` wide, ending in "..." if it was cut. */
+void text_print_within(FILE *output, const char *text, size_t columns);
+
+/* Quotes a word for a shell if it needs it. The caller frees the result. */
+char *text_quote(const char *word);
+/* A C++ or Rust name as its source spells it, or a copy of any other. The caller frees it. */
+char *text_demangle(const char *name);
+
+/* Returned by value, so that `format_count(n).text` can be an argument of printf. */
+struct short_text {
+	char text[64];
+};
+
+/* "12,345" */
+struct short_text format_count(uint64_t count);
+/* "1 process", "2 processes" */
+struct short_text format_amount(uint64_t count, const char *one, const char *many);
+/* "1.25 ms" */
+struct short_text format_duration(uint64_t nanoseconds);
+/* "SIGKILL" */
+struct short_text format_signal(int signal);
