@@ -32,6 +32,8 @@ static int move_aside(const struct output_file *file, struct error *error)
 	char *old_path = memory_format("%s.old", file->final_path);
 	int result = 0;
 
+	/* A rename that replaces a file makes ext4 write the other one out first, which is slow. */
+	unlink(old_path);
 	if (rename(file->final_path, old_path) && errno != ENOENT)
 		result = error_from_file(error, errno, old_path, "keep the earlier trace here");
 	free(old_path);

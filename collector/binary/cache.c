@@ -1,6 +1,5 @@
 #include "collector/binary/cache.h"
 
-#include "collector/binary/prepare.h"
 #include "collector/binary/prepared.h"
 #include "formats/containers.h"
 
@@ -229,7 +228,7 @@ static int check_unchanged(int module_fd, const struct file_identity *identity)
 		       : -ESTALE;
 }
 
-int cache_build_entry(const struct cache *cache, int module_fd, const char *path,
+int cache_build_entry(const struct cache *cache, prepare_function *prepare, int module_fd, const char *path,
 		      const struct file_identity *identity, _Atomic uint32_t *percent)
 {
 	const struct cache_name name = cache_name_of(identity), draft = unfinished_name(getpid());
@@ -240,7 +239,7 @@ int cache_build_entry(const struct cache *cache, int module_fd, const char *path
 	if (fd < 0)
 		return -errno;
 	outwait_timestamp(identity);
-	result = prepare_module(module_fd, path, fd, percent)
+	result = prepare(module_fd, path, fd, percent)
 			 ?: check_unchanged(module_fd, identity);
 	/* After a power cut, a name without its data would be run as code. */
 	if (!result && (fdatasync(fd) || renameat(cache->fd, draft.text, cache->fd, name.text)))

@@ -1,7 +1,7 @@
 #include "collector/capture/capture.h"
 
 #include "collector/capture/clock.h"
-#include "collector/capture/probe_path.h"
+#include "collector/capture/companions.h"
 #include "collector/capture/process_facts.h"
 #include "collector/capture/process_table.h"
 #include "collector/capture/snapshot.h"
@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 /* Rings are emptied this often: sooner while they fill, later while they are quiet. */
-#define BUSY_TICK (5 * MILLISECOND)
-#define IDLE_TICK (40 * MILLISECOND)
+#define BUSY_TICK (2 * MILLISECOND)
+#define IDLE_TICK (32 * MILLISECOND)
 /* How long an exit status that the kernel no longer has may take to come from the parent. */
 #define STATUS_PATIENCE (250 * MILLISECOND)
 
@@ -98,7 +98,7 @@ static int open_parts(struct capture *capture, struct output_file *output, struc
 	capture->session = (struct session){ .name = random.name,
 					     .secret = random.secret,
 					     .collector_pid = (uint32_t)getpid() };
-	result = probe_path_find(&capture->probe_path, error) ?:
+	result = companion_find_probe(&capture->probe_path, error) ?:
 		 listener_open(&capture->listener, capture->loop, &capture->session, &setup, error) ?:
 		 pool_host_open(&capture->pool, &capture->session, pool_flags(capture), error);
 	if (result)

@@ -1,5 +1,8 @@
 #include "collector/capture/helper.h"
 
+#include "formats/containers.h"
+#include "shm/sys.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <sched.h>
@@ -8,6 +11,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define STACK_SIZE (32 << 10)
 
 /* A stray copy would keep a pipe, a connection or a lock open after the collector closed it. */
 static void close_all_but(const int *keep)
@@ -26,24 +31,50 @@ static void close_all_but(const int *keep)
 	}
 }
 
+static int run_child(void *context)
+{
+	const struct helper *helper = context;
+
+	SYS(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+	SYS(SYS_prctl, PR_SET_NAME, helper->name);
+	return SYS(SYS_getppid) == helper->parent ? helper->work(helper->context) : ESRCH;
+}
+
+static void forget(struct helper *helper)
+{
+	free(helper->stack);
+	*helper = (struct helper){ .pidfd = -1 };
+}
+
+static int check_start(struct helper *helper)
+{
+	const int result = helper->pid < 0 ? -errno : 0;
+
+	if (result)
+		forget(helper);
+	return result;
+}
+
+/* Neither kind of child has an exit signal, so only a wait with __WCLONE sees it. */
+
 int helper_start(struct helper *helper, const char *name, const int *keep, int (*work)(void *),
 		 void *context)
 {
-	const int parent = getpid();
-
-	/* With no exit signal, only a wait with __WCLONE sees this child. */
+	*helper = (struct helper){ .parent = getpid(), .name = name, .work = work, .context = context };
 	helper->pid = (int)syscall(SYS_clone, CLONE_PIDFD, NULL, &helper->pidfd, NULL, 0);
-	if (helper->pid) {
-		const int result = helper->pid < 0 ? -errno : 0;
-
-		if (result)
-			*helper = (struct helper){ .pidfd = -1 };
-		return result;
-	}
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	prctl(PR_SET_NAME, name);
+	if (helper->pid)
+		return check_start(helper);
 	close_all_but(keep);
-	_exit(getppid() == parent ? work(context) : ESRCH);
+	_exit(run_child(helper));
+}
+
+int helper_start_sharing(struct helper *helper, const char *name, int (*work)(void *), void *context)
+{
+	*helper = (struct helper){ .pidfd = -1, .parent = getpid(), .name = name, .work = work,
+				   .context = context, .stack = memory_resize(NULL, STACK_SIZE) };
+	helper->pid = clone(run_child, (char *)helper->stack + STACK_SIZE,
+			    CLONE_VM | CLONE_FILES | CLONE_FS, helper);
+	return check_start(helper);
 }
 
 int helper_join(struct helper *helper)
@@ -52,8 +83,8 @@ int helper_join(struct helper *helper)
 
 	while (waitpid(helper->pid, &status, __WCLONE) < 0 && errno == EINTR)
 		;
-	close(helper->pidfd);
-	*helper = (struct helper){ .pidfd = -1 };
+	sys_close(helper->pidfd);
+	forget(helper);
 	return status;
 }
 

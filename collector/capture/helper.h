@@ -4,6 +4,11 @@
 struct helper {
 	int pid;
 	int pidfd;
+	int parent;
+	const char *name;
+	int (*work)(void *context);
+	void *context;
+	void *stack;
 };
 
 /*
@@ -12,6 +17,12 @@ struct helper {
  */
 int helper_start(struct helper *helper, const char *name, const int *keep, int (*work)(void *),
 		 void *context);
+/*
+ * The same for a child that shares the collector's memory and descriptors, which is far cheaper to
+ * start. It shares errno too, so `work` may make only raw system calls.
+ */
+int helper_start_sharing(struct helper *helper, const char *name, int (*work)(void *), void *context);
+
 /* Waits for it, and returns its wait status. */
 int helper_join(struct helper *helper);
 void helper_kill(struct helper *helper);

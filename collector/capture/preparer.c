@@ -1,6 +1,7 @@
 #include "collector/capture/preparer.h"
 
 #include "collector/capture/clock.h"
+#include "collector/capture/companions.h"
 #include "collector/capture/helper.h"
 #include "formats/containers.h"
 
@@ -41,8 +42,11 @@ static int build(void *context)
 {
 	const struct worker *worker = context;
 	const struct job *job = &worker->job;
+	prepare_function *prepare = companion_load_preparer();
 
-	return -cache_build_entry(worker->cache, job->fd, job->path, &job->identity,
+	if (!prepare)
+		return ELIBACC;
+	return -cache_build_entry(worker->cache, prepare, job->fd, job->path, &job->identity,
 				  worker->percent);
 }
 

@@ -16,16 +16,15 @@ static const int relayed[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR
 static int testify(void *context)
 {
 	const int socket = *(const int *)context;
-	char signal;
+	char signal = 0;
 
-	while (read(socket, &signal, 1) == 1) {
-		sigset_t asked;
-		char pending;
+	while (SYS(SYS_read, socket, &signal, 1) == 1) {
+		const uint64_t asked = UINT64_C(1) << (signal - 1);
+		const struct timespec no_wait = { 0 };
+		const char pending =
+			(char)(SYS(SYS_rt_sigtimedwait, &asked, NULL, &no_wait, sizeof(asked)) == signal);
 
-		sigemptyset(&asked);
-		sigaddset(&asked, signal);
-		pending = (char)(sigtimedwait(&asked, NULL, &(struct timespec){ 0 }) == signal);
-		if (write(socket, &pending, 1) != 1)
+		if (SYS(SYS_write, socket, &pending, 1) != 1)
 			break;
 	}
 	return 0;
@@ -36,8 +35,8 @@ static bool reached_group(struct signal_relay *relay, const struct signalfd_sigi
 {
 	char answer = (char)signal->ssi_signo;
 
-	if (relay->witness.pid && write(relay->witness_socket, &answer, 1) == 1 &&
-	    read(relay->witness_socket, &answer, 1) == 1)
+	if (relay->witness.pid && write(relay->sockets[0], &answer, 1) == 1 &&
+	    read(relay->sockets[0], &answer, 1) == 1)
 		return answer;
 	helper_kill(&relay->witness);
 	return signal->ssi_code == SI_KERNEL && signal->ssi_signo != SIGALRM;
@@ -59,7 +58,7 @@ int signal_relay_open(struct signal_relay *relay, struct event_loop *loop, signa
 {
 	*relay = (struct signal_relay){ .watch = { .fired = on_signal, .context = relay },
 					.loop = loop,
-					.witness_socket = -1,
+					.sockets = { -1, -1 },
 					.handler = handler,
 					.context = context };
 	sigemptyset(&relay->signals);
@@ -78,22 +77,18 @@ void signal_relay_start_witness(struct signal_relay *relay)
 {
 	/* Someone may stop the witness alone. */
 	const struct timeval patience = { .tv_sec = 1 };
-	int sockets[2];
 
-	if (relay->witness_socket >= 0 ||
-	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+	if (relay->sockets[0] >= 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, relay->sockets))
 		return;
-	relay->witness_socket = sockets[0];
-	setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(relay->sockets[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	/* Its name keeps `pkill onset` from looking like a signal to the group. */
-	helper_start(&relay->witness, "signal-witness", (const int[]){ sockets[1], -1 }, testify,
-		     &sockets[1]);
-	close(sockets[1]);
+	helper_start_sharing(&relay->witness, "signal-witness", testify, &relay->sockets[1]);
 }
 
 void signal_relay_close(struct signal_relay *relay)
 {
 	helper_kill(&relay->witness);
-	sys_close(relay->witness_socket);
+	sys_close(relay->sockets[0]);
+	sys_close(relay->sockets[1]);
 	sys_close(relay->watch.fd);
 }

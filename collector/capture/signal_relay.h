@@ -21,7 +21,7 @@ struct signal_relay {
 	struct event_loop *loop;
 	sigset_t signals;
 	struct helper witness;
-	int witness_socket;
+	int sockets[2]; /* ours, and the witness's */
 	signal_handler *handler;
 	void *context;
 };

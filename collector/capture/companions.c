@@ -1,9 +1,10 @@
-#include "collector/capture/probe_path.h"
+#include "collector/capture/companions.h"
 
 #include "collector/binary/cache.h"
 #include "formats/containers.h"
 #include "shm/session.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -38,7 +39,7 @@ static int replace_with_link(char **path, struct error *error)
 	return result;
 }
 
-int probe_path_find(char **path, struct error *error)
+static int find(const char *file, char **path, struct error *error)
 {
 	char folder[PATH_MAX];
 	const ssize_t length = readlink("/proc/self/exe", folder, sizeof(folder) - 1);
@@ -49,17 +50,30 @@ int probe_path_find(char **path, struct error *error)
 		return error_set(error, errno, "/proc/self/exe: %s. Mount /proc.", strerror(errno));
 	name = memrchr(folder, '/', (size_t)length);
 	parent = memrchr(folder, '/', (size_t)(name - folder)) ?: folder;
-	/* In the build folder, and then as installed. */
-	*path = memory_format("%.*s/" PROBE_FILE_NAME, (int)(name - folder), folder);
-	if (access(*path, R_OK)) {
-		free(*path);
-		*path = memory_format("%.*s/lib/onset/" PROBE_FILE_NAME, (int)(parent - folder),
-				      folder);
-	}
-	if (access(*path, R_OK))
-		return error_set(
-			error, errno,
-			"%s: cannot read the probe: %s. Run `make` or `make install` again.", *path,
-			strerror(errno));
-	return strpbrk(*path, LOADER_SPECIALS) ? replace_with_link(path, error) : 0;
+	*path = memory_format("%.*s/%s", (int)(name - folder), folder, file);
+	if (!access(*path, R_OK))
+		return 0;
+	free(*path);
+	*path = memory_format("%.*s/lib/onset/%s", (int)(parent - folder), folder, file);
+	if (!access(*path, R_OK))
+		return 0;
+	return error_set(error, errno, "%s: cannot read it: %s. Run `make` or `make install` again.",
+			 *path, strerror(errno));
+}
+
+int companion_find_probe(char **path, struct error *error)
+{
+	const int result = find(PROBE_FILE_NAME, path, error);
+
+	return !result && strpbrk(*path, LOADER_SPECIALS) ? replace_with_link(path, error) : result;
+}
+
+prepare_function *companion_load_preparer(void)
+{
+	struct error unused;
+	char *path;
+	void *library = find("libonset-prepare.so", &path, &unused) ? NULL : dlopen(path, RTLD_NOW);
+
+	free(path);
+	return library ? (prepare_function *)dlsym(library, "prepare_module") : NULL;
 }

@@ -1,0 +1,110 @@
+/*
+ * interleave ROUNDS [--evict FILE]... ::: COMMAND... [::: COMMAND...]...
+ *
+ * Runs the commands in turn, so that a drift of the machine hits all alike. For each it prints the
+ * median milliseconds, the median of its ratio to the first command within a round, the median
+ * major faults, and the peak megabytes. The commands' output is thrown away.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	MAX_COMMANDS = 8,
+	MAX_ROUNDS = 1001,
+};
+
+struct command {
+	char **arguments;
+	double milliseconds[MAX_ROUNDS], ratios[MAX_ROUNDS], major_faults[MAX_ROUNDS];
+	double peak_megabytes;
+};
+
+static double now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+/* This needs no root, but can fail silently. The major faults tell whether it worked. */
+static void evict(const char *path)
+{
+	const int fd = open(path, O_RDONLY);
+
+	if (fd < 0 || fdatasync(fd) || posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED))
+		err(1, "%s", path);
+	close(fd);
+}
+
+static void measure(struct command *command, int round)
+{
+	posix_spawn_file_actions_t quiet;
+	struct rusage usage;
+	double start_ms;
+	int pid, status;
+
+	posix_spawn_file_actions_init(&quiet);
+	posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&quiet, STDOUT_FILENO, STDERR_FILENO);
+	start_ms = now_ms();
+	if (posix_spawnp(&pid, command->arguments[0], &quiet, NULL, command->arguments, environ) ||
+	    wait4(pid, &status, 0, &usage) < 0 || status)
+		errx(1, "%s failed; run it by hand to see why", command->arguments[0]);
+	command->milliseconds[round] = now_ms() - start_ms;
+	command->major_faults[round] = (double)usage.ru_majflt;
+	if ((double)usage.ru_maxrss / 1024 > command->peak_megabytes)
+		command->peak_megabytes = (double)usage.ru_maxrss / 1024;
+	posix_spawn_file_actions_destroy(&quiet);
+}
+
+static int ascending(const void *left, const void *right)
+{
+	return (*(const double *)left > *(const double *)right) -
+	       (*(const double *)left < *(const double *)right);
+}
+
+static double median(double *values, int count)
+{
+	qsort(values, (size_t)count, sizeof(*values), ascending);
+	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+int main(int argument_count, char **arguments)
+{
+	static struct command commands[MAX_COMMANDS];
+	const int rounds = argument_count > 1 ? (int)strtol(arguments[1], NULL, 10) : 0;
+	int count = 0;
+
+	for (int index = 2; index + 1 < argument_count && count < MAX_COMMANDS; index++) {
+		if (strcmp(arguments[index], ":::") != 0)
+			continue;
+		arguments[index] = NULL;
+		commands[count++].arguments = &arguments[index + 1];
+	}
+	if (rounds < 1 || rounds > MAX_ROUNDS || !count)
+		errx(2, "usage: interleave ROUNDS [--evict FILE]... ::: COMMAND... [::: COMMAND...]");
+	for (int round = 0; round < rounds; round++) {
+		for (int turn = 0; turn < count; turn++) {
+			for (char **option = arguments + 2; option[0] && option[1]; option += 2)
+				evict(option[1]);
+			measure(&commands[(round + turn) % count], round);
+		}
+		for (int index = 0; index < count; index++)
+			commands[index].ratios[round] =
+				commands[index].milliseconds[round] / commands[0].milliseconds[round];
+	}
+	for (struct command *command = commands; command < commands + count; command++)
+		printf("%.2f %.3f %.0f %.0f\n", median(command->milliseconds, rounds),
+		       median(command->ratios, rounds), median(command->major_faults, rounds),
+		       command->peak_megabytes);
+	return 0;
+}
