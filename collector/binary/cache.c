@@ -228,8 +228,9 @@ static int check_unchanged(int module_fd, const struct file_identity *identity)
 		       : -ESTALE;
 }
 
-int cache_build_entry(const struct cache *cache, prepare_function *prepare, int module_fd, const char *path,
-		      const struct file_identity *identity, _Atomic uint32_t *percent)
+int cache_build_entry(const struct cache *cache, prepare_function *prepare, int module_fd,
+		      const char *path, const struct file_identity *identity,
+		      _Atomic uint32_t *percent)
 {
 	const struct cache_name name = cache_name_of(identity), draft = unfinished_name(getpid());
 	int fd, result;
@@ -239,8 +240,7 @@ int cache_build_entry(const struct cache *cache, prepare_function *prepare, int 
 	if (fd < 0)
 		return -errno;
 	outwait_timestamp(identity);
-	result = prepare(module_fd, path, fd, percent)
-			 ?: check_unchanged(module_fd, identity);
+	result = prepare(module_fd, path, fd, percent) ?: check_unchanged(module_fd, identity);
 	/* After a power cut, a name without its data would be run as code. */
 	if (!result && (fdatasync(fd) || renameat(cache->fd, draft.text, cache->fd, name.text)))
 		result = -errno;

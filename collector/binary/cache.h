@@ -32,7 +32,8 @@ int cache_open_entry(const struct cache *cache, const struct cache_name *name);
  * Prepares a module, publishes it atomically and trims the cache. This can take seconds.
  * Gives -ESTALE if the file no longer has that identity.
  */
-int cache_build_entry(const struct cache *cache, prepare_function *prepare, int module_fd, const char *path,
-		      const struct file_identity *identity, _Atomic uint32_t *percent);
+int cache_build_entry(const struct cache *cache, prepare_function *prepare, int module_fd,
+		      const char *path, const struct file_identity *identity,
+		      _Atomic uint32_t *percent);
 /* Removes what the process `builder` left unfinished. */
 void cache_discard_unfinished(const struct cache *cache, int builder);

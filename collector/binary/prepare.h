@@ -8,6 +8,7 @@
  * Reads `module_fd` and writes `output_fd`. `path` is where to look for a debug file, and `percent`
  * shows progress. A refused module is a success. Returns 0 or a negative errno.
  */
-typedef int prepare_function(int module_fd, const char *path, int output_fd, _Atomic uint32_t *percent);
+typedef int prepare_function(int module_fd, const char *path, int output_fd,
+			     _Atomic uint32_t *percent);
 
 __attribute__((visibility("default"))) prepare_function prepare_module;

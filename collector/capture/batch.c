@@ -2,8 +2,10 @@
 
 #include "collector/capture/clock.h"
 #include "collector/capture/signal_relay.h"
+#include "shm/sys.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,10 +40,38 @@ static bool is_ignored(int signal)
 	return !sigaction(signal, NULL, &action) && action.sa_handler == SIG_IGN;
 }
 
+/* Whether a shell with job control is waiting for onset itself, at a terminal. */
+static bool is_foreground_job(void)
+{
+	const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	const bool is_job = tcgetpgrp(terminal) == getpid() && getsid(0) != getpid();
+
+	sys_close(terminal);
+	return is_job;
+}
+
+/*
+ * A command that stops only itself would leave the user without a prompt. So onset stops too, and
+ * `fg` continues both. Nobody but such a shell would know to continue onset.
+ */
+static void follow_stop(const struct batch *batch)
+{
+	siginfo_t child = { 0 };
+
+	if (batch->total == 1 && arrlen(batch->active) && batch->active[0].pid &&
+	    !waitid(P_PID, (id_t)batch->active[0].pid, &child, WSTOPPED | WNOHANG) &&
+	    child.si_pid && is_foreground_job())
+		raise(child.si_status);
+}
+
 static void on_signal(void *context, int signal, bool reached_group)
 {
 	struct batch *batch = context;
 
+	if (signal == SIGCHLD) {
+		follow_stop(batch);
+		return;
+	}
 	/* A command that has left the group would have been its leader in a plain run. */
 	array_each(run, batch->active)
 		if (run->pid && (!reached_group || getpgid(run->pid) != getpgrp()))

@@ -4,6 +4,7 @@
 #include "collector/capture/companions.h"
 #include "collector/capture/process_facts.h"
 #include "collector/capture/process_table.h"
+#include "collector/capture/reasons.h"
 #include "collector/capture/snapshot.h"
 
 #include <errno.h>
@@ -268,6 +269,10 @@ static bool write_process(struct capture *capture, struct process *process, stru
 
 		if (image->slot != NO_SLOT)
 			return false;
+		if (process->is_root && pool_host_is_damaged(&capture->pool))
+			trace_tally_add(&image->trace.notes,
+					native_intern_string(capture->writer, NOTE_POOL_DAMAGED),
+					1);
 		arrdel(process->images, 0);
 		converter_write_image(&capture->converter, process, image,
 				      arrlen(process->images) ? process->images[0] : NULL);

@@ -57,8 +57,9 @@ static int find(const char *file, char **path, struct error *error)
 	*path = memory_format("%.*s/lib/onset/%s", (int)(parent - folder), folder, file);
 	if (!access(*path, R_OK))
 		return 0;
-	return error_set(error, errno, "%s: cannot read it: %s. Run `make` or `make install` again.",
-			 *path, strerror(errno));
+	return error_set(error, errno,
+			 "%s: cannot read it: %s. Run `make` or `make install` again.", *path,
+			 strerror(errno));
 }
 
 int companion_find_probe(char **path, struct error *error)

@@ -60,7 +60,9 @@ static int check_start(struct helper *helper)
 int helper_start(struct helper *helper, const char *name, const int *keep, int (*work)(void *),
 		 void *context)
 {
-	*helper = (struct helper){ .parent = getpid(), .name = name, .work = work, .context = context };
+	*helper = (struct helper){
+		.parent = getpid(), .name = name, .work = work, .context = context
+	};
 	helper->pid = (int)syscall(SYS_clone, CLONE_PIDFD, NULL, &helper->pidfd, NULL, 0);
 	if (helper->pid)
 		return check_start(helper);
@@ -68,10 +70,15 @@ int helper_start(struct helper *helper, const char *name, const int *keep, int (
 	_exit(run_child(helper));
 }
 
-int helper_start_sharing(struct helper *helper, const char *name, int (*work)(void *), void *context)
+int helper_start_sharing(struct helper *helper, const char *name, int (*work)(void *),
+			 void *context)
 {
-	*helper = (struct helper){ .pidfd = -1, .parent = getpid(), .name = name, .work = work,
-				   .context = context, .stack = memory_resize(NULL, STACK_SIZE) };
+	*helper = (struct helper){ .pidfd = -1,
+				   .parent = getpid(),
+				   .name = name,
+				   .work = work,
+				   .context = context,
+				   .stack = memory_resize(NULL, STACK_SIZE) };
 	helper->pid = clone(run_child, (char *)helper->stack + STACK_SIZE,
 			    CLONE_VM | CLONE_FILES | CLONE_FS, helper);
 	return check_start(helper);

@@ -120,7 +120,8 @@ static void on_prepared(void *context, void *subject, int result)
 	if (fd == -ESTALE || fd == -ECANCELED)
 		problem = memory_format("it changed, or onset failed, while it was being prepared");
 	else if (fd == -ELIBACC)
-		problem = memory_format("libonset-prepare.so, or a library that it needs, is missing; install onset again");
+		problem = memory_format("libonset-prepare.so, or a library that it needs, is "
+					"missing; install onset again");
 	else if (fd < 0)
 		problem = memory_format("its armed copy cannot be stored in %s: %s",
 					catalog->cache.path, strerror(-fd));

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define GUARD UINT64_C(0x6f6e736574706f6f)
+
 enum {
 	/* A released ring keeps this much memory, which spares its next owner the allocation. */
 	KEPT_BYTES = 64 << 10,
@@ -69,6 +71,7 @@ int pool_host_open(struct pool_host *pool, const struct session *session, uint32
 			"that `ulimit -a` shows.",
 			strerror(errno));
 	pool->shared = shared;
+	pool->shared->guard = GUARD;
 	pool->slots = memory_zeroed(pool->config.slot_count, sizeof(*pool->slots));
 	return 0;
 }
@@ -156,8 +159,15 @@ void pool_host_beat(struct pool_host *pool)
 	atomic_fetch_add_explicit(&pool->shared->heartbeat, 1, memory_order_relaxed);
 }
 
+bool pool_host_is_damaged(const struct pool_host *pool)
+{
+	return pool->shared->guard != GUARD;
+}
+
 uint64_t pool_host_lost_images(const struct pool_host *pool)
 {
+	if (pool_host_is_damaged(pool))
+		return 0;
 	/* Relaxed: a plain count. */
 	return atomic_load_explicit(&pool->shared->lost_images, memory_order_relaxed);
 }

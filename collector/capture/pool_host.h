@@ -39,4 +39,6 @@ struct claim *pool_host_find_unannounced(struct pool_host *pool);
 
 /* Tells waiting probes that the collector is running. */
 void pool_host_beat(struct pool_host *pool);
+bool pool_host_is_damaged(const struct pool_host *pool);
+/* 0 for a damaged pool, whose count means nothing. */
 uint64_t pool_host_lost_images(const struct pool_host *pool);

@@ -11,6 +11,7 @@ const char *note_text(uint32_t note);
 
 #define REASON_NOT_YET_PROBED "the recording ended before the probe started in it"
 #define REASON_NEVER_SEEN "it ended without reaching the probe; only its parent saw it"
+#define NOTE_POOL_DAMAGED "a process wrote over the pool, so others may be missing"
 #define NOTE_RING_DAMAGED "its ring was overwritten, so an unknown number of events is lost"
 #define NOTE_LINKED_ONLY                                                                           \
 	"no first calls: the probe cannot be preloaded into it, so only marks are recorded"

@@ -10,7 +10,9 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-static const int relayed[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
+static const int relayed[] = {
+	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD
+};
 
 /* Answers each signal number with whether that signal is pending, and takes it. */
 static int testify(void *context)
@@ -21,8 +23,8 @@ static int testify(void *context)
 	while (SYS(SYS_read, socket, &signal, 1) == 1) {
 		const uint64_t asked = UINT64_C(1) << (signal - 1);
 		const struct timespec no_wait = { 0 };
-		const char pending =
-			(char)(SYS(SYS_rt_sigtimedwait, &asked, NULL, &no_wait, sizeof(asked)) == signal);
+		const char pending = (char)(SYS(SYS_rt_sigtimedwait, &asked, NULL, &no_wait,
+						sizeof(asked)) == signal);
 
 		if (SYS(SYS_write, socket, &pending, 1) != 1)
 			break;
@@ -49,7 +51,7 @@ static void on_signal(void *context, struct watch *watch)
 
 	while (read(watch->fd, &signal, sizeof(signal)) == sizeof(signal))
 		relay->handler(relay->context, (int)signal.ssi_signo,
-			       reached_group(relay, &signal));
+			       signal.ssi_signo != SIGCHLD && reached_group(relay, &signal));
 	event_loop_watch(relay->loop, watch);
 }
 
@@ -78,7 +80,8 @@ void signal_relay_start_witness(struct signal_relay *relay)
 	/* Someone may stop the witness alone. */
 	const struct timeval patience = { .tv_sec = 1 };
 
-	if (relay->sockets[0] >= 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, relay->sockets))
+	if (relay->sockets[0] >= 0 ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, relay->sockets))
 		return;
 	setsockopt(relay->sockets[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	/* Its name keeps `pkill onset` from looking like a signal to the group. */

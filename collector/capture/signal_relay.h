@@ -14,6 +14,7 @@
 
 #include <signal.h>
 
+/* It gets SIGCHLD too. */
 typedef void signal_handler(void *context, int signal, bool reached_group);
 
 struct signal_relay {

@@ -91,7 +91,8 @@ int main(int argument_count, char **arguments)
 		commands[count++].arguments = &arguments[index + 1];
 	}
 	if (rounds < 1 || rounds > MAX_ROUNDS || !count)
-		errx(2, "usage: interleave ROUNDS [--evict FILE]... ::: COMMAND... [::: COMMAND...]");
+		errx(2,
+		     "usage: interleave ROUNDS [--evict FILE]... ::: COMMAND... [::: COMMAND...]");
 	for (int round = 0; round < rounds; round++) {
 		for (int turn = 0; turn < count; turn++) {
 			for (char **option = arguments + 2; option[0] && option[1]; option += 2)
@@ -99,8 +100,8 @@ int main(int argument_count, char **arguments)
 			measure(&commands[(round + turn) % count], round);
 		}
 		for (int index = 0; index < count; index++)
-			commands[index].ratios[round] =
-				commands[index].milliseconds[round] / commands[0].milliseconds[round];
+			commands[index].ratios[round] = commands[index].milliseconds[round] /
+							commands[0].milliseconds[round];
 	}
 	for (struct command *command = commands; command < commands + count; command++)
 		printf("%.2f %.3f %.0f %.0f\n", median(command->milliseconds, rounds),

@@ -1,0 +1,15 @@
+/*
+ * The three readers of untrusted bytes, as libFuzzer and the seeded tests drive them. Each aborts
+ * if a promise is broken, and returns whether the input was accepted.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The bytes become events with valid checks, and are then partly scribbled over. */
+bool exercise_ring(const uint8_t *bytes, size_t size);
+bool exercise_elf(const uint8_t *bytes, size_t size);
+/* The chunks get valid checksums first, or no change would get past those. */
+bool exercise_trace(const uint8_t *bytes, size_t size);

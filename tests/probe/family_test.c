@@ -1,0 +1,117 @@
+#include "tests/support/harness.h"
+
+SHELL_SUITE(probe_family);
+
+#define PARENT_AND_CHILD "exec family exit 0: before both parent\nfork family exit 5: child both"
+
+static void expect_outlines(const char *command, const char *outlines)
+{
+	record_unharmed(command);
+	expect_text(query("outlines"), outlines);
+}
+
+Test(probe_family, every_kind_of_ending_keeps_the_whole_trace)
+{
+	expect_outlines("calls fail", "exec calls exit 7: constructor a b c");
+	expect_outlines("calls _exit", "exec calls exit 3: constructor a b c");
+	expect_outlines("calls kill", "exec calls signal 9: constructor a b c");
+	expect_outlines("calls segv", "exec calls signal 11: constructor a b c");
+	expect_outlines("calls exec calls-nopie never",
+			"exec calls exec: constructor a b c\n"
+			"exec calls-nopie exit 0: constructor a b c never");
+	expect_text(query("[.processes[].pid] | unique | length"), "1");
+}
+
+Test(probe_family, parent_and_child_never_mix)
+{
+	static const char *const ways[] = { "family forked", "family forked raw", "family vforked",
+					    "family cloned" };
+
+	for (size_t index = 0; index < sizeof(ways) / sizeof(*ways); index++) {
+		expect_outlines(ways[index], PARENT_AND_CHILD);
+		expect_text(query("[.processes[1].ppid == .processes[0].pid, .samples]"),
+			    "[true,1]");
+	}
+}
+
+Test(probe_family, what_a_vfork_child_takes_from_a_threaded_parent_is_reported)
+{
+	expect_outlines("family vforked threaded",
+			"exec family exit 0: before parent\nfork family exit 5: child both");
+	expect_within(query(".processes[0].notes[0].text"), "vfork child called first");
+}
+
+Test(probe_family, a_spawned_child_is_followed)
+{
+	expect_outlines("family spawned calls kill",
+			"exec family exit 0: both parent\nexec calls signal 9: constructor a b c");
+}
+
+Test(probe_family, a_child_that_never_reaches_the_probe_still_appears)
+{
+	expect_outlines("family killed_at_birth",
+			"exec family exit 0: both parent\nexec ? signal 9");
+	expect_within(query(".processes[1].unprobed_reason"), "only its parent saw it");
+}
+
+Test(probe_family, a_child_with_a_cleared_environment_is_followed)
+{
+	static const char *const ways[] = { "execve",  "execv",	      "execvp", "execl", "execle",
+					    "fexecve", "posix_spawn", "system", "popen" };
+
+	for (size_t index = 0; index < sizeof(ways) / sizeof(*ways); index++) {
+		expect_text(ok("onset record family cleared %s $TARGETS/calls", ways[index]),
+			    "done");
+		expect_text(query("images(\"calls\") | steps"), "constructor a b c");
+	}
+}
+
+Test(probe_family, a_failed_exec_leaves_one_image)
+{
+	expect_outlines("family failed_exec", "exec family exit 0: before parent");
+}
+
+Test(probe_family, scripts_run_with_and_without_an_interpreter_line)
+{
+	ok("printf '#!/bin/sh\\n./bare \"$@\"\\n' >script; echo 'exec calls $1' >bare; chmod +x *");
+	record_unharmed("./script fail");
+	expect_text(query("[.processes[0].argv, (images(\"calls\") | .exit_code)]"),
+		    "[[\"/bin/sh\",\"./script\",\"fail\"],7]");
+	record_unharmed("./bare fail");
+}
+
+#define AWAIT_DAEMON "touch go; for i in $(seq 1000); do [ -e finished ] || sleep .01; done;"
+
+Test(probe_family, a_daemon_outlives_the_recording_and_keeps_working)
+{
+	ok("onset record sh -c 'family daemonised; sleep 0.3'");
+	expect_text(query(".processes[] | select(.end == \"running\") | [outline, .end_ns]"),
+		    "[\"fork family running: child\",null]");
+	expect_text(ok(AWAIT_DAEMON "cat finished"), "done");
+}
+
+Test(probe_family, wait_all_follows_a_daemon_that_closed_every_descriptor)
+{
+	expect_text(ok("(sleep 0.2; touch go) & onset record --wait-all family daemonised; "
+		       "cat finished"),
+		    "done");
+	expect_text(query("[(.processes[1] | outline), (images(\"calls\") | steps)]"),
+		    "[\"fork family exec: child both\",\"constructor a b c\"]");
+}
+
+Test(probe_family, a_child_forked_at_the_last_moment_is_not_missed)
+{
+	for (int round = 0; round < 10; round++) {
+		ok("onset record sh -c 'sleep 0.2 &'");
+		expect_text(query("[.processes[].pid] | unique | length"), "2");
+	}
+}
+
+Test(probe_family, onset_inside_onset_gives_each_its_own_processes)
+{
+	record_unharmed("onset record -q -o inner.onset sh -c calls");
+	expect_text(query("[images(\"calls\")] | length"), "0");
+	expect_within(query("[.processes[].unprobed_reason]"), "another onset");
+	ok("mv inner.onset trace.onset");
+	expect_text(query("images(\"calls\") | steps"), "constructor a b c");
+}

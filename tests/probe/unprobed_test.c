@@ -1,0 +1,112 @@
+/* Processes that the probe cannot enter or arm run unharmed, and the trace says why. */
+#include "tests/support/harness.h"
+
+SHELL_SUITE(probe_unprobed);
+
+/* As the command itself, after an exec, and after a spawn. */
+static void expect_unprobed(const char *program, const char *reason)
+{
+	static const char *const launchers[] = { "", "calls exec", "family spawned" };
+
+	for (size_t index = 0; index < sizeof(launchers) / sizeof(*launchers); index++) {
+		record_unharmed(ok("echo %s %s", launchers[index], program));
+		expect_within(query(".processes[-1].unprobed_reason"), reason);
+		expect_text(query("[(.processes | length), (.processes[-1] | .probed, .end, "
+				  ".call_count, .argv[0])]"),
+			    ok("echo '[%d,false,\"exit\",null,\"%s\"]'", index ? 2 : 1, program));
+	}
+}
+
+Test(probe_unprobed, a_static_program)
+{
+	expect_unprobed("calls-static", "statically linked");
+}
+
+Test(probe_unprobed, the_dynamic_child_of_a_static_program_is_probed_again)
+{
+	record_unharmed("calls-static exec calls");
+	expect_text(query("outlines"),
+		    "exec calls-static exec\nexec calls exit 0: constructor a b c");
+}
+
+Test(probe_unprobed, a_32_bit_program)
+{
+	require("cc -m32 -nostdlib -static $SOURCE/tests/targets/exit32.S -o app && "
+		"{ ./app; test $? = 9; }",
+		"a kernel that runs 32-bit programs");
+	expect_unprobed("./app", "32-bit");
+}
+
+Test(probe_unprobed, a_program_with_another_c_library)
+{
+	require("musl-gcc $SOURCE/tests/targets/calls.c -o app", "musl-gcc");
+	expect_unprobed("./app", "other than glibc");
+	/* A static parent passes the probe on unseen, so it does get loaded under musl. */
+	record_unharmed("calls-static exec ./app exec calls");
+}
+
+Test(probe_unprobed, a_program_whose_library_is_missing)
+{
+	ok("cp $TARGETS/calls-linked app");
+	expect_unprobed("./app", "before the probe started");
+}
+
+Test(probe_unprobed, a_setuid_program)
+{
+	require_root();
+	ok("cp $TARGETS/calls app; chown 65534 app; chmod u+s app");
+	expect_unprobed("./app", "setuid");
+}
+
+Test(probe_unprobed, a_process_that_dropped_its_uid)
+{
+	require_root();
+	ok("cp $TARGETS/calls app");
+	record_unharmed("family dropped_uid ./app");
+	expect_text(query("[.processes[] | [program, .probed, .exit_code]]"),
+		    "[[\"family\",true,null],[\"family\",false,5],[\"app\",false,0]]");
+	expect_text(query("[.processes[1:][].unprobed_reason | test(\"uid\")]"), "[true,true]");
+}
+
+Test(probe_unprobed, a_process_that_may_not_have_writable_code)
+{
+	require("awkward denies_write_execute true", "PR_SET_MDWE (Linux 6.3)");
+	record_unharmed("awkward denies_write_execute loader opens libplugin.so");
+	expect_within(query("images(\"loader\") | .untraced_modules[0].reason"), "PR_SET_MDWE");
+}
+
+Test(probe_unprobed, a_process_that_makes_its_text_read_only)
+{
+	record_unharmed("awkward protects_text");
+	expect_within(query(".processes[0] | [steps, .notes[0].text]"),
+		      "[\"before\",\"functions disarmed");
+	record_unharmed("awkward protects_text through_syscall");
+	expect_within(ok("onset show"), "called mprotect");
+}
+
+Test(probe_unprobed, a_process_with_a_seccomp_filter_that_kills)
+{
+	record_unharmed("awkward sandboxed calls");
+	expect_text(query(".processes[0] | steps"), "after");
+	expect_within(query("images(\"calls\").unprobed_reason"), "seccomp");
+	require("awkward strict", "strict seccomp, which a filter on the tests rules out");
+	record_unharmed("awkward strict");
+	expect_within(query(".processes[0].notes[0].text"), "gave up the clock");
+}
+
+Test(probe_unprobed, a_debugger_s_breakpoints_still_hit)
+{
+	require("gdb -batch -ex run calls | grep -q done", "gdb, and the right to use ptrace");
+	expect_within(ok("onset record --modules calls gdb -batch -ex 'break step_b' -ex run "
+			 "-ex delete -ex continue calls"),
+		      "Breakpoint 1, step_b");
+	expect_within(query("images(\"calls\") | [.exit_code, .untraced_modules[0].reason]"),
+		      "[0,\"the process runs under a debugger");
+}
+
+Test(probe_unprobed, a_program_under_valgrind_runs)
+{
+	require_program("valgrind");
+	record_unharmed("valgrind -q --tool=none calls");
+	expect_within(ok("onset show"), "valgrind");
+}

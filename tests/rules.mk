@@ -1,0 +1,102 @@
+# The tests and the developers' targets. The top Makefile includes this.
+
+# Target programs and tools are never sanitized, so the sanitized build shares the plain one's.
+TARGETS ?= $(BUILD)/tests/targets
+TARGET_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Werror -Iprobe
+T := $(TARGETS)
+
+SUITE_SOURCES := $(wildcard $(addprefix tests/,$(addsuffix /*.c,support shm formats probe collector \
+	scripts))) tests/fuzz/subjects.c
+ALL_OBJECTS := $(call objects,host,$(CORE_SOURCES) $(ELF_SOURCES))
+TEST_LIBRARIES := $(LIBRARIES) $(PREPARE_LIBRARIES)
+PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward)
+TARGET_FILES := $(PLAIN_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked entries \
+	entries-nopie exceptions loader libplugin.so libplugin2.so marks marks-nopie marks-static deny \
+	audit interleave)
+
+$(T)/.folder:
+	mkdir -p $(T) && touch $@
+$(TARGET_FILES): tests/targets/steps.h tests/rules.mk | $(T)/.folder
+
+$(PLAIN_TARGETS): $(T)/%: tests/targets/%.c
+	$(CC) $(TARGET_FLAGS) -fPIE -pie -pthread -Wl,-z,now $< -o $@
+$(T)/deny $(T)/interleave: $(T)/%: tests/tools/%.c
+	$(CC) $(TARGET_FLAGS) $< -o $@
+$(T)/calls-nopie: tests/targets/calls.c
+	$(CC) $(TARGET_FLAGS) -fno-pie -no-pie $< -o $@
+$(T)/calls-static: tests/targets/calls.c
+	$(CC) $(TARGET_FLAGS) -static $< -o $@
+$(T)/calls-linked: tests/targets/calls.c $(T)/libplugin.so
+	$(CC) $(TARGET_FLAGS) $< -L$(T) -Wl,--no-as-needed,-rpath,'$$ORIGIN' -lplugin -o $@
+$(T)/entries: tests/targets/entries.S
+	$(CC) -pie $< -o $@
+$(T)/entries-nopie: tests/targets/entries.S
+	$(CC) -no-pie $< -o $@
+$(T)/exceptions: tests/targets/exceptions.cc
+	$(CXX) $(TARGET_FLAGS) -rdynamic $< -o $@
+$(T)/loader: tests/targets/loader.c
+	$(CC) $(TARGET_FLAGS) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN' $< -o $@
+$(T)/libplugin.so $(T)/libplugin2.so: tests/targets/plugin.c
+	$(CC) $(TARGET_FLAGS) -fPIC -shared $< -o $@
+$(T)/marks-nopie: LINK_AS := -fno-pie -no-pie
+$(T)/marks-static: LINK_AS := -static
+$(T)/marks $(T)/marks-nopie $(T)/marks-static: tests/targets/marks.c $(BUILD)/libonset.a
+	$(CC) $(TARGET_FLAGS) $(LINK_AS) $< $(BUILD)/libonset.a -o $@
+$(T)/audit: $(call objects,host,tests/tools/audit.c) $(ALL_OBJECTS)
+	$(CC) $(filter %.o,$^) $(TEST_LIBRARIES) -o $@
+
+$(BUILD)/tests/run: $(call objects,host,$(SUITE_SOURCES)) $(ALL_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZERS) $^ $(TEST_LIBRARIES) -lcriterion -pthread -o $@
+
+$(BUILD)/fuzzer: $(call objects,host,tests/fuzz/fuzzer.c tests/fuzz/subjects.c) $(ALL_OBJECTS)
+	$(CC) $(SANITIZERS) -fsanitize=fuzzer $^ $(TEST_LIBRARIES) -o $@
+
+# Each of these installs what is missing before it builds, so it can be the first command.
+AGAIN = $(MAKE) --no-print-directory -j$(shell nproc)
+PLACES = SOURCE="$(CURDIR)" BUILD="$(abspath $(BUILD))" TARGETS="$(abspath $(TARGETS))"
+RUN_TESTS = $(PLACES) $(1)/tests/run $(if $(FILTER),--filter '$(FILTER)')
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+.PHONY: demo test targets sanitize fuzz bench lint format
+targets: $(TARGET_FILES)
+
+demo:
+	@scripts/install-packages build
+	@$(AGAIN) -s all
+	@$(PLACES) scripts/demo
+
+test:
+	@scripts/install-packages build test
+	@$(AGAIN) -s all targets $(BUILD)/tests/run
+	@$(call RUN_TESTS,$(BUILD))
+
+# Criterion lets a finding pass unless it aborts.
+sanitize: FILTER ?= @(shm|formats|collector)_*/*
+sanitize:
+	@scripts/install-packages build test
+	@$(AGAIN) -s all targets
+	@$(AGAIN) -s BUILD=$(BUILD)/sanitized SANITIZERS='$(SANITIZE)' all $(BUILD)/sanitized/tests/run
+	@ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 \
+		SOURCE="$(CURDIR)" BUILD="$(abspath $(BUILD))/sanitized" TARGETS="$(abspath $(TARGETS))" \
+		$(BUILD)/sanitized/tests/run --filter '$(FILTER)'
+
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/install-packages build fuzz
+	@$(AGAIN) -s targets
+	@$(AGAIN) -s BUILD=$(BUILD)/fuzz CC=clang SANITIZERS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+		$(BUILD)/fuzz/fuzzer
+	@$(PLACES) scripts/fuzz $(FUZZ_SECONDS)
+
+bench:
+	@scripts/install-packages build test bench
+	@$(AGAIN) -s all targets
+	@$(PLACES) scripts/bench/run $(PARTS)
+
+lint:
+	@scripts/install-packages build test lint
+	@scripts/lint $(SOURCE_FLAGS) -Iprobe
+
+format:
+	git ls-files '*.c' '*.h' '*.cc' | xargs clang-format -i

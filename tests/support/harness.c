@@ -1,0 +1,132 @@
+#include "tests/support/harness.h"
+
+#include "formats/containers.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char folder[] = "/tmp/onset-test-XXXXXX";
+static char **strings;
+
+static const char *kept(char *string)
+{
+	arrput(strings, string);
+	return string;
+}
+
+#define FORMATTED(format)                                                                          \
+	({                                                                                         \
+		va_list arguments;                                                                 \
+		char *formatted;                                                                   \
+                                                                                                   \
+		va_start(arguments, format);                                                       \
+		cr_assert_geq(vasprintf(&formatted, format, arguments), 0);                        \
+		va_end(arguments);                                                                 \
+		kept(formatted);                                                                   \
+	})
+
+void harness_enter(void)
+{
+	const char *source = getenv("SOURCE"), *build = getenv("BUILD"),
+		   *targets = getenv("TARGETS");
+
+	cr_assert(source && build && targets, "run the tests with `make test`");
+	cr_assert(mkdtemp(folder) && !chdir(folder) && !chmod(folder, 0755));
+	setenv("PATH",
+	       kept(memory_format("%s:%s:%s/scripts:%s", build, targets, source, getenv("PATH"))),
+	       1);
+	setenv("XDG_CACHE_HOME", kept(memory_format("%s/tests/cache-%d", build, getuid())), 1);
+	setenv("LC_ALL", "C", 1);
+	/* A make that a test starts must not look for the jobserver of the one that started it. */
+	unsetenv("MAKEFLAGS");
+}
+
+void harness_leave(void)
+{
+	ok("cd / && chmod -R u+w %s && rm -rf %s", folder, folder);
+	array_each(string, strings)
+		free(*string);
+	arrfree(strings);
+}
+
+static const char *read_stream(FILE *stream)
+{
+	char *text;
+	long size;
+
+	fseek(stream, 0, SEEK_END);
+	size = ftell(stream);
+	text = memory_zeroed((size_t)size + 1, 1);
+	rewind(stream);
+	cr_assert_eq(fread(text, 1, (size_t)size, stream), (size_t)size);
+	if (size && text[size - 1] == '\n')
+		text[size - 1] = '\0';
+	fclose(stream);
+	return kept(text);
+}
+
+static struct outcome run_shell(const char *flags, const char *script)
+{
+	FILE *out = tmpfile(), *err = tmpfile();
+	const int pid = fork();
+	int status;
+
+	if (!pid) {
+		dup2(fileno(out), STDOUT_FILENO);
+		dup2(fileno(err), STDERR_FILENO);
+		if (freopen("/dev/null", "r", stdin) && !close_range(3, UINT_MAX, 0))
+			execlp("bash", "bash", flags, script, NULL);
+		_exit(127);
+	}
+	cr_assert_eq(waitpid(pid, &status, 0), pid);
+	return (struct outcome){ WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+				 read_stream(out), read_stream(err) };
+}
+
+struct outcome run(const char *script, ...)
+{
+	return run_shell("-c", FORMATTED(script));
+}
+
+const char *ok(const char *script, ...)
+{
+	const char *text = FORMATTED(script);
+	const struct outcome outcome = run_shell("-ec", text);
+
+	cr_assert_eq(outcome.status, 0, "status %d from <%s>: %s%s", outcome.status, text,
+		     outcome.out, outcome.err);
+	return outcome.out;
+}
+
+const char *query(const char *filter, ...)
+{
+	return ok("set -o pipefail; onset show --json --calls | "
+		  "jq -cr -L \"$SOURCE/tests/support\" 'include \"queries\"; %s'",
+		  FORMATTED(filter));
+}
+
+void record_unharmed(const char *command)
+{
+	const struct outcome plain = run("exec %s", command);
+	/* Leaves out onset's own lines, so that any noise from the loader shows. */
+	const struct outcome recorded = run(
+		"onset record -q -- %s 2>stderr; status=$?; grep -v '^onset: warning' stderr >&2; "
+		"exit $status",
+		command);
+
+	cr_expect_eq(recorded.status, plain.status, "%s: status %d, not %d: %s", command,
+		     recorded.status, plain.status, recorded.err);
+	expect_text(recorded.out, plain.out);
+	if (plain.status < 128)
+		expect_text(recorded.err, plain.err);
+}
+
+void require(const char *condition, const char *what)
+{
+	if (run("%s", condition).status)
+		cr_skip_test("needs %s", what);
+}

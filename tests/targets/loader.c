@@ -1,0 +1,65 @@
+/* Opens the libraries that it is given. They are found through its own RUNPATH. */
+#include "steps.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+STEP(opened)
+
+static void use(void *library)
+{
+	CHECK(library);
+	step_opened();
+	printf("%d\n", ((int (*)(void))dlsym(library, "plugin_answer"))());
+	CHECK(!dlclose(library));
+}
+
+static void opens(char **names)
+{
+	for (; *names; names++)
+		use(dlopen(*names, RTLD_NOW));
+}
+
+static void isolated(char **names)
+{
+	use(dlmopen(LM_ID_NEWLM, names[0], RTLD_NOW));
+}
+
+/* As a JVM does. The library then lands above the reservation, with no room for its stubs. */
+static void reserved(char **names)
+{
+	const size_t size = (size_t)8 << 30, hole = 4 << 20;
+	char *memory =
+		mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	CHECK(memory != MAP_FAILED && !munmap(memory + size - hole, hole));
+	opens(names);
+}
+
+static int count_mappings(void)
+{
+	char path[32];
+	FILE *maps;
+	int count = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", getpid());
+	maps = fopen(path, "r");
+	for (int byte; (byte = getc(maps)) != EOF;)
+		count += byte == '\n';
+	fclose(maps);
+	return count;
+}
+
+static void repeated(char **names)
+{
+	int before;
+
+	opens(names);
+	before = count_mappings();
+	for (int round = 0; round < 50; round++)
+		opens(names);
+	CHECK(count_mappings() == before);
+}
+
+SCENARIOS(SCENARIO(opens), SCENARIO(isolated), SCENARIO(reserved), SCENARIO(repeated))

@@ -1,0 +1,46 @@
+/* What the target programs share. Their first argument picks a scenario. */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static volatile int steps_taken;
+
+/* A function that tests look for. The line number keeps linkers from folding two into one. */
+#define STEP(name)                                                                                 \
+	__attribute__((noinline, used)) static void step_##name(void)                              \
+	{                                                                                          \
+		steps_taken += __LINE__;                                                           \
+	}
+
+#define CHECK(condition)                                                                           \
+	do {                                                                                       \
+		if (!(condition)) {                                                                \
+			fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition);            \
+			abort();                                                                   \
+		}                                                                                  \
+	} while (0)
+
+struct scenario {
+	const char *name;
+	void (*play)(char **arguments);
+};
+
+#define SCENARIOS(...)                                                                             \
+	int main(int count, char **arguments)                                                      \
+	{                                                                                          \
+		static const struct scenario scenarios[] = { __VA_ARGS__, { NULL, NULL } };        \
+		const struct scenario *scenario = scenarios;                                       \
+                                                                                                   \
+		while (count > 1 && scenario->name && strcmp(scenario->name, arguments[1]) != 0)   \
+			scenario++;                                                                \
+		CHECK(scenario->name);                                                             \
+		scenario->play(arguments + (count > 1 ? 2 : 1));                                   \
+		return 0;                                                                          \
+	}
+
+#define SCENARIO(name)                                                                             \
+	{                                                                                          \
+#name, name                                                                        \
+	}

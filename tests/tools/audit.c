@@ -1,0 +1,215 @@
+/*
+ * Checks the first image of a trace against a witness that shares nothing with the probe.
+ *
+ *   audit set TRACE CALLGRIND_FILE    which functions ran, in every module
+ *   audit order TRACE COMMAND...      in which order, in the executable, by breakpoints
+ *
+ * It prints its figures, and exits with 1 if the trace differs.
+ */
+#include "collector/binary/plan.h"
+#include "collector/binary/refusal.h"
+#include "formats/native_reader.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct address_entry {
+	uint64_t key;
+	uint8_t value;
+};
+
+struct binary {
+	struct elf_file file;
+	struct symbol_table symbols;
+	struct planned_function *armed;
+};
+
+struct tally {
+	size_t entered, recorded, missing, invented;
+};
+
+static struct trace_set set;
+
+static struct binary open_binary(const char *path)
+{
+	uint32_t skipped[SKIP_REASON_COUNT] = { 0 };
+	struct debug_reference reference;
+	struct armed_layout layout = { 0 };
+	struct binary binary = { 0 };
+
+	if (elf_file_open(&binary.file, open(path, O_RDONLY | O_CLOEXEC)))
+		errx(2, "cannot read %s", path);
+	elf_file_debug_reference(&binary.file, &reference);
+	symbol_table_read(&binary.symbols, &binary.file, &reference, path);
+	if (!refusal_find(&binary.file, &binary.symbols, &layout))
+		binary.armed = plan_functions(&binary.file, &binary.symbols, skipped, NULL, NULL);
+	return binary;
+}
+
+static uint64_t *recorded_in(text_id path)
+{
+	uint64_t *addresses = NULL;
+
+	for (struct call_reader calls = calls_read(&set.images[0].calls); calls_next(&calls);) {
+		const struct trace_function *function = &set.functions[calls.call.function];
+
+		if (set.modules[function->module].path == path)
+			arrput(addresses, function->address);
+	}
+	return addresses;
+}
+
+/* The file must come from --dump-instr=yes --compress-pos=no --compress-strings=no. */
+static struct address_entry *executed_in(const char *callgrind_path, const char *module)
+{
+	struct address_entry *executed = NULL;
+	FILE *file = fopen(callgrind_path, "re");
+	bool is_ours = false;
+	char *line = NULL;
+	size_t size = 0;
+
+	while (file && getline(&line, &size, file) > 0) {
+		line[strcspn(line, "\n")] = '\0';
+		if (!strncmp(line, "ob=", 3))
+			is_ours = !strcmp(line + 3, module);
+		else if (is_ours && !strncmp(line, "0x", 2))
+			hmput(executed, strtoull(line, NULL, 16), 1);
+	}
+	if (!file || fclose(file))
+		err(2, "%s", callgrind_path);
+	free(line);
+	return executed;
+}
+
+static void audit_module(text_id path, const char *callgrind_path, struct tally *tally)
+{
+	struct address_entry *executed = executed_in(callgrind_path, trace_text(&set, path));
+	struct address_entry *recorded = NULL, *entered = NULL;
+	const struct binary binary = open_binary(trace_text(&set, path));
+	uint64_t *addresses = recorded_in(path);
+
+	array_each(address, addresses) {
+		hmput(recorded, *address, 1);
+		if (!hmget(executed, *address) && ++tally->invented)
+			warnx("invented: %s+%#" PRIx64, trace_text(&set, path), *address);
+	}
+	array_each(function, binary.armed) {
+		const uint64_t address = function->range.start;
+
+		if (!hmget(executed, address))
+			continue;
+		hmput(entered, address, 1);
+		if (!hmget(recorded, address) && ++tally->missing)
+			warnx("missing: %s+%#" PRIx64, trace_text(&set, path), address);
+	}
+	array_each(symbol, binary.symbols.symbols)
+		if (symbol_is_function(symbol) && hmget(executed, symbol->address))
+			hmput(entered, symbol->address, 1);
+	tally->entered += hmlenu(entered);
+	tally->recorded += hmlenu(recorded);
+}
+
+static int audit_set(const char *callgrind_path)
+{
+	struct tally tally = { 0 };
+
+	array_each(load, set.images[0].loads)
+		audit_module(set.modules[load->module].path, callgrind_path, &tally);
+	printf("%zu entered, %zu recorded (%.2f%%), %zu missing, %zu invented\n", tally.entered,
+	       tally.recorded, 100.0 * (double)tally.recorded / (double)tally.entered,
+	       tally.missing, tally.invented);
+	return tally.missing || tally.invented || !tally.recorded;
+}
+
+static int open_proc(int pid, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return open(path, (strcmp(name, "mem") ? O_RDONLY : O_RDWR) | O_CLOEXEC);
+}
+
+static uint64_t load_bias(int pid, const struct binary *binary)
+{
+	const int fd = open_proc(pid, "auxv");
+	Elf64_auxv_t entry = { 0 };
+
+	while (read(fd, &entry, sizeof(entry)) > 0 && entry.a_type != AT_ENTRY)
+		;
+	close(fd);
+	return entry.a_un.a_val - binary->file.header.e_entry;
+}
+
+static void poke(int memory, uint64_t address, const void *byte)
+{
+	if (pwrite(memory, byte, 1, (off_t)address) != 1)
+		err(2, "cannot set a breakpoint");
+}
+
+/* The command must neither fork nor start threads. */
+static uint64_t *watch_first_calls(const struct binary *binary, char **command)
+{
+	const int pid = fork();
+	uint64_t *order = NULL, bias, available;
+	int status, memory, signal = 0;
+
+	if (!pid) {
+		ptrace(PTRACE_TRACEME, 0, 0, 0);
+		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+		_exit(execvp(command[0], command));
+	}
+	waitpid(pid, &status, 0);
+	bias = load_bias(pid, binary);
+	memory = open_proc(pid, "mem");
+	array_each(function, binary->armed)
+		poke(memory, bias + function->range.start, "\xcc");
+	while (!ptrace(PTRACE_CONT, pid, 0, signal) && waitpid(pid, &status, 0) == pid &&
+	       WIFSTOPPED(status)) {
+		struct user_regs_struct registers;
+
+		signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
+		if (signal || ptrace(PTRACE_GETREGS, pid, 0, &registers))
+			continue;
+		registers.rip--;
+		arrput(order, registers.rip - bias);
+		poke(memory, registers.rip, elf_file_at(&binary->file, arrlast(order), &available));
+		ptrace(PTRACE_SETREGS, pid, 0, &registers);
+	}
+	return order;
+}
+
+static int audit_order(char **command)
+{
+	const struct binary binary = open_binary(trace_text(&set, set.images[0].exe));
+	const uint64_t *truth = watch_first_calls(&binary, command);
+	const uint64_t *recorded = recorded_in(set.images[0].exe);
+	size_t same = 0;
+
+	while (same < arrlenu(truth) && same < arrlenu(recorded) && truth[same] == recorded[same])
+		same++;
+	printf("%zu entered, %zu recorded, the first %zu in the same order\n", arrlenu(truth),
+	       arrlenu(recorded), same);
+	return !same || same != arrlenu(truth) || same != arrlenu(recorded);
+}
+
+int main(int count, char **arguments)
+{
+	FILE *input = count > 3 ? fopen(arguments[2], "re") : NULL;
+	struct read_report report;
+	struct error error;
+
+	if (!input)
+		errx(2, "usage: audit set TRACE CALLGRIND_FILE | audit order TRACE COMMAND...");
+	trace_set_init(&set);
+	if (native_read(input, arguments[2], READ_ALL, &set, &report, &error) || !set.images)
+		errx(2, "%s", set.images ? error.message : "the trace has no process");
+	fclose(input);
+	trace_sort_images(&set);
+	return !strcmp(arguments[1], "set") ? audit_set(arguments[3]) : audit_order(arguments + 3);
+}

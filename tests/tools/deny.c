@@ -1,0 +1,70 @@
+/*
+ * deny FEATURE[,FEATURE...] COMMAND...
+ *
+ * Runs a command as if on an older kernel or in a container, with a seccomp filter on that command
+ * alone. A new kernel would otherwise hide every fallback.
+ */
+#include <err.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct feature {
+	const char *name;
+	unsigned call;
+	unsigned argument; /* with `value`, narrows it to one option of the call */
+	unsigned value;
+	unsigned error;
+};
+
+static const struct feature features[] = {
+	{ "io_uring_setup", SYS_io_uring_setup, 0, 0, EPERM },
+	{ "io_uring_enter", SYS_io_uring_enter, 0, 0, ENOSYS },
+	{ "epoll", SYS_epoll_create1, 0, 0, ENOSYS },
+	{ "peer_pidfd", SYS_getsockopt, 2, 77, ENOPROTOOPT },
+	{ "pidfd_info", SYS_ioctl, 1, 0xc040ff0b, ENOTTY },
+	{ "map_query", SYS_ioctl, 1, 0xc0686611, ENOTTY },
+	{ "connect", SYS_connect, 0, 0, ECONNREFUSED },
+};
+
+static void deny(const struct feature *feature)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, feature->call, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+			 offsetof(struct seccomp_data, args) + sizeof(long) * feature->argument),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, feature->value, 0, feature->value ? 1 : 0),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | feature->error),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		  &(struct sock_fprog){ sizeof(filter) / sizeof(*filter), filter }))
+		err(1, "seccomp");
+}
+
+int main(int count, char **arguments)
+{
+	const struct feature *const end = features + sizeof(features) / sizeof(*features);
+
+	if (count < 3)
+		errx(2, "usage: deny FEATURE[,FEATURE...] COMMAND...");
+	for (const char *name; (name = strsep(&arguments[1], ","));) {
+		const struct feature *feature = features;
+
+		while (feature < end && strcmp(feature->name, name) != 0)
+			feature++;
+		if (feature == end)
+			errx(2, "unknown feature %s", name);
+		deny(feature);
+	}
+	execvp(arguments[2], arguments + 2);
+	err(127, "%s", arguments[2]);
+}
