@@ -23,9 +23,12 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *memory_format(const
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Loops over the elements of an array, by pointer. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `element` is a name that it declares. */
 #define array_each(element, array)                                                                 \
 	for (__typeof__(&*(array)) element = (array);                                              \
 	     (element) && (element) < (array) + arrlen(array); (element)++)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define array_clear(array) ((array) ? (void)(stbds_header(array)->length = 0) : (void)0)
 

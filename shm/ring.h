@@ -25,8 +25,10 @@ struct ring_control {
 	_Atomic uint64_t dropped;
 	/* A copy of the salt. If it differs, the other fields were overwritten too. */
 	_Atomic uint64_t guard;
+	uint64_t unused[5];
 	/* On its own cache line, because the collector writes it. */
-	_Alignas(64) _Atomic uint64_t tail;
+	_Atomic uint64_t tail;
+	uint64_t unused_too[7];
 };
 
 /* An event's first cell has its time in `data`. Body cells hold 12 bytes: value, then data. */

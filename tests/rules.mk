@@ -96,7 +96,7 @@ bench:
 
 lint:
 	@scripts/install-packages build test lint
-	@scripts/lint $(SOURCE_FLAGS) -Iprobe
+	@scripts/lint $(SOURCE_FLAGS) -Iprobe -isystem /usr/lib/llvm-19/include
 
 format:
 	git ls-files '*.c' '*.h' '*.cc' | xargs clang-format -i

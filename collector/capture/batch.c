@@ -84,7 +84,7 @@ static void on_signal(void *context, int signal, bool reached_group)
 
 static size_t command_of(const struct batch *batch, uint64_t run)
 {
-	return run % arrlenu(batch->options->commands);
+	return run % (arrlenu(batch->options->commands) ?: 1);
 }
 
 static int start_runs(struct batch *batch, struct error *error)

@@ -39,41 +39,46 @@ static int replace_with_link(char **path, struct error *error)
 	return result;
 }
 
-static int find(const char *file, char **path, struct error *error)
+/* Gives NULL on failure. */
+static char *find(const char *file, struct error *error)
 {
 	char folder[PATH_MAX];
 	const ssize_t length = readlink("/proc/self/exe", folder, sizeof(folder) - 1);
 	const char *name, *parent;
+	char *path;
 
-	*path = NULL;
-	if (length <= 0)
-		return error_set(error, errno, "/proc/self/exe: %s. Mount /proc.", strerror(errno));
+	if (length <= 0) {
+		error_set(error, errno, "/proc/self/exe: %s. Mount /proc.", strerror(errno));
+		return NULL;
+	}
 	name = memrchr(folder, '/', (size_t)length);
 	parent = memrchr(folder, '/', (size_t)(name - folder)) ?: folder;
-	*path = memory_format("%.*s/%s", (int)(name - folder), folder, file);
-	if (!access(*path, R_OK))
-		return 0;
-	free(*path);
-	*path = memory_format("%.*s/lib/onset/%s", (int)(parent - folder), folder, file);
-	if (!access(*path, R_OK))
-		return 0;
-	return error_set(error, errno,
-			 "%s: cannot read it: %s. Run `make` or `make install` again.", *path,
-			 strerror(errno));
+	path = memory_format("%.*s/%s", (int)(name - folder), folder, file);
+	if (!access(path, R_OK))
+		return path;
+	free(path);
+	path = memory_format("%.*s/lib/onset/%s", (int)(parent - folder), folder, file);
+	if (!access(path, R_OK))
+		return path;
+	error_set(error, errno, "%s: cannot read it: %s. Run `make` or `make install` again.", path,
+		  strerror(errno));
+	free(path);
+	return NULL;
 }
 
 int companion_find_probe(char **path, struct error *error)
 {
-	const int result = find(PROBE_FILE_NAME, path, error);
-
-	return !result && strpbrk(*path, LOADER_SPECIALS) ? replace_with_link(path, error) : result;
+	*path = find(PROBE_FILE_NAME, error);
+	if (!*path)
+		return -ENOENT;
+	return strpbrk(*path, LOADER_SPECIALS) ? replace_with_link(path, error) : 0;
 }
 
 prepare_function *companion_load_preparer(void)
 {
 	struct error unused;
-	char *path;
-	void *library = find("libonset-prepare.so", &path, &unused) ? NULL : dlopen(path, RTLD_NOW);
+	char *path = find("libonset-prepare.so", &unused);
+	void *library = path ? dlopen(path, RTLD_NOW) : NULL;
 
 	free(path);
 	return library ? (prepare_function *)dlsym(library, "prepare_module") : NULL;

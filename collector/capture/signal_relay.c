@@ -20,7 +20,7 @@ static int testify(void *context)
 	const int socket = *(const int *)context;
 	char signal = 0;
 
-	while (SYS(SYS_read, socket, &signal, 1) == 1) {
+	while (SYS(SYS_read, socket, &signal, 1) == 1 && signal > 0) {
 		const uint64_t asked = UINT64_C(1) << (signal - 1);
 		const struct timespec no_wait = { 0 };
 		const char pending = (char)(SYS(SYS_rt_sigtimedwait, &asked, NULL, &no_wait,

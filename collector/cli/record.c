@@ -51,6 +51,8 @@ static void take_option(struct recording *recording, int option)
 {
 	switch (option) {
 	case 'o':
+		if (!strcmp(optarg, "-"))
+			exit_for_usage("standard output belongs to the command; give -o a file");
 		recording->path = optarg;
 		break;
 	case 'e':
@@ -215,8 +217,6 @@ static int run(int count, char **arguments)
 		exit_for_usage("record needs either a command or --commands FILE");
 	if (recording.capture.module_patterns && !recording.capture.records_calls)
 		exit_for_usage("--modules has no effect with -e none");
-	if (!strcmp(recording.path, "-"))
-		exit_for_usage("standard output belongs to the command; give -o a file");
 	launcher_init(&launcher);
 	/* The command comes first, so that a typing mistake leaves the last trace where it is. */
 	result = recording.commands_path ? read_commands(&recording, &error)

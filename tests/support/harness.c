@@ -2,6 +2,7 @@
 
 #include "formats/containers.h"
 
+#include <criterion/hooks.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -127,6 +128,14 @@ void record_unharmed(const char *command)
 
 void require(const char *condition, const char *what)
 {
-	if (run("%s", condition).status)
-		cr_skip_test("needs %s", what);
+	if (!run("%s", condition).status)
+		return;
+	fprintf(stderr, "[SKIP] %s::%s: needs %s\n", criterion_current_test->category,
+		criterion_current_test->name, what);
+	cr_skip_test();
+}
+
+ReportHook(POST_ALL)(struct criterion_global_stats *totals)
+{
+	fprintf(stderr, "%zu passed, %zu failed\n", totals->tests_passed, totals->tests_failed);
 }

@@ -14,5 +14,5 @@ static inline uint64_t seeded_next(uint64_t *state)
 
 static inline uint64_t seeded_below(uint64_t *state, uint64_t limit)
 {
-	return seeded_next(state) % limit;
+	return limit ? seeded_next(state) % limit : 0;
 }

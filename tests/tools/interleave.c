@@ -56,7 +56,8 @@ static void measure(struct command *command, int round)
 	posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 	posix_spawn_file_actions_adddup2(&quiet, STDOUT_FILENO, STDERR_FILENO);
 	start_ms = now_ms();
-	if (posix_spawnp(&pid, command->arguments[0], &quiet, NULL, command->arguments, environ) ||
+	if (!command->arguments[0] ||
+	    posix_spawnp(&pid, command->arguments[0], &quiet, NULL, command->arguments, environ) ||
 	    wait4(pid, &status, 0, &usage) < 0 || status)
 		errx(1, "%s failed; run it by hand to see why", command->arguments[0]);
 	command->milliseconds[round] = now_ms() - start_ms;
