@@ -8,7 +8,11 @@
 
 enum {
 	/* Bounds memory, and is large enough that a write costs little more than its copy. */
-	FLUSH_SIZE = 128 << 10
+	FLUSH_SIZE = 128 << 10,
+	/* A cut loses at most one chunk. In a short trace that is one image, and in a long one,
+	 * where the headers would add up, a few. */
+	SHORT_TRACE_CHUNKS = 64,
+	LONG_TRACE_CHUNK_SIZE = 4 << 10,
 };
 
 struct native_writer {
@@ -185,8 +189,9 @@ void native_write_image(struct native_writer *writer, const struct trace_image *
 		PUT(writer, mark->name, mark->time_ns);
 	PUT(writer, image->calls.count, image->calls.size);
 	bytes_put(&writer->pending, image->calls.bytes, image->calls.size);
-	/* A file that is cut short then loses only the images beyond the cut. */
-	seal_chunk(writer);
+	if (writer->sequence < SHORT_TRACE_CHUNKS ||
+	    arrlenu(writer->pending) - writer->open_chunk >= LONG_TRACE_CHUNK_SIZE)
+		seal_chunk(writer);
 }
 
 int native_finish(struct native_writer *writer, const struct trace_totals *totals,

@@ -73,10 +73,10 @@ void entry_first_call(const struct entry_table *table, uint64_t return_address)
 	const uint32_t index =
 		(uint32_t)((return_address - (uint64_t)table->stubs) / sizeof(struct armed_stub));
 	struct armed_stub *stub = &table->stubs[index];
-	const struct ring_writer *ring = recorder_ring();
+	const bool is_recording = recorder_is_ready();
 	/* Before the swap: a thread that loses the race runs on, and its next call must be later.
 	 */
-	const uint64_t time_ns = ring ? recorder_now() : 0;
+	const uint64_t time_ns = is_recording ? recorder_now() : 0;
 	_Atomic uint32_t *patchers = recorder_patchers();
 	struct guest *guest;
 	bool first;
@@ -86,9 +86,9 @@ void entry_first_call(const struct entry_table *table, uint64_t return_address)
 	(*patchers)++;
 	first = !__atomic_load_n(&stub->retired, __ATOMIC_SEQ_CST) && restore(stub);
 	(*patchers)--;
-	if (!first || !ring)
+	if (!first || !is_recording)
 		return;
-	ring_put(ring, EVENT_CALL, table->first_function + index, time_ns);
+	recorder_put_at(EVENT_CALL, table->first_function + index, time_ns);
 	guest = recorder_guest();
 	if (guest && guest->entry_count++ < GUEST_MAX_ENTRIES)
 		guest->entries[guest->entry_count - 1] = stub;

@@ -26,14 +26,20 @@ int handover_connect(const struct handover *handover)
 	return (int)(result < 0 ? result : channel);
 }
 
-/* Once the collector has gone, anyone may take its socket's name, and replies carry code. */
-static bool peer_is_us(int channel)
+static struct ucred peer_of(int channel)
 {
 	struct ucred peer = { .uid = (uid_t)-1 };
 	socklen_t size = sizeof(peer);
 
-	SYS(SYS_getsockopt, channel, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-	return peer.uid == SYS(SYS_geteuid);
+	if (channel >= 0)
+		SYS(SYS_getsockopt, channel, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+	return peer;
+}
+
+/* Once the collector has gone, anyone may take its socket's name, and replies carry code. */
+static bool peer_is_us(int channel)
+{
+	return peer_of(channel).uid == SYS(SYS_geteuid);
 }
 
 /* Relaxed, here and for stalled_at: they only decide how long to wait. */
@@ -71,30 +77,33 @@ bool handover_receive(const struct handover *handover, int channel, struct reply
 	return false;
 }
 
-static long open_pool_by_path(const struct session *session)
+static bool names_the_pool(const char *path, const struct session *session)
 {
-	char path[48], expected[48], target[48];
-	char *end = format_number(stpcpy(path, "/proc/"), session->collector_pid, 10);
-	size_t length;
+	char expected[48], target[48];
+	char *name = stpcpy(expected, "/memfd:");
+	const size_t length = (size_t)(name - expected) + session_format_name(session, name);
 
-	format_number(stpcpy(end, "/fd/"), session->pool_fd, 10);
-	end = stpcpy(expected, "/memfd:");
-	length = (size_t)(end - expected) + session_format_name(session, end);
-	/* By now, or in this namespace, the pid may be another program's. Leave its files alone. */
-	if (SYS(SYS_readlinkat, AT_FDCWD, path, target, sizeof(target)) < (long)length ||
-	    memcmp(target, expected, length) != 0)
-		return -ENOENT;
-	return SYS(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+	return SYS(SYS_readlinkat, AT_FDCWD, path, target, sizeof(target)) >= (long)length &&
+	       !memcmp(target, expected, length);
 }
 
-static long open_pool(const struct handover *handover, int channel)
+static long open_pool(struct handover *handover, int channel)
 {
-	const struct request request = { .secret = handover->session.secret, .kind = REQUEST_POOL };
-	int fd = (int)open_pool_by_path(&handover->session);
+	const struct session *session = &handover->session;
+	const struct request request = { .secret = session->secret, .kind = REQUEST_POOL };
 	struct reply reply;
+	char path[48];
+	int fd = -1;
 
-	if (fd < 0 && channel >= 0 && peer_is_us(channel) &&
-	    !channel_send(channel, &request, sizeof(request), -1))
+	format_number(
+		stpcpy(format_number(stpcpy(path, "/proc/"), session->collector_pid, 10), "/fd/"),
+		session->pool_fd, 10);
+	handover->shares_pids = (uint32_t)peer_of(channel).pid == session->collector_pid;
+	/* Otherwise the pid may be another program's, by now or here. Leave its files alone. */
+	if (handover->shares_pids || names_the_pool(path, session))
+		fd = (int)SYS(SYS_openat, AT_FDCWD, path,
+			      O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0 && peer_is_us(channel) && !channel_send(channel, &request, sizeof(request), -1))
 		handover_receive(handover, channel, &reply, &fd);
 	return fd;
 }

@@ -9,6 +9,7 @@ struct handover {
 	struct session session;
 	struct pool_config config;
 	struct pool_shared *shared;
+	bool shares_pids; /* the collector answered from our own pid namespace */
 };
 
 /*

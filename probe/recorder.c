@@ -69,15 +69,25 @@ static void append_list(struct ring_body *body, const char *const *list)
 		ring_append(body, *list, strlen(*list) + 1);
 }
 
-static void describe(const struct ring_writer *ring, enum event_kind kind, uint64_t time_ns,
-		     const void *head, size_t head_size, const char *const *strings,
-		     char *const *arguments)
+/* Where the caller's events go. */
+struct outlet {
+	const struct ring_writer *ring; /* or NULL */
+	int32_t guest_pid;		/* not 0 for a guest that writes into its parent's ring */
+};
+
+static void describe(struct outlet outlet, enum event_kind kind, uint64_t time_ns, const void *head,
+		     size_t head_size, const char *const *strings, char *const *arguments)
 {
-	size_t size = head_size + list_size(strings) + list_size((const char *const *)arguments);
+	const size_t size =
+		head_size + list_size(strings) + list_size((const char *const *)arguments);
+	const struct event_guest wrapper = { outlet.guest_pid, kind, (uint32_t)size };
+	const size_t wrapper_size = outlet.guest_pid ? sizeof(wrapper) : 0;
 	struct ring_body body;
 
-	if (!ring || !ring_begin(ring, &body, kind, size, time_ns))
+	if (!outlet.ring || !ring_begin(outlet.ring, &body, outlet.guest_pid ? EVENT_GUEST : kind,
+					wrapper_size + size, time_ns))
 		return;
+	ring_append(&body, &wrapper, wrapper_size);
 	ring_append(&body, head, head_size);
 	append_list(&body, strings);
 	append_list(&body, (const char *const *)arguments);
@@ -119,8 +129,8 @@ bool recorder_start(const struct recorder_setup *setup, int *channel)
 	}
 	length = SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", exe, sizeof(exe) - 1);
 	exe[length > 0 ? length : 0] = '\0';
-	describe(&own_ring, EVENT_START, hello.time_ns, &hello.start, sizeof(hello.start),
-		 (const char *[]){ exe, NULL }, setup->arguments);
+	describe((struct outlet){ &own_ring, 0 }, EVENT_START, hello.time_ns, &hello.start,
+		 sizeof(hello.start), (const char *[]){ exe, NULL }, setup->arguments);
 	return true;
 }
 
@@ -143,7 +153,8 @@ static bool attach_child(struct ring_writer *ring, int32_t ppid)
 
 	if (!handover_attach(&handover, &hello, ring, NULL))
 		return false;
-	describe(ring, EVENT_START, hello.time_ns, &hello.start, sizeof(hello.start), NULL, NULL);
+	describe((struct outlet){ ring, 0 }, EVENT_START, hello.time_ns, &hello.start,
+		 sizeof(hello.start), NULL, NULL);
 	return true;
 }
 
@@ -155,7 +166,7 @@ __attribute__((noinline)) static void attach_after_fork(void)
 
 	if (atomic_compare_exchange_strong(&process->attachment, &expected, ATTACHING)) {
 		process->pid = (int32_t)SYS(SYS_getpid);
-		/* This store publishes the pid and the ring to the load in recorder_ring. */
+		/* This store publishes the pid and the ring to the load in recorder_is_ready. */
 		process->attachment = attach_child(&own_ring, atomic_exchange(&forking_pid, 0))
 					      ? ATTACHED
 					      : FAILED;
@@ -179,45 +190,58 @@ static bool find_guest(struct guest **guest)
 	return true;
 }
 
-const struct ring_writer *recorder_ring(void)
+bool recorder_is_ready(void)
+{
+	if (process && !stopped && process->attachment < ATTACHED && !sandboxed)
+		attach_after_fork();
+	return process && !stopped && process->attachment == ATTACHED;
+}
+
+static struct outlet find_outlet(void)
 {
 	struct guest *guest;
 
-	if (!process || stopped)
-		return NULL;
-	if (process->attachment < ATTACHED && !sandboxed)
-		attach_after_fork();
-	if (process->attachment != ATTACHED)
-		return NULL;
+	if (!recorder_is_ready())
+		return (struct outlet){ 0 };
 	if (!find_guest(&guest))
-		return &own_ring;
+		return (struct outlet){ &own_ring, 0 };
+	if (guest && guest->borrows_ring)
+		return (struct outlet){ &own_ring, guest->pid };
 	if (guest && guest->attached)
-		return &guest->ring;
+		return (struct outlet){ &guest->ring, 0 };
 	/* Whatever it was about to record is gone from the parent's trace too. */
 	ring_count_dropped(&own_ring);
-	return NULL;
+	return (struct outlet){ 0 };
+}
+
+void recorder_put_at(enum event_kind kind, uint32_t value, uint64_t time_ns)
+{
+	const struct outlet outlet = find_outlet();
+	const struct event_guest wrapper = { outlet.guest_pid, kind, value };
+
+	if (outlet.guest_pid)
+		describe((struct outlet){ outlet.ring, 0 }, EVENT_GUEST, time_ns, &wrapper,
+			 sizeof(wrapper), NULL, NULL);
+	else if (outlet.ring)
+		ring_put(outlet.ring, kind, value, time_ns);
 }
 
 void recorder_put(enum event_kind kind, uint32_t value)
 {
-	const struct ring_writer *ring = recorder_ring();
-
-	if (ring)
-		ring_put(ring, kind, value, recorder_now());
+	if (recorder_is_ready())
+		recorder_put_at(kind, value, recorder_now());
 }
 
 void recorder_describe(enum event_kind kind, uint64_t time_ns, const void *head, size_t head_size,
 		       const char *const *strings, char *const *arguments)
 {
-	describe(recorder_ring(), kind, time_ns, head, head_size, strings, arguments);
+	describe(find_outlet(), kind, time_ns, head, head_size, strings, arguments);
 }
 
 void recorder_mark(const char *name)
 {
-	const struct ring_writer *ring = recorder_ring();
-
-	if (ring)
-		describe(ring, EVENT_MARK, recorder_now(), name, strlen(name) + 1, NULL, NULL);
+	if (recorder_is_ready())
+		recorder_describe(EVENT_MARK, recorder_now(), name, strlen(name) + 1, NULL, NULL);
 }
 
 void recorder_note(enum note note, uint32_t count)
@@ -229,7 +253,7 @@ void recorder_note(enum note note, uint32_t count)
 
 void recorder_before_fork(void)
 {
-	if (recorder_ring() && !sandboxed)
+	if (recorder_is_ready() && !sandboxed)
 		forking_pid = (int32_t)SYS(SYS_getpid);
 }
 
@@ -240,12 +264,12 @@ void recorder_after_fork(void)
 
 void recorder_in_fork_child(void)
 {
-	recorder_ring();
+	recorder_is_ready();
 }
 
-struct guest *recorder_expect_guest(void)
+struct guest *recorder_expect_guest(bool is_brief)
 {
-	if (!recorder_ring() || sandboxed)
+	if (!recorder_is_ready() || sandboxed)
 		return NULL;
 	for (int index = 0; index < MAX_GUESTS; index++) {
 		struct guest *guest = &process->guests[index];
@@ -256,6 +280,8 @@ struct guest *recorder_expect_guest(void)
 		guest->host_pid = (int32_t)SYS(SYS_getpid);
 		guest->ring.control = NULL;
 		guest->attached = false;
+		/* A guest without a connection is known to the collector by its pid alone. */
+		guest->borrows_ring = is_brief && handover.shares_pids;
 		guest->entry_count = 0;
 		process->guest_count++;
 		return guest;
@@ -265,9 +291,18 @@ struct guest *recorder_expect_guest(void)
 
 void recorder_admit_guest(struct guest *guest)
 {
-	uint64_t mask = set_signal_mask(UINT64_MAX);
+	const struct hello hello = greeting(START_FORKED, guest->host_pid);
+	uint64_t mask;
 
-	guest->pid = (int32_t)SYS(SYS_getpid);
+	/* A child that was born into another pid namespace sees no parent. */
+	guest->borrows_ring &= SYS(SYS_getppid) == guest->host_pid;
+	guest->pid = hello.start.pid;
+	if (guest->borrows_ring) {
+		recorder_describe(EVENT_START, hello.time_ns, &hello.start, sizeof(hello.start),
+				  NULL, NULL);
+		return;
+	}
+	mask = set_signal_mask(UINT64_MAX);
 	guest->attached = attach_child(&guest->ring, guest->host_pid);
 	set_signal_mask(mask);
 }

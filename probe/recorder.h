@@ -29,6 +29,7 @@ struct guest {
 	int32_t host_pid;
 	struct ring_writer ring;
 	bool attached;
+	bool borrows_ring;    /* see struct event_guest */
 	uint32_t entry_count; /* first calls that it took from its parent */
 	struct armed_stub *entries[GUEST_MAX_ENTRIES];
 };
@@ -38,11 +39,12 @@ bool recorder_start(const struct recorder_setup *setup, int *channel);
 /* NULL outside a recording. */
 const struct handover *recorder_handover(void);
 
-/* The caller's ring, or NULL. After a raw fork this attaches the child. */
-const struct ring_writer *recorder_ring(void);
+/* Whether events are being recorded. After a raw fork this attaches the child. */
+bool recorder_is_ready(void);
 uint64_t recorder_now(void);
 
 void recorder_put(enum event_kind kind, uint32_t value);
+void recorder_put_at(enum event_kind kind, uint32_t value, uint64_t time_ns);
 /* An event with a structure, then `strings` and `arguments`: NULL-terminated lists, or NULL. */
 void recorder_describe(enum event_kind kind, uint64_t time_ns, const void *head, size_t head_size,
 		       const char *const *strings, char *const *arguments);
@@ -54,8 +56,11 @@ void recorder_before_fork(void);
 void recorder_after_fork(void);
 void recorder_in_fork_child(void);
 
-/* In the parent, before the child exists. NULL if there is no recording or no room. */
-struct guest *recorder_expect_guest(void);
+/*
+ * In the parent, before the child exists. `is_brief` if the parent waits for it to exec or exit.
+ * NULL if there is no recording or no room.
+ */
+struct guest *recorder_expect_guest(bool is_brief);
 /* In the child. */
 void recorder_admit_guest(struct guest *guest);
 /* In the parent, once the child has left its memory. */

@@ -25,10 +25,11 @@ pid_t vfork_finish(struct guest *guest, pid_t pid);
 /* The child announces itself, but the recording may end before it gets that far. */
 EXPORTED pid_t fork(void)
 {
-	pid_t child = NEXT(fork)();
+	const uint64_t time_ns = recorder_is_ready() ? recorder_now() : 0;
+	const pid_t child = NEXT(fork)();
 
 	if (child > 0)
-		recorder_put(EVENT_FORKED, (uint32_t)child);
+		recorder_put_at(EVENT_FORKED, (uint32_t)child, time_ns);
 	return child;
 }
 
@@ -49,7 +50,7 @@ static void see_guest_off(struct guest *guest)
 
 struct vfork_plan vfork_prepare(void)
 {
-	return (struct vfork_plan){ recorder_expect_guest(), NEXT(vfork) };
+	return (struct vfork_plan){ recorder_expect_guest(true), NEXT(vfork) };
 }
 
 pid_t vfork_finish(struct guest *guest, pid_t pid)
@@ -72,7 +73,7 @@ static int start_guest(void *argument)
 EXPORTED int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
 {
 	const bool is_guest = function && (flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM;
-	struct guest *guest = is_guest ? recorder_expect_guest() : NULL;
+	struct guest *guest = is_guest ? recorder_expect_guest(flags & CLONE_VFORK) : NULL;
 	void *parent_tid, *tls, *child_tid;
 	va_list rest;
 	int pid;

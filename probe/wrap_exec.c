@@ -89,7 +89,7 @@ static int perform_and_report(const struct launch *launch, char *const *environm
 			      const char *path, enum obstacle obstacle)
 {
 	/* A raw fork's child attaches here, and its image must start before it ends. */
-	const uint64_t time_ns = recorder_ring() ? recorder_now() : 0;
+	const uint64_t time_ns = recorder_is_ready() ? recorder_now() : 0;
 	int result;
 
 	if (!launch->child)

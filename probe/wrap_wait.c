@@ -14,7 +14,7 @@ static void record_reaped(pid_t child, int status)
 {
 	const struct event_reaped event = { child, status };
 
-	if (child > 0 && (WIFEXITED(status) || WIFSIGNALED(status)) && recorder_ring())
+	if (child > 0 && (WIFEXITED(status) || WIFSIGNALED(status)) && recorder_is_ready())
 		recorder_describe(EVENT_REAPED, recorder_now(), &event, sizeof(event), NULL, NULL);
 }
 

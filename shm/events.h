@@ -7,7 +7,7 @@ enum event_kind {
 	EVENT_CALL = 1,	   /* value: the function's number in this recording */
 	EVENT_EXEC_FAILED, /* takes back the last EVENT_LAUNCH for this process */
 	EVENT_EXIT,	   /* value: the exit code */
-	EVENT_FORKED,	   /* value: the child's pid */
+	EVENT_FORKED,	   /* value: the child's pid; its time is from before the fork */
 
 	EVENT_START = RING_HAS_BODY, /* struct event_start; after an exec also exe and argv */
 	EVENT_MARK,		     /* the name */
@@ -15,6 +15,7 @@ enum event_kind {
 	EVENT_REAPED,		     /* struct event_reaped */
 	EVENT_MODULE,		     /* struct event_module, the loader's name for it */
 	EVENT_NOTE,		     /* struct event_note */
+	EVENT_GUEST, /* struct event_guest, and the body of the event that it wraps */
 };
 
 enum start_kind {
@@ -29,6 +30,16 @@ struct event_start {
 	int32_t pid; /* both in the process's own pid namespace */
 	int32_t ppid;
 	uint32_t family; /* for a fork: the serial of the exec'd image that it descends from */
+};
+
+/*
+ * An event of a vfork child, in its parent's ring. The child lives for microseconds in memory that
+ * it shares anyway, and a ring of its own would cost more than all else that it does.
+ */
+struct event_guest {
+	int32_t pid;
+	uint32_t kind;
+	uint32_t value;
 };
 
 /* An exec that is about to happen, or a posix_spawn that has. */

@@ -16,8 +16,10 @@
 /* Rings are emptied this often: sooner while they fill, later while they are quiet. */
 #define BUSY_TICK (2 * MILLISECOND)
 #define IDLE_TICK (32 * MILLISECOND)
-/* How long an exit status that the kernel no longer has may take to come from the parent. */
-#define STATUS_PATIENCE (250 * MILLISECOND)
+/* What a killed collector can lose of the processes that have ended. */
+#define FLUSH_INTERVAL (20 * MILLISECOND)
+/* How long a process is held back for what its parent has yet to tell of it. */
+#define PARENT_PATIENCE (250 * MILLISECOND)
 
 enum {
 	FINAL_ROUNDS = 3,
@@ -37,7 +39,7 @@ struct capture {
 	struct process_table table;
 	struct snapshotter snapshotter;
 	struct converter converter;
-	uint64_t tick_ns, next_tick_ns;
+	uint64_t tick_ns, next_tick_ns, next_flush_ns;
 	bool is_behind; /* connections are waiting to be accepted */
 	bool is_finishing;
 };
@@ -108,13 +110,13 @@ static int open_parts(struct capture *capture, struct output_file *output, struc
 	capture->writer = native_writer_new(output, random.stream);
 	capture->catalog = module_catalog_new(capture->loop, capture->writer,
 					      capture->options->module_patterns, listener_reply);
-	process_table_init(&capture->table, capture->loop, &capture->pool, capture->writer,
-			   (spare_fds + 1) / 2);
 	capture->snapshotter = (struct snapshotter){
 		.loop = capture->loop,
 		.pool = &capture->pool,
 		.reader = { .writer = capture->writer, .catalog = capture->catalog },
 	};
+	process_table_init(&capture->table, capture->loop, &capture->pool,
+			   capture->snapshotter.reader, (spare_fds + 1) / 2);
 	capture->converter = (struct converter){ .writer = capture->writer,
 						 .key_seed = random.key_seed,
 						 .records_calls = capture->options->records_calls };
@@ -181,15 +183,15 @@ static bool is_over(const struct process *process, const struct image *image)
 }
 
 /*
- * Writing an image may need its parent's ring read first. That tells when it was spawned, how it
- * ended if the kernel has forgotten, and for a fork, what program it is.
+ * Writing an image may need its parent's ring read first. That tells when it was spawned, what it
+ * did as a vfork child, and how it ended if the kernel has forgotten.
  */
 static void mark_parents(struct capture *capture)
 {
 	array_each(entry, capture->table.queue) {
 		const struct process *process = *entry;
-		const bool is_fork =
-			arrlen(process->images) && process->images[0]->start.kind == START_FORKED;
+		const bool is_fork = arrlen(process->images) && !process->images[0]->is_guest &&
+				     process->images[0]->start.kind == START_FORKED;
 		struct process *parent = process_table_find(&capture->table, process->ppid);
 
 		if (parent && ((process->has_ended && !process->has_status) ||
@@ -229,6 +231,7 @@ static int take_snapshots(struct capture *capture, bool is_tick)
 	array_each(order, snapshotter->orders) {
 		struct image *image = order->image;
 
+		image->process->is_stalled = !order->final && image->cursor.position < order->end;
 		converter_learn_family(&capture->converter, image);
 		process_table_learn(&capture->table, image);
 		if (!order->final)
@@ -253,7 +256,17 @@ static bool awaits_status(struct capture *capture, struct process *process, uint
 	if (process->has_status || capture->is_finishing)
 		return false;
 	return process->is_root ||
-	       (parent && !parent->has_ended && now_ns < process->end_ns + STATUS_PATIENCE);
+	       (parent && !parent->has_ended && now_ns < process->end_ns + PARENT_PATIENCE);
+}
+
+/* What the parent's ring says of the process may lie behind an event that is still being written.
+ */
+static bool awaits_parent(struct capture *capture, const struct process *process)
+{
+	const struct process *parent = process_table_find(&capture->table, process->ppid);
+
+	return parent && parent->is_stalled && !process->has_written && !capture->is_finishing &&
+	       monotonic_ns() < (process->end_ns ?: process->noticed_ns) + PARENT_PATIENCE;
 }
 
 /* Returns whether the process has left the queue. */
@@ -264,6 +277,8 @@ static bool write_process(struct capture *capture, struct process *process, stru
 				 (capture->is_finishing || !process->watch.pending) &&
 				 !awaits_status(capture, process, monotonic_ns());
 
+	if (awaits_parent(capture, process))
+		return false;
 	while (arrlen(process->images) > (is_complete ? 0 : 1)) {
 		struct image *image = process->images[0];
 
@@ -359,7 +374,10 @@ static void end_tick(struct capture *capture)
 
 	pool_host_beat(&capture->pool);
 	/* The commands must run on whatever happens to the file. capture_finish reports it. */
-	native_flush(capture->writer, &kept_by_writer);
+	if (monotonic_ns() >= capture->next_flush_ns) {
+		native_flush(capture->writer, &kept_by_writer);
+		capture->next_flush_ns = monotonic_ns() + FLUSH_INTERVAL;
+	}
 	if (arrlen(capture->snapshotter.orders))
 		capture->tick_ns = BUSY_TICK;
 	else if (capture->tick_ns < IDLE_TICK)

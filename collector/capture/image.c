@@ -11,6 +11,12 @@ void launch_record_free(struct launch_record *launch)
 	free(launch);
 }
 
+void child_event_free(struct child_event *event)
+{
+	launch_record_free(event->launch);
+	free((void *)event->guest_event.body);
+}
+
 struct image *image_new(struct process *process)
 {
 	struct image *image = memory_zeroed(1, sizeof(*image));
@@ -24,7 +30,7 @@ struct image *image_new(struct process *process)
 void image_free(struct image *image)
 {
 	array_each(child, image->children)
-		launch_record_free(child->launch);
+		child_event_free(child);
 	arrfree(image->children);
 	arrfree(image->calls);
 	launch_record_free(image->exec);
@@ -153,6 +159,22 @@ static bool take_reaped(struct image *image, struct byte_reader *body, uint64_t 
 	return true;
 }
 
+static bool take_guest(struct image *image, struct byte_reader *body, uint64_t time_ns)
+{
+	struct child_event child = { .kind = CHILD_GUEST, .time_ns = time_ns };
+	struct event_guest guest;
+
+	if (!take_head(body, &guest, sizeof(guest)) || guest.kind >= EVENT_GUEST ||
+	    (guest.kind & RING_HAS_BODY && guest.value != body->remaining))
+		return false;
+	child.pid = guest.pid;
+	child.guest_event =
+		(struct ring_event){ (uint8_t)guest.kind, guest.value, time_ns,
+				     (uint8_t *)memory_copy(body->next, body->remaining) };
+	arrput(image->children, child);
+	return true;
+}
+
 static bool take_call(const struct image_reader *reader, const struct ring_event *event)
 {
 	struct trace_call call = { .time_ns = event->time_ns };
@@ -195,6 +217,8 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 		return take_module(reader, &body);
 	case EVENT_NOTE:
 		return take_note(reader, &body);
+	case EVENT_GUEST:
+		return take_guest(image, &body, event->time_ns);
 	default:
 		return false;
 	}

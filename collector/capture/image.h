@@ -21,12 +21,16 @@ struct child_event {
 		CHILD_FORKED,
 		CHILD_SPAWNED,
 		CHILD_REAPED,
+		CHILD_GUEST, /* it is the child that did something */
 	} kind;
 	int pid;
 	uint64_t time_ns;
-	int status;		      /* for CHILD_REAPED */
-	struct launch_record *launch; /* for CHILD_SPAWNED */
+	int status;		       /* for CHILD_REAPED */
+	struct launch_record *launch;  /* for CHILD_SPAWNED */
+	struct ring_event guest_event; /* for CHILD_GUEST; it owns the body */
 };
+
+void child_event_free(struct child_event *event);
 
 struct process;
 
@@ -36,6 +40,7 @@ struct image {
 	uint32_t serial;
 	struct ring_cursor cursor;
 	bool was_read;
+	bool is_guest; /* its events come through its parent's ring */
 	struct event_start start;
 	bool has_start;
 	uint64_t start_ns; /* here and in `trace`, times are the clock's own until it is written */

@@ -20,6 +20,7 @@ struct process {
 	bool has_foreign_pids; /* it lives in another pid namespace */
 	bool is_queued;	       /* for the next round's snapshots and writing */
 	bool needs_reading;    /* in this round, for the sake of a child */
+	bool is_stalled;       /* its ring was last read only up to an unfinished event */
 	bool has_ended;
 	bool is_gone;	   /* no more images will come */
 	bool is_abandoned; /* still running when the recording ended */

@@ -17,11 +17,11 @@ enum {
 };
 
 void process_table_init(struct process_table *table, struct event_loop *loop,
-			struct pool_host *pool, struct native_writer *writer, size_t pidfd_budget)
+			struct pool_host *pool, struct image_reader reader, size_t pidfd_budget)
 {
 	*table = (struct process_table){ .loop = loop,
 					 .pool = pool,
-					 .writer = writer,
+					 .reader = reader,
 					 .removed_at = memory_zeroed(PID_LIMIT, sizeof(uint32_t)),
 					 .pidfd_budget = pidfd_budget };
 }
@@ -224,7 +224,7 @@ void process_table_greet(struct process_table *table, const struct peer *peer,
 	take_identity(table, process, image);
 	if (image->slot == NO_SLOT)
 		image->trace.unprobed_reason = native_intern_string(
-			table->writer, obstacle_text(peer->is_other_user ? OBSTACLE_OTHER_USER :
+			table->reader.writer, obstacle_text(peer->is_other_user ? OBSTACLE_OTHER_USER :
 						     hello->obstacle	 ?:
 									   OBSTACLE_POOL_UNREACHABLE));
 }
@@ -251,13 +251,16 @@ static struct process *find_child(struct process_table *table, const struct proc
 {
 	struct process *child = process_table_find(table, event->pid);
 	uint32_t removed_at;
+	uint64_t earliest_ns;
 
 	if (child || event->pid <= 0 || event->pid >= PID_LIMIT)
 		return child;
-	/* Parents tell of children late. A pid that was written in the parent's lifetime was that
-	 * child's, and is hardly ever one that has come round again. */
+	/* Parents tell of children late, and pids come round again. A process that was written
+	 * after the event is this child. A wait can come long after that, so it must allow for
+	 * more. */
 	removed_at = table->removed_at[event->pid];
-	if (removed_at && (int32_t)(removed_at - coarse_time(parent->noticed_ns)) >= 0)
+	earliest_ns = event->kind == CHILD_REAPED ? parent->noticed_ns : event->time_ns;
+	if (removed_at && (int32_t)(removed_at - coarse_time(earliest_ns)) >= 0)
 		return NULL;
 	child = add_process(table, event->pid,
 			    event->kind == CHILD_REAPED ? -ESRCH : pidfd_of_pid(event->pid));
@@ -292,6 +295,48 @@ static void learn_of_child(struct process_table *table, const struct process *pa
 	}
 }
 
+/* The image of a vfork child comes before any that the child has announced itself. */
+static struct image *find_guest_image(struct process_table *table, const struct process *parent,
+				      const struct child_event *event)
+{
+	struct process *child = find_child(table, parent, event);
+	struct image *image;
+
+	if (!child || child->has_written)
+		return NULL;
+	if (arrlen(child->images) && child->images[0]->is_guest)
+		return child->images[0];
+	image = image_new(child);
+	image->is_guest = true;
+	image->start = (struct event_start){ .kind = START_FORKED, .family = parent->family };
+	image->start_ns = event->time_ns;
+	arrins(child->images, 0, image);
+	child->has_had_image = true;
+	child->ppid = parent->pid;
+	if (arrlen(child->images) > 1)
+		process_table_enqueue(table, child);
+	return image;
+}
+
+static void pass_to_guest(struct process_table *table, struct image *host,
+			  const struct child_event *event)
+{
+	struct image_reader reader = table->reader;
+
+	reader.image = find_guest_image(table, host->process, event);
+	if (!reader.image) {
+		host->trace.lost_events++;
+		return;
+	}
+	image_take_event(&reader, &event->guest_event);
+	/* A guest's events never wrap others, so these are all of the other kinds. */
+	array_each(own, reader.image->children) {
+		learn_of_child(table, reader.image->process, own);
+		child_event_free(own);
+	}
+	array_clear(reader.image->children);
+}
+
 void process_table_learn(struct process_table *table, struct image *image)
 {
 	struct process *process = image->process;
@@ -300,9 +345,11 @@ void process_table_learn(struct process_table *table, struct image *image)
 		take_identity(table, process, image);
 	image->was_read = true;
 	array_each(event, image->children) {
-		if (!process->has_foreign_pids)
+		if (event->kind == CHILD_GUEST)
+			pass_to_guest(table, image, event);
+		else if (!process->has_foreign_pids)
 			learn_of_child(table, process, event);
-		launch_record_free(event->launch);
+		child_event_free(event);
 	}
 	array_clear(image->children);
 }

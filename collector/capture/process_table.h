@@ -11,7 +11,7 @@
 struct process_table {
 	struct event_loop *loop;
 	struct pool_host *pool;
-	struct native_writer *writer;
+	struct image_reader reader;
 	struct process **all;	/* arrays */
 	struct process **queue; /* those with something to snapshot or to write */
 	uint32_t *live_in_run;
@@ -24,7 +24,7 @@ struct process_table {
 };
 
 void process_table_init(struct process_table *table, struct event_loop *loop,
-			struct pool_host *pool, struct native_writer *writer, size_t pidfd_budget);
+			struct pool_host *pool, struct image_reader reader, size_t pidfd_budget);
 void process_table_free(struct process_table *table);
 
 struct process *process_table_find(struct process_table *table, int pid);

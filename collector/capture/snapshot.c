@@ -6,7 +6,9 @@ void snapshotter_add(struct snapshotter *snapshotter, struct image *image, bool 
 
 	/* A damaged ring is read whole, so only once. */
 	if (final || (cells && !image->cursor.damaged))
-		arrput(snapshotter->orders, ((struct snapshot_order){ image, final, cells }));
+		arrput(snapshotter->orders,
+		       ((struct snapshot_order){ image, final, cells,
+						 image->cursor.position + cells }));
 }
 
 static void request_cells(struct snapshotter *snapshotter, const struct snapshot_order *order,

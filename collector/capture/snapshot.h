@@ -8,6 +8,7 @@ struct snapshot_order {
 	struct image *image;
 	bool final; /* nothing more will be read from this ring */
 	uint64_t cells;
+	uint64_t end; /* the position after them */
 };
 
 struct snapshotter {

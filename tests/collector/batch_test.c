@@ -65,6 +65,19 @@ Test(collector_batch, many_spawners_lose_nothing_and_show_groups_them)
 	ok("test $(onset show | wc -l) -lt 30; test $(onset show --tree | wc -l) -gt 2000");
 }
 
+Test(collector_batch, pids_that_come_round_again_are_told_apart)
+{
+	/* In a pid namespace of its own, the test may choose the next pid. */
+	require("unshare -Urpf --mount-proc sh -c 'echo 99 >/proc/sys/kernel/ns_last_pid'",
+		"user namespaces");
+	ok("unshare -Urpf --mount-proc onset record sh -c 'for i in $(seq 30); do "
+	   "echo 499 >/proc/sys/kernel/ns_last_pid; calls-static fail; sleep .05; done' "
+	   ">/dev/null");
+	expect_text(query("[.lost_events, ([images(\"calls-static\").exit_code] | length, unique), "
+			  "([images(\"sleep\").exit_code] | length, unique)]"),
+		    "[0,30,[7],30,[0]]");
+}
+
 Test(collector_batch, many_wrappers_append_to_one_file)
 {
 	ok("for i in $(seq 24); do onset record -q --append sh -c 'calls; sleep .05; calls' & "

@@ -9,14 +9,14 @@ SHELL_SUITE(collector_faults);
 
 Test(collector_faults, a_killed_collector_leaves_a_readable_trace_and_a_working_target)
 {
-	expect_text(ok("onset record sh -c 'calls; until onset show --json 2>/dev/null | grep -q "
-		       "/calls; "
-		       "do sleep .05; done; kill -KILL $PPID; "
-		       "{ loader opens libplugin.so; family vforked; } >output 2>&1; mv output "
-		       "finished' "
-		       ">/dev/null || true;" AWAIT(
-			       "finished") "cat finished; ls /dev/shm | grep onset || true"),
-		    "42\nstatus 0x500");
+	ok("cat >script <<'END'\n"
+	   "calls\n"
+	   "until onset show --json | grep -q /cal[l]s; do sleep .05; done\n"
+	   "kill -KILL $PPID\n"
+	   "{ loader opens libplugin.so; family vforked; } >output 2>&1; mv output finished\n"
+	   "END\n"
+	   "onset record sh script || true;" AWAIT("finished"));
+	expect_text(ok("cat finished; ls /dev/shm | grep onset || true"), "42\nstatus 0x500");
 	expect_failure(run("onset show"), 0, "onset was killed");
 	expect_text(query("images(\"calls\") | steps"), "constructor a b c");
 }

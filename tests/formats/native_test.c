@@ -177,7 +177,7 @@ Test(formats_native, nonsense_behind_a_valid_checksum_upsets_nothing)
 Test(formats_native, a_stored_file_of_version_1_opens_whole)
 {
 	ok("onset show --json --calls $SOURCE/tests/data/version-1.onset >now.json; "
-	   "jq -e --slurpfile then $SOURCE/tests/data/version-1.json '. as $now | $then[0] | "
+	   "jq -e --slurpfile old $SOURCE/tests/data/version-1.json '. as $now | $old[0] | "
 	   "[paths(scalars) as $p | getpath($p) == ($now | getpath($p))] | length > 100 and all' "
 	   "now.json");
 }
