@@ -14,7 +14,7 @@ struct packed_calls {
 	uint32_t count;
 };
 
-/* `calls` must be in time order. The caller frees the result's bytes. */
+/* `calls` must be in time order, below 2^63 ns. The caller frees the result's bytes. */
 struct packed_calls calls_pack(const struct trace_call *calls, size_t count);
 
 struct call_reader {

@@ -228,6 +228,6 @@ void image_take_event(void *context, const struct ring_event *event)
 {
 	const struct image_reader *reader = context;
 
-	if (!take_event(reader, event))
+	if (event->time_ns > INT64_MAX || !take_event(reader, event))
 		reader->image->trace.lost_events++;
 }

@@ -70,12 +70,10 @@ Test(collector_batch, pids_that_come_round_again_are_told_apart)
 	/* In a pid namespace of its own, the test may choose the next pid. */
 	require("unshare -Urpf --mount-proc sh -c 'echo 99 >/proc/sys/kernel/ns_last_pid'",
 		"user namespaces");
-	ok("unshare -Urpf --mount-proc onset record sh -c 'for i in $(seq 30); do "
-	   "echo 499 >/proc/sys/kernel/ns_last_pid; calls-static fail; sleep .05; done' "
-	   ">/dev/null");
-	expect_text(query("[.lost_events, ([images(\"calls-static\").exit_code] | length, unique), "
-			  "([images(\"sleep\").exit_code] | length, unique)]"),
-		    "[0,30,[7],30,[0]]");
+	ok("unshare -Urpf --mount-proc onset record sh -c 'for i in 1 2 3 4; do "
+	   "echo 499 >/proc/sys/kernel/ns_last_pid; calls-static fail; sleep .3; sleep .3; done'");
+	expect_text(query("[.lost_events, [images(\"calls-static\") | [.pid, .exit_code]]]"),
+		    "[0,[[500,7],[500,7],[500,7],[500,7]]]");
 }
 
 Test(collector_batch, many_wrappers_append_to_one_file)
