@@ -23,7 +23,7 @@
 
 enum {
 	FINAL_ROUNDS = 3,
-	FIXED_FDS = 11, /* the loop, the pool, the sockets, the cache, and room for one request */
+	FIXED_FDS = 12, /* the loop, the pool, the sockets, the cache, and room for one request */
 };
 
 struct capture {
@@ -49,10 +49,10 @@ static void on_hello(void *context, const struct peer *peer, const struct hello 
 	process_table_greet(&((struct capture *)context)->table, peer, hello, pidfd);
 }
 
-static void on_module(void *context, const struct peer *peer, const struct module_request *request,
-		      int fd, void *asker)
+static void on_module(void *context, struct process_view *view,
+		      const struct module_request *request, int fd, void *asker)
 {
-	module_catalog_request(((struct capture *)context)->catalog, peer->pid, request, fd, asker);
+	module_catalog_request(((struct capture *)context)->catalog, view, request, fd, asker);
 }
 
 static uint32_t pool_flags(const struct capture *capture)

@@ -1,6 +1,5 @@
 #include "collector/capture/listener.h"
 
-#include "collector/capture/process_facts.h"
 #include "formats/containers.h"
 #include "shm/pool.h"
 
@@ -11,6 +10,7 @@
 struct connection {
 	struct watch watch;
 	struct peer peer;
+	struct process_view view;
 	bool greeted;
 	bool finished;
 	uint32_t replies_owed;
@@ -59,6 +59,7 @@ int listener_open(struct listener **result, struct event_loop *loop, const struc
 
 static void free_connection(struct connection *connection)
 {
+	process_view_close(&connection->view);
 	close(connection->watch.fd);
 	free(connection);
 }
@@ -103,6 +104,7 @@ static bool accept_all(struct listener *listener)
 		connection->watch = (struct watch){ .fd = fd, .fired = wake_only };
 		connection->peer =
 			(struct peer){ fd, credentials.pid, credentials.uid != geteuid() };
+		connection->view.pid = credentials.pid;
 		arrput(listener->connections, connection);
 	}
 	return false;
@@ -123,7 +125,7 @@ static void handle(const struct listener *listener, struct connection *connectio
 	} else if (is_trusted && request->kind == REQUEST_MODULE) {
 		request->module.name[sizeof(request->module.name) - 1] = '\0';
 		connection->replies_owed++;
-		setup->module(setup->context, &connection->peer, &request->module, fd, connection);
+		setup->module(setup->context, &connection->view, &request->module, fd, connection);
 	} else {
 		connection->finished =
 			!is_trusted || request->kind != REQUEST_POOL ||

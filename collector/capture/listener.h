@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/capture/event_loop.h"
+#include "collector/capture/process_facts.h"
 #include "formats/error.h"
 #include "shm/channel.h"
 
@@ -19,8 +20,8 @@ struct listener_setup {
 	/* Each takes over its descriptor, which may be -1. */
 	void (*hello)(void *context, const struct peer *peer, const struct hello *hello, int pidfd);
 	/* Must lead to one listener_reply for `asker`, now or later. */
-	void (*module)(void *context, const struct peer *peer, const struct module_request *request,
-		       int fd, void *asker);
+	void (*module)(void *context, struct process_view *view,
+		       const struct module_request *request, int fd, void *asker);
 };
 
 int listener_open(struct listener **listener, struct event_loop *loop,

@@ -2,7 +2,6 @@
 
 #include "collector/analysis/module_match.h"
 #include "collector/binary/prepared.h"
-#include "collector/capture/process_facts.h"
 #include "collector/capture/reasons.h"
 #include "shm/sys.h"
 
@@ -238,17 +237,18 @@ static void find_path(int fd, const struct stat *file, char path[PATH_MAX])
 }
 
 /* Mapping one build's code over another's data would wreck the process. */
-static enum arm_outcome check_process(int pid, const struct module_request *request,
-				      const struct stat *file)
+static enum arm_outcome check_process(struct process_view *view,
+				      const struct module_request *request, const struct stat *file)
 {
 	uint64_t inode;
 
-	if (process_mapped_inode(pid, request->mapped_at, &inode))
+	process_view_open(view);
+	if (!process_view_inode(view, request->mapped_at, &inode))
 		return ARM_UNVERIFIED;
 	if (inode != file->st_ino)
 		return ARM_REPLACED;
 	/* The copy would erase a debugger's breakpoints. */
-	return process_is_traced(pid) ? ARM_DEBUGGED : ARM_DONE;
+	return view->is_traced ? ARM_DEBUGGED : ARM_DONE;
 }
 
 static bool has_cache(struct module_catalog *catalog)
@@ -313,17 +313,17 @@ static bool serve(struct module_catalog *catalog, struct waiter waiter, const ch
 	return false;
 }
 
-static const char *find_problem(struct module_catalog *catalog, int pid,
+static const char *find_problem(struct module_catalog *catalog, struct process_view *view,
 				const struct module_request *request, const struct stat *file)
 {
 	if (request->is_loader)
 		return "it is the loader, which runs the probe";
 	if (!has_cache(catalog))
 		return "there is no usable cache for its armed copy";
-	return arm_outcome_text(check_process(pid, request, file));
+	return arm_outcome_text(check_process(view, request, file));
 }
 
-void module_catalog_request(struct module_catalog *catalog, int pid,
+void module_catalog_request(struct module_catalog *catalog, struct process_view *view,
 			    const struct module_request *request, int fd, void *asker)
 {
 	const struct waiter waiter = { asker, request->ticket };
@@ -345,7 +345,7 @@ void module_catalog_request(struct module_catalog *catalog, int pid,
 	reply.ignored = !is_selected(catalog, path, request);
 	if (reply.ignored)
 		catalog->on_reply(asker, &reply, -1);
-	else if ((problem = find_problem(catalog, pid, request, &file)))
+	else if ((problem = find_problem(catalog, view, request, &file)))
 		reply_with(catalog, waiter, find_unknown(catalog, path, problem), -1, false);
 	else if (serve(catalog, waiter, path, request->name, &identity, fd))
 		return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/capture/preparer.h"
+#include "collector/capture/process_facts.h"
 #include "formats/native_writer.h"
 #include "shm/channel.h"
 
@@ -16,7 +17,7 @@ struct module_catalog *module_catalog_new(struct event_loop *loop, struct native
 void module_catalog_free(struct module_catalog *catalog);
 
 /* Takes over `fd`. The reply comes once, at once or when the module has been prepared. */
-void module_catalog_request(struct module_catalog *catalog, int pid,
+void module_catalog_request(struct module_catalog *catalog, struct process_view *view,
 			    const struct module_request *request, int fd, void *asker);
 
 /* Numbers a module that a probe could not ask about. */

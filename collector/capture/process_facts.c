@@ -153,7 +153,7 @@ int process_parent(int pid)
 	return field ? (int)strtol(field, NULL, 10) : 0;
 }
 
-bool process_is_traced(int pid)
+static bool is_traced(int pid)
 {
 	static const char label[] = "\nTracerPid:";
 	char status[512];
@@ -165,39 +165,50 @@ bool process_is_traced(int pid)
 }
 
 /* Each line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static int search_maps(FILE *maps, uint64_t address, uint64_t *inode)
+static bool search_maps(FILE *maps, uint64_t address, uint64_t *inode)
 {
-	int result = -ENOENT;
+	bool found = false;
 	char *line = NULL;
 	size_t size = 0;
 
-	while (result && getline(&line, &size, maps) > 0) {
+	rewind(maps);
+	while (!found && getline(&line, &size, maps) > 0) {
 		char *field;
 
-		if (address < strtoull(line, &field, 16) ||
-		    address >= strtoull(field + 1, &field, 16))
-			continue;
+		found = address >= strtoull(line, &field, 16) &&
+			address < strtoull(field + 1, &field, 16);
 		for (int skipped = 0; field && skipped < 3; skipped++)
 			field = strchr(field + 1, ' ');
 		*inode = field ? strtoull(field, NULL, 10) : 0;
-		result = 0;
 	}
 	free(line);
-	return result;
+	return found;
 }
 
-int process_mapped_inode(int pid, uint64_t address, uint64_t *inode)
+void process_view_open(struct process_view *view)
+{
+	if (view->is_open)
+		return;
+	view->is_open = true;
+	view->is_traced = is_traced(view->pid);
+	view->maps = fopen(proc_path(view->pid, "maps").text, "re");
+}
+
+void process_view_close(struct process_view *view)
+{
+	if (view->maps)
+		fclose(view->maps);
+	*view = (struct process_view){ .pid = view->pid };
+}
+
+bool process_view_inode(const struct process_view *view, uint64_t address, uint64_t *inode)
 {
 	struct mapping_query query = { .size = sizeof(query), .address = address };
-	FILE *maps = fopen(proc_path(pid, "maps").text, "re");
-	int result = 0;
 
-	if (!maps)
-		return -errno;
-	if (ioctl(fileno(maps), QUERY_MAPPING, &query))
-		result = search_maps(maps, address, inode);
-	else
-		*inode = query.inode;
-	fclose(maps);
-	return result;
+	if (!view->maps)
+		return false;
+	if (ioctl(fileno(view->maps), QUERY_MAPPING, &query))
+		return search_maps(view->maps, address, inode);
+	*inode = query.inode;
+	return true;
 }

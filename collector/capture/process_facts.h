@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* Reads the start of a file as a string. */
 bool read_small_file(const char *path, char *text, size_t size);
@@ -21,7 +22,17 @@ int pidfd_signal(int pidfd, int signal);
 bool process_exit_status(int pid, int pidfd, int *status);
 /* 0 if unknown. */
 int process_parent(int pid);
-bool process_is_traced(int pid);
 
-/* The inode of the file that is mapped at `address`. Returns 0 or a negative errno. */
-int process_mapped_inode(int pid, uint64_t address, uint64_t *inode);
+/* A look at a process that is waiting for its modules. One serves all of its requests. */
+struct process_view {
+	int pid;
+	bool is_open;
+	bool is_traced;
+	FILE *maps; /* NULL if the process hides them */
+};
+
+/* Does nothing if it is open already. */
+void process_view_open(struct process_view *view);
+void process_view_close(struct process_view *view);
+/* The inode of the file that is mapped at `address`. */
+bool process_view_inode(const struct process_view *view, uint64_t address, uint64_t *inode);
