@@ -27,17 +27,22 @@ static int open_replacement(struct output_file *file, const struct stat *old, st
 	return result;
 }
 
-static int move_aside(const struct output_file *file, struct error *error)
+static int move_aside(struct output_file *file, struct error *error)
 {
-	char *old_path = memory_format("%s.old", file->final_path);
-	int result = 0;
-
+	file->old_path = memory_format("%s.old", file->final_path);
 	/* A rename that replaces a file makes ext4 write the other one out first, which is slow. */
-	unlink(old_path);
-	if (rename(file->final_path, old_path) && errno != ENOENT)
-		result = error_from_file(error, errno, old_path, "keep the earlier trace here");
-	free(old_path);
-	return result;
+	unlink(file->old_path);
+	if (rename(file->final_path, file->old_path) && errno != ENOENT)
+		return error_from_file(error, errno, file->old_path, "keep the earlier trace here");
+	return 0;
+}
+
+void output_take_back(const struct output_file *file)
+{
+	if (file->old_path)
+		rename(file->old_path, file->final_path);
+	else if (file->is_new)
+		unlink(file->final_path);
 }
 
 static int open_regular(struct output_file *file, enum output_mode mode, const struct stat *old,
@@ -48,6 +53,7 @@ static int open_regular(struct output_file *file, enum output_mode mode, const s
 	file->is_shared = true;
 	if (mode == OUTPUT_APPEND)
 		return open_file(file, file->path, O_RDWR | O_APPEND, error);
+	file->is_new = true;
 	return (old ? move_aside(file, error) : 0)
 		       ?: open_file(file, file->final_path, O_RDWR | O_APPEND, error);
 }
@@ -104,6 +110,7 @@ int output_close(struct output_file *file, int result, struct error *error)
 		result = error_from_file(error, errno, file->path, "replace");
 	if (result && file->temporary_path)
 		unlink(file->temporary_path);
+	free(file->old_path);
 	free(file->temporary_path);
 	free(file->final_path);
 	*file = (struct output_file){ .path = file->path, .fd = -1 };

@@ -16,6 +16,8 @@ struct output_file {
 	const char *path;
 	int fd;
 	bool is_shared; /* a regular file that others may append to */
+	bool is_new;
+	char *old_path; /* where the earlier file went */
 	char *temporary_path;
 	char *final_path;
 };
@@ -24,6 +26,9 @@ struct output_file {
 int output_open(struct output_file *file, const char *path, enum output_mode mode,
 		struct error *error);
 int output_write(struct output_file *file, const void *bytes, size_t size, struct error *error);
+
+/* For OUTPUT_KEEP_OLD with nothing worth keeping: puts the earlier file back. Close it next. */
+void output_take_back(const struct output_file *file);
 
 /* Closes the file. Unless `result` is 0, a replacement is thrown away. Returns the first error. */
 int output_close(struct output_file *file, int result, struct error *error);

@@ -3,11 +3,7 @@
 #include "probe/recorder.h"
 
 #include <string.h>
-
-enum {
-	/* The patcher may be this very thread, interrupted by a signal, so the wait is bounded. */
-	PATCHER_WAIT_NS = 50 * 1000 * 1000,
-};
+#include <sys/mman.h>
 
 #define ENTRY_MASK ((UINT64_C(1) << 8 * ARMED_JUMP_SIZE) - 1)
 
@@ -68,6 +64,20 @@ bool entry_arm(struct armed_stub *stub)
 	return !stub->retired && swap_entry(stub, original_bytes(stub), jump_bytes(stub));
 }
 
+/*
+ * The program has brought a retired jump back, from a copy of its own or by dropping the page. Left
+ * there, it would lead here for ever. The page stays writable, as another thread may be here too.
+ */
+static void restore_by_force(const struct armed_stub *stub)
+{
+	uint64_t bytes = 0;
+
+	memcpy(&bytes, (const void *)entry_address(stub), ARMED_JUMP_SIZE);
+	if (bytes == jump_bytes(stub) && !SYS(SYS_mprotect, page_floor(entry_address(stub)),
+					      SYS_PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC))
+		restore(stub);
+}
+
 void entry_first_call(const struct entry_table *table, uint64_t return_address)
 {
 	const uint32_t index =
@@ -79,13 +89,16 @@ void entry_first_call(const struct entry_table *table, uint64_t return_address)
 	const uint64_t time_ns = is_recording ? recorder_now() : 0;
 	_Atomic uint32_t *patchers = recorder_patchers();
 	struct guest *guest;
-	bool first;
+	bool is_retired, first;
 
 	/* Sequentially consistent, against entry_retire: either it sees this count and waits, or
 	 * we see its flag and leave the page alone. */
 	(*patchers)++;
-	first = !__atomic_load_n(&stub->retired, __ATOMIC_SEQ_CST) && restore(stub);
+	is_retired = __atomic_load_n(&stub->retired, __ATOMIC_SEQ_CST);
+	first = !is_retired && restore(stub);
 	(*patchers)--;
+	if (is_retired)
+		restore_by_force(stub);
 	if (!first || !is_recording)
 		return;
 	recorder_put_at(EVENT_CALL, table->first_function + index, time_ns);
@@ -97,7 +110,6 @@ void entry_first_call(const struct entry_table *table, uint64_t return_address)
 uint32_t entry_retire(const struct entry_table *table, uint64_t start, uint64_t end)
 {
 	uint32_t restored = 0;
-	uint64_t deadline;
 
 	for (uint32_t index = 0; index < table->count; index++) {
 		struct armed_stub *stub = &table->stubs[index];
@@ -108,8 +120,6 @@ uint32_t entry_retire(const struct entry_table *table, uint64_t start, uint64_t 
 		/* Sequentially consistent: see entry_first_call. */
 		__atomic_store_n(&stub->retired, 1, __ATOMIC_SEQ_CST);
 	}
-	deadline = recorder_now() + PATCHER_WAIT_NS;
-	for (uint64_t now = 1; *recorder_patchers() && now && now < deadline; now = recorder_now())
-		__builtin_ia32_pause();
+	recorder_await_zero(recorder_patchers());
 	return restored;
 }

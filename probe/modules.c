@@ -35,6 +35,13 @@ static _Atomic uint32_t module_count;
 static struct program_facts program;
 static bool under_valgrind;
 
+/*
+ * The loader unmaps a library before it says so, and another thread may map and protect the hole.
+ * So unloading and disarming take turns. Sequentially consistent: each side writes its own flag and
+ * then reads the other's, so at least one sees that it must wait.
+ */
+static _Atomic uint32_t unloading, disarming;
+
 static const char *base_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -233,10 +240,16 @@ static void follow_loader(int channel)
 
 static void on_loader_event(void)
 {
-	for (const struct r_debug *state = loader_state(); state; state = next_namespace(state))
+	for (const struct r_debug *state = loader_state(); state; state = next_namespace(state)) {
+		if (state->r_state == RT_DELETE) {
+			unloading = true;
+			recorder_await_zero(&disarming);
+		}
 		if (state->r_state != RT_CONSISTENT)
 			return;
+	}
 	follow_loader(-1);
+	unloading = false;
 }
 
 void modules_start(const struct program_facts *facts, int channel)
@@ -256,6 +269,22 @@ void modules_start(const struct program_facts *facts, int channel)
 		recorder_note(NOTE_DLOPEN_UNSEEN, 1);
 }
 
+static bool overlaps(const struct armed_module *armed, uint64_t start, uint64_t end)
+{
+	return armed->table.count && start < armed->text_end && end > armed->text_start;
+}
+
+/* False if the unloading does not end, which means that this very thread is doing it. */
+static bool begin_disarming(void)
+{
+	for (disarming++; unloading; disarming++) {
+		disarming--;
+		if (!recorder_await_zero(&unloading))
+			return false;
+	}
+	return true;
+}
+
 void modules_disarm(uint64_t start, uint64_t end)
 {
 	uint32_t unseen = 0;
@@ -263,8 +292,11 @@ void modules_disarm(uint64_t start, uint64_t end)
 	for (uint32_t index = 0; index < module_count; index++) {
 		const struct armed_module *armed = &modules[index].armed;
 
-		if (armed->table.count && start < armed->text_end && end > armed->text_start)
+		if (!overlaps(armed, start, end) || !begin_disarming())
+			continue;
+		if (overlaps(armed, start, end))
 			unseen += entry_retire(&armed->table, start, end);
+		disarming--;
 	}
 	if (unseen)
 		recorder_note(NOTE_DISARMED, unseen);

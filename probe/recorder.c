@@ -14,7 +14,9 @@ enum attachment {
 };
 
 enum {
-	MAX_GUESTS = 128
+	MAX_GUESTS = 128,
+	AWAIT_NS = 200 * 1000 * 1000,
+	SPIN_NS = 30,
 };
 
 /* In MADV_WIPEONFORK memory, so that even the child of a raw fork cannot use its parent's ring. */
@@ -23,6 +25,7 @@ struct process_state {
 	_Atomic uint32_t guest_count;
 	_Atomic uint32_t patchers;
 	int32_t pid;
+	struct guest *_Atomic running_guest; /* in a sandbox, where getpid may not be asked */
 	struct guest guests[MAX_GUESTS];
 };
 
@@ -34,7 +37,8 @@ static struct ring_writer own_ring;
 static clock_reader *read_clock;
 static uint32_t family;
 static _Atomic int32_t forking_pid; /* while fork() runs: getppid is wrong if the parent exits */
-static _Atomic bool sandboxed, stopped;
+static _Atomic uint32_t sandboxed;  /* counts the filters */
+static _Atomic bool stopped;
 
 /*
  * Atomics without a stated order are sequentially consistent. They are off the usual path, or
@@ -182,7 +186,12 @@ static bool find_guest(struct guest **guest)
 	int32_t pid;
 
 	*guest = NULL;
-	if (!process || !process->guest_count || (pid = (int32_t)SYS(SYS_getpid)) == process->pid)
+	if (!process || !process->guest_count)
+		return false;
+	if (sandboxed)
+		return (*guest = process->running_guest);
+	pid = (int32_t)SYS(SYS_getpid);
+	if (pid == process->pid)
 		return false;
 	for (int index = 0; index < MAX_GUESTS && !*guest; index++)
 		if (process->guests[index].pid == pid)
@@ -205,6 +214,8 @@ static struct outlet find_outlet(void)
 		return (struct outlet){ 0 };
 	if (!find_guest(&guest))
 		return (struct outlet){ &own_ring, 0 };
+	/* In a sandbox the caller may as well be another thread of the parent. */
+	guest = sandboxed ? NULL : guest;
 	if (guest && guest->borrows_ring)
 		return (struct outlet){ &own_ring, guest->pid };
 	if (guest && guest->attached)
@@ -269,7 +280,7 @@ void recorder_in_fork_child(void)
 
 struct guest *recorder_expect_guest(bool is_brief)
 {
-	if (!recorder_is_ready() || sandboxed)
+	if (!recorder_is_ready())
 		return NULL;
 	for (int index = 0; index < MAX_GUESTS; index++) {
 		struct guest *guest = &process->guests[index];
@@ -277,7 +288,9 @@ struct guest *recorder_expect_guest(bool is_brief)
 
 		if (!atomic_compare_exchange_strong(&guest->pid, &free_entry, -1))
 			continue;
-		guest->host_pid = (int32_t)SYS(SYS_getpid);
+		guest->host_pid = sandboxed ? 0 : (int32_t)SYS(SYS_getpid);
+		guest->is_brief = is_brief;
+		guest->filters = 0;
 		guest->ring.control = NULL;
 		guest->attached = false;
 		/* A guest without a connection is known to the collector by its pid alone. */
@@ -291,8 +304,14 @@ struct guest *recorder_expect_guest(bool is_brief)
 
 void recorder_admit_guest(struct guest *guest)
 {
-	const struct hello hello = greeting(START_FORKED, guest->host_pid);
+	struct hello hello;
 	uint64_t mask;
+
+	if (sandboxed) {
+		process->running_guest = guest->is_brief ? guest : NULL;
+		return;
+	}
+	hello = greeting(START_FORKED, guest->host_pid);
 
 	/* A child that was born into another pid namespace sees no parent. */
 	guest->borrows_ring &= SYS(SYS_getppid) == guest->host_pid;
@@ -311,6 +330,9 @@ void recorder_dismiss_guest(struct guest *guest)
 {
 	if (guest->ring.control)
 		SYS(SYS_munmap, guest->ring.control, pool_ring_size(&handover.config));
+	/* The child's filters went with it. */
+	sandboxed -= guest->filters;
+	atomic_compare_exchange_strong(&process->running_guest, &(struct guest *){ guest }, NULL);
 	process->guest_count--;
 	guest->pid = 0;
 }
@@ -325,8 +347,15 @@ struct guest *recorder_guest(void)
 
 void recorder_enter_sandbox(void)
 {
-	if (!atomic_exchange(&sandboxed, true))
+	struct guest *guest = recorder_guest();
+
+	if (!sandboxed)
 		recorder_note(NOTE_SANDBOXED, 1);
+	if (guest && guest->is_brief) {
+		process->running_guest = guest;
+		guest->filters++;
+	}
+	sandboxed++;
 }
 
 bool recorder_is_sandboxed(void)
@@ -342,4 +371,23 @@ void recorder_stop(void)
 _Atomic uint32_t *recorder_patchers(void)
 {
 	return &process->patchers;
+}
+
+bool recorder_await_zero(const _Atomic uint32_t *count)
+{
+	uint64_t first_ns = 0, now_ns = 0;
+
+	/* Without a clock, the spins are counted. A system call to yield might be forbidden. */
+	for (uint64_t spins = 0; *count && now_ns - first_ns < AWAIT_NS; spins++) {
+		now_ns = stopped ? spins * SPIN_NS + 1 : recorder_now();
+		first_ns = first_ns ?: now_ns;
+		__builtin_ia32_pause();
+	}
+	return !*count;
+}
+
+void recorder_give_back_ring(void)
+{
+	recorder_stop();
+	SYS(SYS_munmap, own_ring.control, pool_ring_size(&handover.config));
 }

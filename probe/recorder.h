@@ -28,6 +28,8 @@ struct guest {
 	_Atomic int32_t pid; /* 0: free, -1: not running yet */
 	int32_t host_pid;
 	struct ring_writer ring;
+	bool is_brief;
+	uint32_t filters; /* seccomp filters that it has installed */
 	bool attached;
 	bool borrows_ring;    /* see struct event_guest */
 	uint32_t entry_count; /* first calls that it took from its parent */
@@ -73,6 +75,12 @@ void recorder_enter_sandbox(void);
 bool recorder_is_sandboxed(void);
 /* From now on record nothing, here or in any child. */
 void recorder_stop(void);
+
+/* The same, and unmaps the ring. No other thread may exist. */
+void recorder_give_back_ring(void);
+
+/* Waits only briefly, since the count may be this very thread's, from before a signal. */
+bool recorder_await_zero(const _Atomic uint32_t *count);
 
 /* Counts the threads that are restoring an entry. A fork's child starts again from 0. */
 _Atomic uint32_t *recorder_patchers(void);

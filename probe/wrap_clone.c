@@ -83,6 +83,10 @@ EXPORTED int clone(int (*function)(void *), void *stack, int flags, void *argume
 	tls = va_arg(rest, void *);
 	child_tid = va_arg(rest, void *);
 	va_end(rest);
+	if (flags & CLONE_NEWNET)
+		recorder_note(NOTE_OTHER_NETWORK, 1);
+	if (guest && !guest->is_brief && recorder_handover()->config.flags & POOL_RECORD_CALLS)
+		recorder_note(NOTE_SHARED_WITH_CHILD, 1);
 	if (!guest)
 		return NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
 	guest->function = function;

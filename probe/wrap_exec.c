@@ -1,8 +1,10 @@
 /*
- * The exec family, posix_spawn, system and popen. Each keeps the probe in the new program's
+ * The exec family and posix_spawn. Each keeps the probe in the new program's
  * environment, or takes it out where it would do harm, and tells the collector what is coming.
  * They run in vfork children and signal handlers, so all memory is on the stack.
  */
+#include "probe/wrap_exec.h"
+
 #include "probe/host.h"
 #include "probe/recorder.h"
 #include "probe/symbols.h"
@@ -14,8 +16,6 @@
 #include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,7 +33,7 @@ struct launch {
 	const posix_spawnattr_t *attributes;
 };
 
-static bool belongs_to_other_recording(char *const *environment)
+bool belongs_to_other_recording(char *const *environment)
 {
 	struct session session;
 
@@ -41,11 +41,19 @@ static bool belongs_to_other_recording(char *const *environment)
 	       session.name != recorder_handover()->session.name;
 }
 
-static bool is_intact(char *const *environment)
+bool passes_probe_on(char *const *environment)
 {
 	struct session session;
 
 	return session_find(environment, &session) && environment_has_probe(environment);
+}
+
+/* File actions are opaque, so all that is known is whether any of them ever changed directory. */
+static _Atomic bool spawns_elsewhere;
+
+static bool is_locatable(const struct launch *launch, const char *path)
+{
+	return *path == '/' || !launch->actions || !spawns_elsewhere;
 }
 
 static enum obstacle find_obstacle(const struct launch *launch, const char *path)
@@ -54,7 +62,8 @@ static enum obstacle find_obstacle(const struct launch *launch, const char *path
 		return OBSTACLE_SANDBOXED;
 	if (belongs_to_other_recording(launch->environment))
 		return OBSTACLE_OTHER_RECORDING;
-	return obstacle_find(launch->fd, path, host_probe_path());
+	return obstacle_find(launch->fd, is_locatable(launch, path) ? path : "",
+			     launch->environment, host_probe_path());
 }
 
 static void describe(const struct launch *launch, const char *directory, const char *path,
@@ -79,7 +88,7 @@ __attribute__((noinline)) static void describe_relative(const struct launch *lau
 static void announce(const struct launch *launch, const char *path, struct event_launch event,
 		     uint64_t time_ns)
 {
-	if (*path == '/' || recorder_is_sandboxed())
+	if (*path == '/' || recorder_is_sandboxed() || !is_locatable(launch, path))
 		describe(launch, "", path, event, time_ns);
 	else
 		describe_relative(launch, path, event, time_ns);
@@ -110,7 +119,7 @@ static int launch_path(const struct launch *launch, const char *path)
 	char session_entry[SESSION_ENTRY_SIZE];
 
 	if (obstacle == OBSTACLE_OTHER_RECORDING ||
-	    (!obstacle_forbids_preload(obstacle) && is_intact(environment)))
+	    (!obstacle_forbids_preload(obstacle) && passes_probe_on(environment)))
 		return perform_and_report(launch, environment, path, obstacle);
 	if (!obstacle_forbids_preload(obstacle)) {
 		session_format(&recorder_handover()->session, session_entry);
@@ -224,6 +233,21 @@ EXPORTED int execveat(int fd, const char *path, char *const arguments[], char *c
 				     .flags = flags });
 }
 
+static int perform_system_call(const struct launch *launch, char *const *environment)
+{
+	if (launch->fd == AT_FDCWD && !launch->flags)
+		return (int)NEXT(syscall)(SYS_execve, launch->file, launch->arguments, environment);
+	return (int)NEXT(syscall)(SYS_execveat, launch->fd, launch->file, launch->arguments,
+				  environment, launch->flags);
+}
+
+int exec_by_system_call(int fd, const char *path, char *const *arguments, char *const *environment,
+			int flags)
+{
+	return run(&(struct launch){ perform_system_call, path, arguments, environment, .fd = fd,
+				     .flags = flags });
+}
+
 enum list_form {
 	LIST_PLAIN,
 	LIST_SEARCHING,
@@ -281,55 +305,15 @@ DEFINE_EXEC_LIST(execle, LIST_WITH_ENVIRONMENT)
 DEFINE_SPAWN(posix_spawn, false)
 DEFINE_SPAWN(posix_spawnp, true)
 
-/* system and popen spawn from inside the C library, which reads `environ` itself. */
-static void *run_shell(void *(*perform)(const char *, const char *), const char *command,
-		       const char *mode)
+EXPORTED int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *actions,
+						  const char *path)
 {
-	char ***variable = host_environment();
-	char **original = *variable;
-	struct environment_change change = { 0 };
-	char session_entry[SESSION_ENTRY_SIZE];
-	bool wanted;
-	void *result;
-
-	if (!recorder_handover() || belongs_to_other_recording(original))
-		return perform(command, mode);
-	wanted = !recorder_is_sandboxed() && !SYS(SYS_faccessat, AT_FDCWD, host_probe_path(), R_OK);
-	if (wanted && is_intact(original))
-		return perform(command, mode);
-	/* Another thread could call setenv while the stand-in is in place. */
-	if (!wanted || !host_is_single_threaded())
-		recorder_note(NOTE_SHELL_UNSEEN, 1);
-	if (!host_is_single_threaded())
-		return perform(command, mode);
-	if (wanted) {
-		session_format(&recorder_handover()->session, session_entry);
-		change = (struct environment_change){ host_probe_path(), session_entry };
-	}
-	*variable =
-		environment_apply(original, &change, alloca(environment_size(original, &change)));
-	result = perform(command, mode);
-	*variable = original;
-	return result;
+	spawns_elsewhere = true;
+	return NEXT(posix_spawn_file_actions_addchdir_np)(actions, path);
 }
 
-static void *perform_system(const char *command, const char *unused)
+EXPORTED int posix_spawn_file_actions_addfchdir_np(posix_spawn_file_actions_t *actions, int fd)
 {
-	(void)unused;
-	return (void *)(long)NEXT(system)(command);
-}
-
-static void *perform_popen(const char *command, const char *mode)
-{
-	return NEXT(popen)(command, mode);
-}
-
-EXPORTED int system(const char *command)
-{
-	return (int)(long)run_shell(perform_system, command, NULL);
-}
-
-EXPORTED FILE *popen(const char *command, const char *mode)
-{
-	return run_shell(perform_popen, command, mode);
+	spawns_elsewhere = true;
+	return NEXT(posix_spawn_file_actions_addfchdir_np)(actions, fd);
 }

@@ -1,9 +1,14 @@
 /* The calls by which a program takes away something that the probe relies on. */
+#include "probe/host.h"
 #include "probe/modules.h"
 #include "probe/recorder.h"
 #include "probe/symbols.h"
+#include "probe/wrap_exec.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -20,6 +25,19 @@ enum {
 static void before_protect(uint64_t address, uint64_t size)
 {
 	modules_disarm(address, address + page_ceiling(size));
+}
+
+/* As when code is moved to huge pages. The copy's jumps are undone as they are met. */
+static void before_remap(const long *arguments)
+{
+	if (arguments[3] & MREMAP_FIXED)
+		before_protect((uint64_t)arguments[4], (uint64_t)arguments[2]);
+}
+
+static void note_namespaces(long flags)
+{
+	if (flags & CLONE_NEWNET)
+		recorder_note(NOTE_OTHER_NETWORK, 1);
 }
 
 /* The vDSO reads the time-stamp counter, which would now raise SIGSEGV. */
@@ -63,7 +81,30 @@ EXPORTED int pkey_mprotect(void *address, size_t size, int protection, int key)
 	return NEXT(pkey_mprotect)(address, size, protection, key);
 }
 
-/* Like the C library, these two pass on every argument register, set or not. */
+/* The ring alone is as large as the usual limit on locked memory. */
+EXPORTED int mlockall(int flags)
+{
+	if (recorder_is_ready() && !recorder_is_sandboxed() && host_is_single_threaded() &&
+	    SYS(SYS_mlockall, flags) == -ENOMEM) {
+		recorder_note(NOTE_RING_GIVEN_BACK, 1);
+		recorder_give_back_ring();
+	}
+	return NEXT(mlockall)(flags);
+}
+
+EXPORTED int unshare(int flags)
+{
+	note_namespaces(flags);
+	return NEXT(unshare)(flags);
+}
+
+EXPORTED int setns(int fd, int type)
+{
+	note_namespaces(type ?: CLONE_NEWNET);
+	return NEXT(setns)(fd, type);
+}
+
+/* Like the C library, these pass on every argument register, set or not. */
 static void take_arguments(long *arguments, int count, va_list list)
 {
 	for (int index = 0; index < count; index++)
@@ -82,6 +123,18 @@ EXPORTED int prctl(int option, ...)
 	return NEXT(prctl)(option, a[1], a[2], a[3], a[4]);
 }
 
+EXPORTED void *mremap(void *address, size_t old_size, size_t new_size, int flags, ...)
+{
+	long a[5] = { (long)address, (long)old_size, (long)new_size, flags };
+	va_list list;
+
+	va_start(list, flags);
+	take_arguments(a + 4, 1, list);
+	va_end(list);
+	before_remap(a);
+	return NEXT(mremap)(address, old_size, new_size, flags, a[4]);
+}
+
 EXPORTED long syscall(long number, ...)
 {
 	long a[SYSTEM_CALL_ARGUMENTS];
@@ -90,8 +143,17 @@ EXPORTED long syscall(long number, ...)
 	va_start(list, number);
 	take_arguments(a, SYSTEM_CALL_ARGUMENTS, list);
 	va_end(list);
+	if (number == SYS_execve)
+		return exec_by_system_call(AT_FDCWD, (char *)a[0], (char **)a[1], (char **)a[2], 0);
+	if (number == SYS_execveat)
+		return exec_by_system_call((int)a[0], (char *)a[1], (char **)a[2], (char **)a[3],
+					   (int)a[4]);
 	if (number == SYS_mprotect || number == SYS_pkey_mprotect)
 		before_protect((uint64_t)a[0], (uint64_t)a[1]);
+	else if (number == SYS_mremap)
+		before_remap(a);
+	else if (number == SYS_unshare || number == SYS_clone)
+		note_namespaces(a[0]);
 	else if (number == SYS_prctl)
 		before_prctl(a);
 	else if (number == SYS_seccomp)

@@ -10,6 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* With these a wait returns threads too, which are no processes. */
+#define TRACER_OPTIONS (__WALL | __WCLONE)
+
 static void record_reaped(pid_t child, int status)
 {
 	const struct event_reaped event = { child, status };
@@ -19,43 +22,43 @@ static void record_reaped(pid_t child, int status)
 }
 
 /* The caller's own pointer goes through, so that a bad one fails as it would have. */
-#define RECORDED_WAIT(status, call)                                                                \
+#define RECORDED_WAIT(status, options, call)                                                       \
 	({                                                                                         \
 		int unwanted = 0;                                                                  \
 		pid_t reaped;                                                                      \
                                                                                                    \
 		(status) = (status) ?: &unwanted;                                                  \
 		reaped = (call);                                                                   \
-		if (reaped > 0)                                                                    \
+		if (reaped > 0 && !((options)&TRACER_OPTIONS))                                     \
 			record_reaped(reaped, *(status));                                          \
 		reaped;                                                                            \
 	})
 
 EXPORTED pid_t wait(int *status)
 {
-	return RECORDED_WAIT(status, NEXT(wait)(status));
+	return RECORDED_WAIT(status, 0, NEXT(wait)(status));
 }
 
 EXPORTED pid_t waitpid(pid_t child, int *status, int options)
 {
-	return RECORDED_WAIT(status, NEXT(waitpid)(child, status, options));
+	return RECORDED_WAIT(status, options, NEXT(waitpid)(child, status, options));
 }
 
 EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
 {
-	return RECORDED_WAIT(status, NEXT(wait3)(status, options, usage));
+	return RECORDED_WAIT(status, options, NEXT(wait3)(status, options, usage));
 }
 
 EXPORTED pid_t wait4(pid_t child, int *status, int options, struct rusage *usage)
 {
-	return RECORDED_WAIT(status, NEXT(wait4)(child, status, options, usage));
+	return RECORDED_WAIT(status, options, NEXT(wait4)(child, status, options, usage));
 }
 
 EXPORTED int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 {
 	int result = NEXT(waitid)(type, id, info, options);
 
-	if (result || !info || options & WNOWAIT)
+	if (result || !info || options & (WNOWAIT | TRACER_OPTIONS))
 		return result;
 	if (info->si_code == CLD_EXITED)
 		record_reaped(info->si_pid, W_EXITCODE(info->si_status, 0));

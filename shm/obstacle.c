@@ -1,5 +1,6 @@
 #include "shm/obstacle.h"
 
+#include "shm/environment.h"
 #include "shm/sys.h"
 
 #include <elf.h>
@@ -130,11 +131,22 @@ static enum obstacle judge_file(int directory_fd, const char *path)
 	return OBSTACLE_NONE;
 }
 
-enum obstacle obstacle_find(int directory_fd, const char *path, const char *probe_path)
+bool probe_is_readable(const char *probe_path)
 {
-	/* After a chroot or a change of user, the loader may not get at the probe. */
-	if (SYS(SYS_faccessat, AT_FDCWD, probe_path, R_OK))
+	const long fd = SYS(SYS_openat, AT_FDCWD, probe_path, O_RDONLY | O_CLOEXEC);
+
+	sys_close(fd);
+	return fd >= 0 || fd == -EMFILE;
+}
+
+enum obstacle obstacle_find(int directory_fd, const char *path, char *const *environment,
+			    const char *probe_path)
+{
+	if (!probe_is_readable(probe_path))
 		return OBSTACLE_PROBE_UNREADABLE;
+	/* A script that bundles what ldd lists would ship the probe. */
+	if (environment_value(environment, "LD_TRACE_LOADED_OBJECTS"))
+		return OBSTACLE_ONLY_LISTED;
 	return judge_file(directory_fd, path);
 }
 

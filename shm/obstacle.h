@@ -11,6 +11,7 @@ enum obstacle {
 	OBSTACLE_OTHER_MACHINE,
 	OBSTACLE_OTHER_LIBC,
 	OBSTACLE_PROBE_UNREADABLE,
+	OBSTACLE_ONLY_LISTED,
 	OBSTACLE_SANDBOXED,
 	OBSTACLE_OTHER_RECORDING,
 	OBSTACLE_OTHER_USER,
@@ -20,7 +21,10 @@ enum obstacle {
 };
 
 /* Looks at `path`, relative to `directory_fd`, and follows #! lines. */
-enum obstacle obstacle_find(int directory_fd, const char *path, const char *probe_path);
+enum obstacle obstacle_find(int directory_fd, const char *path, char *const *environment,
+			    const char *probe_path);
+/* After a chroot, a change of user or Landlock, the loader may not get at the probe. */
+bool probe_is_readable(const char *probe_path);
 
 /* Whether LD_PRELOAD must lose the probe, because the loader would complain or worse. */
 bool obstacle_forbids_preload(enum obstacle obstacle);

@@ -12,7 +12,9 @@
 
 /* Moving every library's stubs by the same distance keeps them apart, as the libraries are. */
 #define MOVABLE_STUBS_DISTANCE (UINT64_C(1) << 30)
-/* Clear of the heap, which grows up from a fixed executable, and of ASan's shadow at 2 GiB. */
+/* A fixed executable's stubs go below it, but not where they would hide a NULL dereference. */
+#define NULL_POINTER_REACH (UINT64_C(1) << 20)
+/* Failing that, far above its heap, and below ASan's shadow at 2 GiB. */
 #define FIXED_STUBS_END UINT64_C(0x70000000)
 
 enum {
@@ -59,12 +61,20 @@ static void measure_code(const struct elf_file *file, struct prepared_summary *s
 
 static void place_stubs(const struct elf_file *file, size_t count, struct armed_layout *layout)
 {
+	uint64_t lowest = FIXED_STUBS_END;
+
 	layout->function_count = (uint32_t)count;
 	layout->stubs.offset = page_ceiling(file->size);
 	layout->stubs.size = page_ceiling(sizeof(gate) + count * sizeof(struct armed_stub));
-	layout->stubs.address = file->header.e_type == ET_EXEC
-					? FIXED_STUBS_END - layout->stubs.size
-					: -MOVABLE_STUBS_DISTANCE;
+	array_each(segment, file->segments)
+		if (segment->p_type == PT_LOAD && segment->p_vaddr < lowest)
+			lowest = page_floor(segment->p_vaddr);
+	if (file->header.e_type != ET_EXEC)
+		layout->stubs.address = -MOVABLE_STUBS_DISTANCE;
+	else if (lowest >= NULL_POINTER_REACH + layout->stubs.size)
+		layout->stubs.address = lowest - layout->stubs.size;
+	else
+		layout->stubs.address = FIXED_STUBS_END - layout->stubs.size;
 }
 
 /* Writes the jumps into the file's bytes, and returns the gate and the stubs as an array. */

@@ -13,7 +13,7 @@
 #include <stdbool.h>
 
 /* Part of every cache key. Raise it with any change to this layout or to what gets armed. */
-#define PREPARED_VERSION 1
+#define PREPARED_VERSION 2
 
 /* Why a function is not armed. */
 enum skip_reason {

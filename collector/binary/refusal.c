@@ -8,10 +8,16 @@
 /* Leaves room, within a jump's reach of 2 GiB, for stubs that lie 1 GiB away. */
 #define MAX_CODE_END (UINT64_C(1) << 30)
 
+static uint64_t end_of(const GElf_Phdr *segment)
+{
+	return page_ceiling(segment->p_vaddr + (segment->p_memsz > segment->p_filesz
+							? segment->p_memsz
+							: segment->p_filesz));
+}
+
 static bool shares_a_page(const GElf_Phdr *a, const GElf_Phdr *b)
 {
-	return page_floor(a->p_vaddr) < page_ceiling(b->p_vaddr + b->p_memsz) &&
-	       page_floor(b->p_vaddr) < page_ceiling(a->p_vaddr + a->p_memsz);
+	return page_floor(a->p_vaddr) < end_of(b) && page_floor(b->p_vaddr) < end_of(a);
 }
 
 static enum refusal add_segment(const struct elf_file *file, const GElf_Phdr *segment,
@@ -25,14 +31,14 @@ static enum refusal add_segment(const struct elf_file *file, const GElf_Phdr *se
 	if (segment->p_vaddr > MAX_CODE_END || segment->p_memsz > MAX_CODE_END - segment->p_vaddr ||
 	    layout->segment_count == ARMED_MAX_SEGMENTS)
 		return REFUSAL_TOO_LARGE;
-	if (segment->p_filesz != segment->p_memsz ||
+	if (segment->p_filesz != segment->p_memsz || segment->p_offset > file->size ||
 	    (segment->p_vaddr - segment->p_offset) % SYS_PAGE_SIZE ||
 	    elf_file_at(file, segment->p_vaddr, &available) != file->bytes + segment->p_offset ||
 	    (layout->segment_count && start < layout->segments[layout->segment_count - 1].address))
 		return REFUSAL_MALFORMED;
 	array_each(other, file->segments)
-		if (other != segment && other->p_type == PT_LOAD && other->p_memsz &&
-		    shares_a_page(segment, other))
+		if (other != segment && other->p_type == PT_LOAD &&
+		    (other->p_memsz || other->p_filesz) && shares_a_page(segment, other))
 			return REFUSAL_WRITABLE_TEXT;
 	layout->segments[layout->segment_count++] = (struct armed_segment){
 		.address = start,
@@ -96,7 +102,8 @@ enum refusal refusal_find(const struct elf_file *file, const struct symbol_table
 	array_each(segment, file->segments) {
 		enum refusal refusal = REFUSAL_NONE;
 
-		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && segment->p_memsz)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    (segment->p_memsz || segment->p_filesz))
 			refusal = add_segment(file, segment, layout);
 		if (refusal)
 			return refusal;

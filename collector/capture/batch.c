@@ -19,7 +19,7 @@ struct active_run {
 	int pid; /* 0 once the command itself has ended */
 	int status;
 	uint64_t deadline_ns;
-	bool timed_out;
+	uint32_t deadlines_passed; /* SIGTERM, then SIGKILL, then no more waiting for descendants */
 };
 
 struct batch {
@@ -122,10 +122,10 @@ static uint64_t enforce_deadlines(struct batch *batch)
 	array_each(run, batch->active) {
 		if (now_ns >= run->deadline_ns) {
 			capture_signal_run(batch->capture, run->run,
-					   run->timed_out ? SIGKILL : SIGTERM);
+					   run->deadlines_passed ? SIGKILL : SIGTERM);
 			capture_signal_run(batch->capture, run->run, SIGCONT);
 			run->deadline_ns = now_ns + GRACE_PERIOD;
-			run->timed_out = true;
+			run->deadlines_passed++;
 		}
 		next_ns = run->deadline_ns < next_ns ? run->deadline_ns : next_ns;
 	}
@@ -134,7 +134,9 @@ static uint64_t enforce_deadlines(struct batch *batch)
 
 static bool is_finished(const struct batch *batch, const struct active_run *run)
 {
-	const bool waits = run->timed_out || (batch->options->waits_for_all && !batch->is_stopping);
+	const bool waits = run->deadlines_passed
+				   ? run->deadlines_passed < 3
+				   : batch->options->waits_for_all && !batch->is_stopping;
 
 	return !run->pid && !(waits && capture_live_processes(batch->capture, run->run));
 }
@@ -154,9 +156,9 @@ static void retire_runs(struct batch *batch, struct run_end *ends)
 		}
 		if (!is_finished(batch, run))
 			continue;
-		if ((run->status || run->timed_out) && !result->failed++)
+		if ((run->status || run->deadlines_passed) && !result->failed++)
 			result->first_failed_command = command_of(batch, run->run);
-		result->timed_out += run->timed_out;
+		result->timed_out += run->deadlines_passed > 0;
 		result->last_status = run->status;
 		result->finished++;
 		arrdelswap(batch->active, index);
@@ -212,6 +214,12 @@ static int run_all(struct batch *batch, struct error *error)
 				module_catalog_progress(capture_catalog(batch->capture)) });
 	} while (!result && has_work(batch));
 	arrfree(ends);
+	/* Descendants that onset never saw have outlasted the last run's time. */
+	if (options->waits_for_all && !batch->is_stopping && !batch->result->timed_out &&
+	    reap_orphans(batch)) {
+		batch->result->timed_out++;
+		batch->result->failed += !batch->result->failed;
+	}
 	return result ?: launch_result;
 }
 

@@ -3,9 +3,6 @@
 #include "collector/capture/clock.h"
 #include "collector/capture/companions.h"
 #include "collector/capture/process_facts.h"
-#include "collector/capture/process_table.h"
-#include "collector/capture/reasons.h"
-#include "collector/capture/snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,8 +15,6 @@
 #define IDLE_TICK (32 * MILLISECOND)
 /* What a killed collector can lose of the processes that have ended. */
 #define FLUSH_INTERVAL (20 * MILLISECOND)
-/* How long a process is held back for what its parent has yet to tell of it. */
-#define PARENT_PATIENCE (250 * MILLISECOND)
 
 enum {
 	FINAL_ROUNDS = 3,
@@ -36,17 +31,14 @@ struct capture {
 	struct pool_host pool;
 	struct listener *listener;
 	struct module_catalog *catalog;
-	struct process_table table;
-	struct snapshotter snapshotter;
-	struct converter converter;
+	struct harvest harvest;
 	uint64_t tick_ns, next_tick_ns, next_flush_ns;
 	bool is_behind; /* connections are waiting to be accepted */
-	bool is_finishing;
 };
 
 static void on_hello(void *context, const struct peer *peer, const struct hello *hello, int pidfd)
 {
-	process_table_greet(&((struct capture *)context)->table, peer, hello, pidfd);
+	process_table_greet(&((struct capture *)context)->harvest.table, peer, hello, pidfd);
 }
 
 static void on_module(void *context, struct process_view *view,
@@ -110,16 +102,17 @@ static int open_parts(struct capture *capture, struct output_file *output, struc
 	capture->writer = native_writer_new(output, random.stream);
 	capture->catalog = module_catalog_new(capture->loop, capture->writer,
 					      capture->options->module_patterns, listener_reply);
-	capture->snapshotter = (struct snapshotter){
+	capture->harvest.snapshotter = (struct snapshotter){
 		.loop = capture->loop,
 		.pool = &capture->pool,
 		.reader = { .writer = capture->writer, .catalog = capture->catalog },
 	};
-	process_table_init(&capture->table, capture->loop, &capture->pool,
-			   capture->snapshotter.reader, (spare_fds + 1) / 2);
-	capture->converter = (struct converter){ .writer = capture->writer,
-						 .key_seed = random.key_seed,
-						 .records_calls = capture->options->records_calls };
+	process_table_init(&capture->harvest.table, capture->loop, &capture->pool,
+			   capture->harvest.snapshotter.reader, (spare_fds + 1) / 2);
+	capture->harvest.converter =
+		(struct converter){ .writer = capture->writer,
+				    .key_seed = random.key_seed,
+				    .records_calls = capture->options->records_calls };
 	/* Finds a file that cannot be appended to before the command has run. */
 	return native_begin(capture->writer, error);
 }
@@ -145,9 +138,7 @@ void capture_free(struct capture *capture)
 	event_loop_free(capture->loop);
 	listener_free(capture->listener);
 	module_catalog_free(capture->catalog);
-	process_table_free(&capture->table);
-	snapshotter_free(&capture->snapshotter);
-	converter_free(&capture->converter);
+	harvest_free(&capture->harvest);
 	pool_host_close(&capture->pool);
 	native_writer_free(capture->writer);
 	free(capture->probe_path);
@@ -163,7 +154,7 @@ int capture_launch(struct capture *capture, const char *path, char *const *argum
 	struct launch_record *launch;
 	int result;
 
-	capture->session.run = (uint32_t)arrlenu(capture->converter.run_starts);
+	capture->session.run = (uint32_t)arrlenu(capture->harvest.converter.run_starts);
 	result = launcher_start(
 		capture->launcher,
 		&(struct launch_order){ path, arguments, capture->probe_path, &capture->session },
@@ -172,149 +163,9 @@ int capture_launch(struct capture *capture, const char *path, char *const *argum
 		return result;
 	run.arguments = native_intern(capture->writer, launch->arguments, launch->arguments_size);
 	native_write_run(capture->writer, &run);
-	arrput(capture->converter.run_starts, launch->time_ns);
-	process_table_add_root(&capture->table, *pid, launch);
+	arrput(capture->harvest.converter.run_starts, launch->time_ns);
+	process_table_add_root(&capture->harvest.table, *pid, launch);
 	return 0;
-}
-
-static bool is_over(const struct process *process, const struct image *image)
-{
-	return process->is_gone || image != arrlast(process->images);
-}
-
-/*
- * Writing an image may need its parent's ring read first. That tells when it was spawned, what it
- * did as a vfork child, and how it ended if the kernel has forgotten.
- */
-static void mark_parents(struct capture *capture)
-{
-	array_each(entry, capture->table.queue) {
-		const struct process *process = *entry;
-		const bool is_fork = arrlen(process->images) && !process->images[0]->is_guest &&
-				     process->images[0]->start.kind == START_FORKED;
-		struct process *parent = process_table_find(&capture->table, process->ppid);
-
-		if (parent && ((process->has_ended && !process->has_status) ||
-			       (!is_fork && !process->has_written)))
-			parent->needs_reading = true;
-	}
-}
-
-static void order_snapshots(struct capture *capture, bool is_tick)
-{
-	mark_parents(capture);
-	array_each(entry, capture->table.all) {
-		struct process *process = *entry;
-
-		array_each(slot, process->images) {
-			struct image *image = *slot;
-			const bool final = is_over(process, image);
-
-			/* An unread image may be the one that a finished fork descends from. */
-			if (image->slot != NO_SLOT &&
-			    (final || is_tick || process->needs_reading ||
-			     (!image->was_read && image->start.kind != START_FORKED)))
-				snapshotter_add(&capture->snapshotter, image, final);
-		}
-		process->needs_reading = false;
-	}
-}
-
-static int take_snapshots(struct capture *capture, bool is_tick)
-{
-	struct snapshotter *snapshotter = &capture->snapshotter;
-	int result;
-
-	array_clear(snapshotter->orders);
-	order_snapshots(capture, is_tick);
-	result = snapshotter_run(snapshotter);
-	array_each(order, snapshotter->orders) {
-		struct image *image = order->image;
-
-		image->process->is_stalled = !order->final && image->cursor.position < order->end;
-		converter_learn_family(&capture->converter, image);
-		process_table_learn(&capture->table, image);
-		if (!order->final)
-			continue;
-		image->trace.lost_events =
-			saturating_add(image->trace.lost_events, ring_cursor_lost(&image->cursor));
-		/* A process that lives on keeps writing to its ring. */
-		if (!image->process->is_abandoned)
-			pool_host_release(&capture->pool, image->slot, &image->cursor);
-		image->slot = NO_SLOT;
-	}
-	return result;
-}
-
-static bool awaits_status(struct capture *capture, struct process *process, uint64_t now_ns)
-{
-	const struct process *parent = process_table_find(&capture->table, process->ppid);
-
-	if (process->is_abandoned)
-		return false;
-	process_table_seek_status(process);
-	if (process->has_status || capture->is_finishing)
-		return false;
-	return process->is_root ||
-	       (parent && !parent->has_ended && now_ns < process->end_ns + PARENT_PATIENCE);
-}
-
-/* What the parent's ring says of the process may lie behind an event that is still being written.
- */
-static bool awaits_parent(struct capture *capture, const struct process *process)
-{
-	const struct process *parent = process_table_find(&capture->table, process->ppid);
-
-	return parent && parent->is_stalled && !process->has_written && !capture->is_finishing &&
-	       monotonic_ns() < (process->end_ns ?: process->noticed_ns) + PARENT_PATIENCE;
-}
-
-/* Returns whether the process has left the queue. */
-static bool write_process(struct capture *capture, struct process *process, struct run_end **ends)
-{
-	/* While a watch is pending the loop still points to the process. */
-	const bool is_complete = process->is_gone &&
-				 (capture->is_finishing || !process->watch.pending) &&
-				 !awaits_status(capture, process, monotonic_ns());
-
-	if (awaits_parent(capture, process))
-		return false;
-	while (arrlen(process->images) > (is_complete ? 0 : 1)) {
-		struct image *image = process->images[0];
-
-		if (image->slot != NO_SLOT)
-			return false;
-		if (process->is_root && pool_host_is_damaged(&capture->pool))
-			trace_tally_add(&image->trace.notes,
-					native_intern_string(capture->writer, NOTE_POOL_DAMAGED),
-					1);
-		arrdel(process->images, 0);
-		converter_write_image(&capture->converter, process, image,
-				      arrlen(process->images) ? process->images[0] : NULL);
-		process->has_written = true;
-		image_free(image);
-	}
-	if (!is_complete) {
-		process->is_queued = process->has_ended;
-		return !process->is_queued;
-	}
-	converter_finish_process(&capture->converter, process);
-	if (process->is_root && ends)
-		arrput(*ends, ((struct run_end){ process->run, process->status }));
-	process_table_remove(&capture->table, process);
-	return true;
-}
-
-static void write_queued(struct capture *capture, struct run_end **ends)
-{
-	struct process **queue = capture->table.queue;
-	size_t kept = 0;
-
-	for (size_t index = 0; index < arrlenu(queue); index++)
-		if (!write_process(capture, queue[index], ends))
-			queue[kept++] = queue[index];
-	if (queue)
-		arrsetlen(capture->table.queue, kept);
 }
 
 /*
@@ -326,11 +177,11 @@ static void take_hellos(struct capture *capture)
 	struct process **ended = NULL;
 	bool has_every_hello;
 
-	array_each(process, capture->table.queue)
+	array_each(process, capture->harvest.table.queue)
 		if ((*process)->has_ended)
 			arrput(ended, *process);
 	has_every_hello = listener_serve(capture->listener);
-	process_table_adopt_unannounced(&capture->table);
+	process_table_adopt_unannounced(&capture->harvest.table);
 	array_each(process, ended)
 		(*process)->is_gone |= has_every_hello;
 	capture->is_behind = !has_every_hello;
@@ -339,17 +190,10 @@ static void take_hellos(struct capture *capture)
 
 static int run_round(struct capture *capture, bool is_tick, struct run_end **ends)
 {
-	int result;
-
 	if (is_tick)
-		process_table_poll(&capture->table, capture->is_finishing);
+		process_table_poll(&capture->harvest.table, capture->harvest.is_finishing);
 	take_hellos(capture);
-	if (!is_tick && !arrlen(capture->table.queue))
-		return 0;
-	result = take_snapshots(capture, is_tick);
-	if (!result)
-		write_queued(capture, ends);
-	return result;
+	return harvest_round(&capture->harvest, is_tick, ends);
 }
 
 static uint64_t time_to_wait(const struct capture *capture, uint64_t timeout_ns)
@@ -359,7 +203,7 @@ static uint64_t time_to_wait(const struct capture *capture, uint64_t timeout_ns)
 	if (capture->is_behind)
 		timeout_ns = timeout_ns < MILLISECOND ? timeout_ns : MILLISECOND;
 	else
-		array_each(process, capture->table.queue)
+		array_each(process, capture->harvest.table.queue)
 			if ((*process)->has_ended && !(*process)->is_gone)
 				return 0;
 	if (now_ns >= capture->next_tick_ns)
@@ -378,7 +222,7 @@ static void end_tick(struct capture *capture)
 		native_flush(capture->writer, &kept_by_writer);
 		capture->next_flush_ns = monotonic_ns() + FLUSH_INTERVAL;
 	}
-	if (arrlen(capture->snapshotter.orders))
+	if (arrlen(capture->harvest.snapshotter.orders))
 		capture->tick_ns = BUSY_TICK;
 	else if (capture->tick_ns < IDLE_TICK)
 		capture->tick_ns *= 2;
@@ -409,31 +253,18 @@ int capture_finish(struct capture *capture, struct error *error)
 	struct trace_totals totals = { 0 };
 	int result = 0;
 
-	/* From here on no watch is dispatched, so processes can go while theirs is pending. */
-	capture->is_finishing = true;
+	capture->harvest.is_finishing = true;
 	/* A ring may tell of a child, whose hello and ring then take a round each. */
 	for (int round = 0; round < FINAL_ROUNDS && !result; round++) {
 		result = run_round(capture, true, NULL);
-		if (!arrlen(capture->table.all) && !capture->is_behind)
+		if (!arrlen(capture->harvest.table.all) && !capture->is_behind)
 			break;
 	}
-	while (arrlen(capture->table.all) && !result) {
-		array_each(entry, capture->table.all) {
-			struct process *process = *entry;
-
-			process->is_gone = true;
-			process->is_abandoned = !process->has_ended;
-			if (process->is_abandoned)
-				process->end_ns = monotonic_ns();
-			process_table_enqueue(&capture->table, process);
-		}
-		result = take_snapshots(capture, true);
-		write_queued(capture, NULL);
-	}
+	result = result ?: harvest_abandon_rest(&capture->harvest);
 	if (result)
 		return describe_failure(capture, result, error);
 	totals.lost_images = pool_host_lost_images(&capture->pool);
-	capture->converter.counts.lost_images = totals.lost_images;
+	capture->harvest.converter.counts.lost_images = totals.lost_images;
 	return native_finish(capture->writer, &totals, error);
 }
 
@@ -449,26 +280,26 @@ const struct module_catalog *capture_catalog(const struct capture *capture)
 
 const struct capture_counts *capture_counts(const struct capture *capture)
 {
-	return &capture->converter.counts;
+	return &capture->harvest.converter.counts;
 }
 
 uint32_t capture_live_processes(const struct capture *capture, uint32_t run)
 {
-	return capture->table.live_in_run[run];
+	return capture->harvest.table.live_in_run[run];
 }
 
 void capture_signal_run(struct capture *capture, uint32_t run, int signal)
 {
-	array_each(entry, capture->table.all) {
+	array_each(entry, capture->harvest.table.all) {
 		const struct process *process = *entry;
 
 		if (process->run != run || process->has_ended)
 			continue;
-		/* Only a pidfd, or being our own child, proves that a pid is still the same
-		 * process. */
+		/* Without a pidfd, the pid was last seen alive a tick ago: too recently for reuse.
+		 */
 		if (process->watch.fd >= 0)
 			pidfd_signal(process->watch.fd, signal);
-		else if (process->is_root)
+		else
 			kill(process->pid, signal);
 	}
 }

@@ -1,7 +1,7 @@
 /* One recording: starts commands with the probe, and turns their processes' rings into a trace. */
 #pragma once
 
-#include "collector/capture/converter.h"
+#include "collector/capture/harvest.h"
 #include "collector/capture/launcher.h"
 
 struct capture_options {
@@ -9,11 +9,6 @@ struct capture_options {
 	bool avoids_io_uring;
 	const char **module_patterns; /* an array, or NULL */
 	uint64_t weight;
-};
-
-struct run_end {
-	uint32_t run;
-	int status; /* as from waitpid */
 };
 
 struct capture;

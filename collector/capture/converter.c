@@ -122,7 +122,9 @@ static void count_image(struct capture_counts *counts, const struct trace_image 
 	counts->calls += trace->calls.count;
 	counts->marks += arrlenu(trace->marks);
 	counts->lost_events = saturating_add(counts->lost_events, trace->lost_events);
-	counts->unprobed_images += trace->unprobed_reason != NO_TEXT;
+	/* What has only just been started is news as running, and not as unprobed. */
+	counts->unprobed_images += trace->unprobed_reason != NO_TEXT &&
+				   !(trace->end == END_RUNNING && trace->origin == ORIGIN_FORK);
 	counts->noted_images += trace->notes != NULL;
 	counts->running_processes += trace->end == END_RUNNING;
 	counts->waited_ns = saturating_add(counts->waited_ns, trace->waited_ns);

@@ -66,7 +66,7 @@ static struct launch_record *describe_launch(const struct launch_order *order)
 	for (char *const *argument = order->arguments; *argument; argument++)
 		bytes_put(&arguments, *argument, strlen(*argument) + 1);
 	*launch = (struct launch_record){
-		.obstacle = obstacle_find(AT_FDCWD, order->path, order->probe_path),
+		.obstacle = obstacle_find(AT_FDCWD, order->path, environ, order->probe_path),
 		.path = memory_format("%s%s%s", folder ?: "", folder ? "/" : "", order->path),
 		.arguments = memory_copy(arguments, arrlenu(arguments)),
 		.arguments_size = arrlenu(arguments),
@@ -124,7 +124,8 @@ int launcher_start(const struct launcher *launcher, const struct launch_order *o
 		result = describe_failure(order->arguments[0], exec_error, error);
 		if (exec_error == ENOENT)
 			error_set(error, ENOENT,
-				  "%s: its interpreter is missing. Check its #! line.",
+				  "%s: its interpreter is missing. Check its #! line, and that it "
+				  "does not end in CRLF.",
 				  order->arguments[0]);
 	}
 	free(environment);

@@ -46,21 +46,21 @@ static void fit_file_size_limit(struct pool_config *config)
 int pool_host_open(struct pool_host *pool, const struct session *session, uint32_t flags,
 		   struct error *error)
 {
+	struct pool_config config = { POOL_VERSION, flags, POOL_MAX_SLOTS, POOL_RING_CELLS };
 	char name[SESSION_NAME_SIZE];
 	void *shared = MAP_FAILED;
 
-	*pool = (struct pool_host){ .config = { POOL_VERSION, flags, POOL_MAX_SLOTS,
-						POOL_RING_CELLS } };
 	if (overcommit_is_strict())
-		pool->config.flags |= POOL_RESERVE_RINGS;
-	fit_file_size_limit(&pool->config);
+		config.flags |= POOL_RESERVE_RINGS;
+	fit_file_size_limit(&config);
+	*pool = (struct pool_host){ .config = config };
 	session_format_name(session, name);
 	pool->fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	/* Sealed, so that no process can shrink it and raise SIGBUS in the others. */
 	if (pool->fd >= 0 && !fchmod(pool->fd, 0600) &&
 	    !ftruncate(pool->fd, (off_t)pool_ring_offset(&pool->config, pool->config.slot_count)) &&
 	    !fcntl(pool->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) &&
-	    pwrite(pool->fd, &pool->config, sizeof(pool->config), 0) == sizeof(pool->config) &&
+	    pwrite(pool->fd, &config, sizeof(config), 0) == sizeof(config) &&
 	    !fallocate(pool->fd, 0, POOL_SHARED_OFFSET, (off_t)POOL_SHARED_SIZE))
 		shared = mmap(NULL, POOL_SHARED_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, pool->fd,
 			      POOL_SHARED_OFFSET);

@@ -7,6 +7,7 @@ struct process {
 	struct watch watch; /* on its pidfd; the fd is -1 where there is none */
 	int pid;
 	int ppid;
+	int own_pid; /* as it sees itself */
 	uint32_t run;
 	uint32_t family; /* the serial of the exec'd image whose code it runs */
 	uint64_t noticed_ns;

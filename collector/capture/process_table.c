@@ -144,17 +144,31 @@ void process_table_add_root(struct process_table *table, int pid, struct launch_
 	process->incoming = launch;
 }
 
+/* /proc knows only while the process is there. After that, a fork's parent is one of its family. */
+static int find_foreign_parent(const struct process_table *table, const struct process *process,
+			       int own_ppid)
+{
+	int parent = process_parent(process->pid);
+
+	array_each(other, table->all)
+		if (!parent && (*other)->own_pid == own_ppid && (*other)->family == process->family)
+			parent = (*other)->pid;
+	return parent;
+}
+
 static void take_identity(struct process_table *table, struct process *process,
 			  const struct image *image)
 {
 	const struct event_start *start = &image->start;
 
+	process->own_pid = start->pid;
 	process->has_foreign_pids = start->pid != process->pid;
 	process->family = start->kind == START_FORKED ? start->family : image->serial;
 	set_run(table, process, start->run);
 	if (!process->ppid)
-		process->ppid =
-			process->has_foreign_pids ? process_parent(process->pid) : start->ppid;
+		process->ppid = process->has_foreign_pids
+					? find_foreign_parent(table, process, start->ppid)
+					: start->ppid;
 }
 
 static struct image *add_image(struct process_table *table, struct process *process, uint32_t slot,

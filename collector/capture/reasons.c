@@ -8,14 +8,15 @@
 const char *obstacle_text(uint32_t obstacle)
 {
 	static const char *const texts[OBSTACLE_COUNT] = {
-		[OBSTACLE_NONE] =
-			"it ended before the probe started, or its loader ignored the probe",
+		[OBSTACLE_NONE] = "it ended before the probe started, or the probe could not reach "
+				  "the collector",
 		[OBSTACLE_STATIC] = "it is statically linked",
 		[OBSTACLE_PRIVILEGED] = "it is setuid or setgid",
 		[OBSTACLE_OTHER_MACHINE] = "it is 32-bit, or for another processor",
 		[OBSTACLE_OTHER_LIBC] = "it uses a C library other than glibc",
 		[OBSTACLE_PROBE_UNREADABLE] =
 			"it cannot read the probe, as after a change of user (uid) or a chroot",
+		[OBSTACLE_ONLY_LISTED] = "the loader only listed its libraries, as for ldd",
 		[OBSTACLE_SANDBOXED] = "its parent installed a seccomp filter",
 		[OBSTACLE_OTHER_RECORDING] = "another onset is recording it",
 		[OBSTACLE_OTHER_USER] = "it runs as another user (uid)",
@@ -31,7 +32,8 @@ const char *arm_outcome_text(uint32_t outcome)
 {
 	static const char *const texts[ARM_OUTCOME_COUNT] = {
 		[ARM_UNREADABLE] = "the process could not open it, or had no descriptor to spare",
-		[ARM_NO_ANSWER] = "the collector was stopped or out of reach",
+		[ARM_NO_ANSWER] = "the collector was stopped, or out of reach as in another "
+				  "network namespace",
 		[ARM_REPLACED] = "the file was replaced after it was loaded",
 		[ARM_UNVERIFIED] =
 			"the process hides its memory map, so the file cannot be verified",
@@ -47,7 +49,8 @@ const char *arm_outcome_text(uint32_t outcome)
 const char *note_text(uint32_t note)
 {
 	static const char *const texts[NOTE_COUNT] = {
-		[NOTE_DISARMED] = "functions disarmed, because the program called mprotect on them",
+		[NOTE_DISARMED] =
+			"functions disarmed, because the program called mprotect or mremap on them",
 		[NOTE_TAKEN_BY_VFORK] = "functions that a vfork child called first, and that this "
 					"threaded parent may have called unseen",
 		[NOTE_DLOPEN_UNSEEN] =
@@ -59,6 +62,12 @@ const char *note_text(uint32_t note)
 			"it installed a seccomp filter, so later children are not followed",
 		[NOTE_CLOCK_FORBIDDEN] = "it gave up the clock (strict seccomp or PR_SET_TSC), and "
 					 "nothing after that is recorded",
+		[NOTE_RING_GIVEN_BACK] =
+			"its ring made way for mlockall, and nothing after that is recorded",
+		[NOTE_OTHER_NETWORK] = "it entered a network namespace, from which descendants may "
+				       "not reach the collector",
+		[NOTE_SHARED_WITH_CHILD] =
+			"a child runs in its memory, and takes first calls from it",
 		[NOTE_TOO_MANY_MODULES] = "modules not traced, for lack of room in the probe",
 	};
 

@@ -137,6 +137,7 @@ static int record_into(struct recording *recording, const struct launcher *launc
 	int result = capture_open(&capture, &recording->capture, launcher, output, error);
 
 	if (result) {
+		output_take_back(output);
 		capture_free(capture);
 		return result;
 	}
@@ -148,6 +149,8 @@ static int record_into(struct recording *recording, const struct launcher *launc
 	/* What did run is written even after a failure, whose message is the one that counts. */
 	finish_result = capture_finish(capture, result ? &late_error : error);
 	result = result ?: finish_result;
+	if (!recording->outcome.finished)
+		output_take_back(output);
 	record_warn_of_runs(&recording->batch, &recording->outcome);
 	if (!result)
 		record_warn(capture, recording->path);

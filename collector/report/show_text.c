@@ -113,7 +113,7 @@ static void print_gap(FILE *output, const struct trace_set *set, const struct ga
 		fprintf(output, " (%s times)", format_count(gap->images).text);
 	fputs(": ", output);
 	if (gap->kind == GAP_LOST_EVENTS) {
-		fprintf(output, "%s, to a full ring or a writer that was cut off\n",
+		fprintf(output, "%s, to a full ring, a killed writer or a child without a ring\n",
 			format_amount(gap->count, "event", "events").text);
 		return;
 	}

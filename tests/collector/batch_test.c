@@ -49,6 +49,18 @@ Test(collector_batch, a_timeout_ends_the_whole_run_and_keeps_its_trace)
 	expect_text(query("images(\"calls\").signal"), "9");
 }
 
+Test(collector_batch, a_timeout_reaches_processes_without_a_pidfd_and_covers_wait_all)
+{
+	expect_failure(run("ulimit -n 24; onset record -e none --timeout 1 sh -c "
+			   "'for i in $(seq 20); do sleep 60 & done; wait'"),
+		       124, "timed out");
+	expect_text(
+		query("[images(\"sleep\").end] | [length, any(. == \"exit\" or . == \"running\")]"),
+		"[20,false]");
+	expect_failure(run("onset record --wait-all --timeout 1 sh -c 'sleep 60 &'"), 124,
+		       "timed out");
+}
+
 Test(collector_batch, a_signal_stops_the_batch)
 {
 	expect_failure(run("onset record -r 100 sh -c 'kill -TERM $PPID; exec sleep 20'"), 128 + 15,

@@ -33,7 +33,7 @@ Test(collector_commands, a_command_that_cannot_start_leaves_the_last_trace)
 	expect_failure(run("onset record ./plain"), 126, "./plain: cannot run it");
 	ok("cmp trace.onset before");
 	expect_failure(run("onset record ./orphan"), 127, "interpreter is missing");
-	ok("cmp trace.onset.old before");
+	ok("cmp trace.onset before");
 	expect_failure(run("onset record -o no/such/folder touch ran"), 125,
 		       "no/such/folder: cannot");
 	expect_failure(run("onset record -o /dev/full calls"), 125, "No space left");

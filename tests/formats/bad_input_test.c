@@ -32,7 +32,7 @@ Test(formats_bad_input, each_kind_gets_an_error_with_the_file_and_the_cause)
 
 Test(formats_bad_input, a_cut_file_gives_its_processes_and_a_merge_remembers_the_cut)
 {
-	ok("onset record -o whole sh -c 'calls; calls; calls'; head -c -40 whole >cut");
+	ok("onset record -o whole sh -c 'calls; calls; calls; sleep .5'; head -c -40 whole >cut");
 	expect_failure(run("onset merge -o trace.onset cut"), 0, "cut: the file is cut short");
 	expect_text(query("[([images(\"calls\")] | length), .unfinished_recordings]"), "[3,1]");
 	expect_within(ok("onset show"), "lost: the end of 1 recording");

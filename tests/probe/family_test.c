@@ -47,6 +47,27 @@ Test(probe_family, a_spawned_child_is_followed)
 			"exec family exit 0: both parent\nexec calls signal 9: constructor a b c");
 }
 
+Test(probe_family, a_child_that_runs_on_in_its_parent_s_memory_is_reported)
+{
+	expect_outlines("family cloned unwaited",
+			"exec family exit 0: before parent\nfork family exit 5: child both");
+	expect_within(query(".processes[0].notes[0].text"), "runs in its memory");
+}
+
+Test(probe_family, a_spawn_that_changes_directory_is_not_judged_by_the_wrong_file)
+{
+	ok("mkdir sub; cp $TARGETS/calls sub/app; cp $TARGETS/calls-static app");
+	expect_outlines("family spawned_elsewhere sub ./app",
+			"exec family exit 0: both parent\nexec app exit 0: constructor a b c");
+}
+
+Test(probe_family, a_tracer_s_threads_are_not_taken_for_processes)
+{
+	require("strace -o /dev/null true", "strace");
+	ok("onset record -e none strace -f -o /dev/null threads race");
+	expect_text(query("[.processes[] | select(.exe == null)] | length"), "0");
+}
+
 Test(probe_family, a_child_that_never_reaches_the_probe_still_appears)
 {
 	expect_outlines("family killed_at_birth",
@@ -56,8 +77,10 @@ Test(probe_family, a_child_that_never_reaches_the_probe_still_appears)
 
 Test(probe_family, a_child_with_a_cleared_environment_is_followed)
 {
-	static const char *const ways[] = { "execve",  "execv",	      "execvp", "execl", "execle",
-					    "fexecve", "posix_spawn", "system", "popen" };
+	static const char *const ways[] = {
+		"execve",  "execv",	  "execvp", "execl", "execle",
+		"fexecve", "posix_spawn", "system", "popen", "syscall"
+	};
 
 	for (size_t index = 0; index < sizeof(ways) / sizeof(*ways); index++) {
 		expect_text(ok("onset record family cleared %s $TARGETS/calls", ways[index]),

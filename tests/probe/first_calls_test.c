@@ -66,6 +66,13 @@ Test(probe_first_calls, dlclose_gives_back_the_stubs)
 	expect_steps("loader repeated libplugin.so", "plugin_constructor opened plugin_work");
 }
 
+Test(probe_first_calls, dlclose_and_another_thread_s_mprotect_do_not_collide)
+{
+	ok("echo 'void big(void) { __asm__(\".fill 3000000, 1, 0x90\"); } void last(void) {}' | "
+	   "cc -shared -fPIC -xc - -o big.so");
+	record_unharmed("loader contested ./big.so");
+}
+
 Test(probe_first_calls, dlopen_after_a_huge_reservation_is_still_armed)
 {
 	expect_steps("loader reserved libplugin.so", "plugin_constructor opened plugin_work");

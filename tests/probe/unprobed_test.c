@@ -84,6 +84,38 @@ Test(probe_unprobed, a_process_that_makes_its_text_read_only)
 	expect_within(ok("onset show"), "called mprotect");
 }
 
+Test(probe_unprobed, a_process_that_brings_the_jumps_back_or_moves_its_text)
+{
+	record_unharmed("timeout 20 awkward puts_bytes_back");
+	record_unharmed("timeout 20 awkward moves_text");
+	expect_within(query("images(\"awkward\").notes[0].text"), "mremap");
+}
+
+Test(probe_unprobed, a_process_that_locks_all_its_memory)
+{
+	const char *without_privilege =
+		ok("[ $(id -u) != 0 ] || echo setpriv --bounding-set -ipc_lock");
+
+	require("ulimit -l 8192", "a limit on locked memory of 8 MiB");
+	ok("ulimit -l 8192; onset record %s awkward locks_memory", without_privilege);
+	expect_within(query("images(\"awkward\") | [steps, .notes[0].text]"),
+		      "[\"before\",\"its ring made way");
+}
+
+Test(probe_unprobed, ldd_does_not_list_the_probe)
+{
+	expect_text(ok("onset record ldd $TARGETS/calls | cut -d' ' -f1"),
+		    ok("ldd $TARGETS/calls | cut -d' ' -f1"));
+}
+
+Test(probe_unprobed, a_process_in_other_user_and_network_namespaces)
+{
+	require("unshare -rn true", "user namespaces");
+	record_unharmed("unshare -rn sh -c 'calls; calls'");
+	expect_within(query("[.processes[0].notes[0].text, .processes[1].probed]"),
+		      "may not reach the collector\",false]");
+}
+
 Test(probe_unprobed, a_process_with_a_seccomp_filter_that_kills)
 {
 	record_unharmed("awkward sandboxed calls");

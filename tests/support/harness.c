@@ -42,6 +42,7 @@ void harness_enter(void)
 	       1);
 	setenv("XDG_CACHE_HOME", kept(memory_format("%s/tests/cache-%d", build, getuid())), 1);
 	setenv("LC_ALL", "C", 1);
+	setenv("ASAN_OPTIONS", "abort_on_error=1", 1);
 	/* A make that a test starts must not look for the jobserver of the one that started it. */
 	unsetenv("MAKEFLAGS");
 }

@@ -23,16 +23,60 @@ STEP(after)
 
 extern char etext[];
 
+static char *own_text(size_t *size)
+{
+	char *start = (char *)((uintptr_t)step_before & ~(uintptr_t)4095);
+
+	*size = ((size_t)(etext - start) + 4095) & ~(size_t)4095;
+	return start;
+}
+
 static void protects_text(char **arguments)
 {
-	const uintptr_t start = (uintptr_t)step_before & ~(uintptr_t)4095;
+	size_t size;
+	char *text = own_text(&size);
 
 	step_before();
 	if (arguments[0])
-		CHECK(!syscall(SYS_mprotect, start, (uintptr_t)etext - start,
-			       PROT_READ | PROT_EXEC));
+		CHECK(!syscall(SYS_mprotect, text, size, PROT_READ | PROT_EXEC));
 	else
-		CHECK(!mprotect((void *)start, (uintptr_t)etext - start, PROT_READ | PROT_EXEC));
+		CHECK(!mprotect(text, size, PROT_READ | PROT_EXEC));
+	step_after();
+}
+
+/* As mocking libraries do: keep a function's first bytes, unlock it, and put them back later. */
+static void puts_bytes_back(char **arguments)
+{
+	/* Through a pointer, or onset would see the read and leave the function unarmed. */
+	void *volatile function = step_after;
+	char saved[5];
+	size_t size;
+	char *text = own_text(&size);
+
+	memcpy(saved, function, sizeof(saved));
+	CHECK(!mprotect(text, size, PROT_READ | PROT_WRITE | PROT_EXEC));
+	memcpy(function, saved, sizeof(saved));
+	CHECK(!mprotect(text, size, PROT_READ | PROT_EXEC));
+	step_after();
+}
+
+/* As programs do to get their code onto huge pages. */
+static void moves_text(char **arguments)
+{
+	size_t size;
+	char *text = own_text(&size);
+	char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	memcpy(copy, text, size);
+	CHECK(!mprotect(copy, size, PROT_READ | PROT_EXEC));
+	CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, text) == text);
+	step_after();
+}
+
+static void locks_memory(char **arguments)
+{
+	step_before();
+	CHECK(!mlockall(MCL_CURRENT));
 	step_after();
 }
 
@@ -62,6 +106,13 @@ static void sandboxed(char **arguments)
 		_exit(0);
 	}
 	CHECK(wait(&status) > 0 && !status);
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	if (!vfork()) {
+		step_before();
+		_exit(execlp("false", "false", NULL));
+	}
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	CHECK(wait(&status) > 0 && WEXITSTATUS(status) == 1);
 	execvp(arguments[0], arguments);
 }
 
@@ -149,6 +200,7 @@ static void counts_signals(char **arguments)
 	exit(signals_seen);
 }
 
-SCENARIOS(SCENARIO(protects_text), SCENARIO(denies_write_execute), SCENARIO(sandboxed),
+SCENARIOS(SCENARIO(protects_text), SCENARIO(puts_bytes_back), SCENARIO(moves_text),
+	  SCENARIO(locks_memory), SCENARIO(denies_write_execute), SCENARIO(sandboxed),
 	  SCENARIO(strict), SCENARIO(scribbles), SCENARIO(finds_itself), SCENARIO(keeps_errno),
 	  SCENARIO(counts_signals))

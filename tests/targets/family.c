@@ -77,7 +77,8 @@ static void cloned(char **arguments)
 	static char stack[1 << 16];
 
 	step_before();
-	be_parent(clone(be_child, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL));
+	be_parent(clone(be_child, stack + sizeof(stack),
+			CLONE_VM | SIGCHLD | (arguments[0] ? 0 : CLONE_VFORK), NULL));
 }
 
 static void spawned(char **arguments)
@@ -85,6 +86,17 @@ static void spawned(char **arguments)
 	int child;
 
 	CHECK(!posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ));
+	be_parent(child);
+}
+
+static void spawned_elsewhere(char **arguments)
+{
+	posix_spawn_file_actions_t actions;
+	int child;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addchdir_np(&actions, arguments[0]);
+	CHECK(!posix_spawn(&child, arguments[1], &actions, NULL, calls, environ));
 	be_parent(child);
 }
 
@@ -123,6 +135,8 @@ static void cleared(char **arguments)
 		execl(path, "calls", NULL);
 	if (!strcmp(how, "execle"))
 		execle(path, "calls", NULL, nothing);
+	if (!strcmp(how, "syscall"))
+		syscall(SYS_execve, path, calls, nothing);
 	if (!strcmp(how, "fexecve"))
 		fexecve(open(path, O_RDONLY), calls, nothing);
 	abort();
@@ -179,5 +193,5 @@ static void dropped_uid(char **arguments)
 }
 
 SCENARIOS(SCENARIO(forked), SCENARIO(vforked), SCENARIO(cloned), SCENARIO(spawned),
-	  SCENARIO(killed_at_birth), SCENARIO(cleared), SCENARIO(failed_exec), SCENARIO(daemonised),
-	  SCENARIO(crowd), SCENARIO(dropped_uid))
+	  SCENARIO(spawned_elsewhere), SCENARIO(killed_at_birth), SCENARIO(cleared),
+	  SCENARIO(failed_exec), SCENARIO(daemonised), SCENARIO(crowd), SCENARIO(dropped_uid))

@@ -2,6 +2,7 @@
 #include "steps.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -62,4 +63,25 @@ static void repeated(char **names)
 	CHECK(count_mappings() == before);
 }
 
-SCENARIOS(SCENARIO(opens), SCENARIO(isolated), SCENARIO(reserved), SCENARIO(repeated))
+static void *protect_holes(void *unused)
+{
+	for (const size_t size = 1 << 20;;) {
+		char *memory = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		if (mprotect(memory, size, PROT_NONE) || munmap(memory, size))
+			return NULL;
+	}
+}
+
+/* Another thread keeps taking the place that the library has just left, as a JIT might. */
+static void contested(char **names)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, protect_holes, NULL));
+	for (int round = 0; round < 1000; round++)
+		CHECK(!dlclose(dlopen(names[0], RTLD_NOW)));
+}
+
+SCENARIOS(SCENARIO(contested), SCENARIO(opens), SCENARIO(isolated), SCENARIO(reserved),
+	  SCENARIO(repeated))

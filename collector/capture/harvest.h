@@ -1,0 +1,28 @@
+/* Decides which rings to read, and when an image is complete enough to be written. */
+#pragma once
+
+#include "collector/capture/converter.h"
+#include "collector/capture/process_table.h"
+#include "collector/capture/snapshot.h"
+
+struct run_end {
+	uint32_t run;
+	int status; /* as from waitpid */
+};
+
+struct harvest {
+	struct process_table table;
+	struct snapshotter snapshotter;
+	struct converter converter;
+	/* No watch is dispatched any more, and nothing is held back for what a parent may tell. */
+	bool is_finishing;
+};
+
+/*
+ * Reads the rings that the queued processes need, or all, and writes what is complete. It adds the
+ * commands that have ended to the array `ends`, which may be NULL. Returns 0 or a negative errno.
+ */
+int harvest_round(struct harvest *harvest, bool reads_all, struct run_end **ends);
+/* Writes every process that is left, as running unless it is known to have ended. */
+int harvest_abandon_rest(struct harvest *harvest);
+void harvest_free(struct harvest *harvest);
