@@ -8,8 +8,7 @@
 const char *obstacle_text(uint32_t obstacle)
 {
 	static const char *const texts[OBSTACLE_COUNT] = {
-		[OBSTACLE_NONE] = "it ended before the probe started, or the probe could not reach "
-				  "the collector",
+		[OBSTACLE_NONE] = "it ended before the probe started, or was out of reach",
 		[OBSTACLE_STATIC] = "it is statically linked",
 		[OBSTACLE_PRIVILEGED] = "it is setuid or setgid",
 		[OBSTACLE_OTHER_MACHINE] = "it is 32-bit, or for another processor",
