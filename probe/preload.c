@@ -55,6 +55,7 @@ static void start_recording(struct recorder_setup *setup, char **initial_environ
 	const bool has_own_loader = auxiliary_value(initial_environment, AT_BASE);
 	int channel = -1;
 
+	setup->exec_path = has_own_loader ? name : NULL;
 	setup->read_clock = find_vdso_clock(
 		(const void *)auxiliary_value(initial_environment, AT_SYSINFO_EHDR));
 	if (!recorder_start(setup, &channel))

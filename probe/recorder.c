@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 enum attachment {
 	UNATTACHED, /* what a fork leaves */
@@ -107,13 +108,49 @@ static struct hello greeting(enum start_kind kind, int32_t ppid)
 					  .family = family } };
 }
 
+/*
+ * A new process's first look into /proc/self costs a tenth of all that it pays without calls, so
+ * the exec'd path is used where that is sure to be the executable. A script's is not: the kernel
+ * puts it among its interpreter's first arguments.
+ */
+static uint64_t inode_of_exec_path(const struct recorder_setup *setup)
+{
+	const char *path = setup->exec_path;
+	struct stat file = { 0 };
+
+	if (!path || *path != '/' || handover.config.flags & POOL_RECORD_CALLS ||
+	    !strncmp(path, "/proc/", strlen("/proc/")) || !strncmp(path, "/dev/", strlen("/dev/")))
+		return 0;
+	for (char *const *argument = setup->arguments; *argument && argument < setup->arguments + 3;
+	     argument++)
+		if (argument != setup->arguments && !strcmp(*argument, path))
+			return 0;
+	SYS(SYS_newfstatat, AT_FDCWD, path, &file, 0);
+	return file.st_ino;
+}
+
+static void describe_exec(const struct recorder_setup *setup, struct hello *hello)
+{
+	char exe[PATH_MAX];
+	long length = 0;
+
+	hello->start.exe_inode = inode_of_exec_path(setup);
+	if (!hello->start.exe_inode)
+		length = SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", exe, sizeof(exe) - 1);
+	exe[length > 0 ? length : 0] = '\0';
+	describe((struct outlet){ &own_ring, 0 }, EVENT_START, hello->time_ns, &hello->start,
+		 sizeof(hello->start),
+		 (const char *[]){ hello->start.exe_inode ? setup->exec_path : exe, NULL },
+		 setup->arguments);
+}
+
 bool recorder_start(const struct recorder_setup *setup, int *channel)
 {
+	/* MAP_NORESERVE keeps it from merging with a neighbour, which madvise would have to undo.
+	 */
 	long memory = SYS(SYS_mmap, NULL, sizeof(*process), PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	char exe[PATH_MAX];
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	struct hello hello;
-	long length;
 	bool attached;
 
 	if (memory < 0 || SYS(SYS_madvise, memory, sizeof(*process), MADV_WIPEONFORK))
@@ -131,10 +168,7 @@ bool recorder_start(const struct recorder_setup *setup, int *channel)
 		stopped = true;
 		return false;
 	}
-	length = SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", exe, sizeof(exe) - 1);
-	exe[length > 0 ? length : 0] = '\0';
-	describe((struct outlet){ &own_ring, 0 }, EVENT_START, hello.time_ns, &hello.start,
-		 sizeof(hello.start), (const char *[]){ exe, NULL }, setup->arguments);
+	describe_exec(setup, &hello);
 	return true;
 }
 

@@ -11,6 +11,7 @@ struct recorder_setup {
 	struct session session;
 	enum start_kind kind;
 	char *const *arguments;
+	const char *exec_path;	  /* AT_EXECFN, or NULL */
 	clock_reader *read_clock; /* NULL for the system call */
 };
 

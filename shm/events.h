@@ -30,6 +30,10 @@ struct event_start {
 	int32_t pid; /* both in the process's own pid namespace */
 	int32_t ppid;
 	uint32_t family; /* for a fork: the serial of the exec'd image that it descends from */
+	uint32_t unused;
+	/* If not 0, the exe is the path that was exec'd, and its links are left to the collector.
+	 */
+	uint64_t exe_inode;
 };
 
 /*

@@ -2,6 +2,8 @@
 
 #include "collector/capture/reasons.h"
 
+#include <sys/stat.h>
+
 void launch_record_free(struct launch_record *launch)
 {
 	if (!launch)
@@ -53,6 +55,20 @@ static const char *take_string(struct byte_reader *body)
 					strnlen((const char *)body->next, body->remaining) + 1);
 }
 
+/* Where the path no longer leads to that file, or not from here, it stays as it was given. */
+static text_id intern_exe(struct native_writer *writer, const char *path, uint64_t inode)
+{
+	char *real = inode ? realpath(path, NULL) : NULL;
+	struct stat file;
+	text_id text;
+
+	if (real && !stat(real, &file) && file.st_ino == inode)
+		path = real;
+	text = native_intern_string(writer, *path ? path : NULL);
+	free(real);
+	return text;
+}
+
 static bool take_start(const struct image_reader *reader, struct byte_reader *body,
 		       uint64_t time_ns)
 {
@@ -70,7 +86,7 @@ static bool take_start(const struct image_reader *reader, struct byte_reader *bo
 	exe = take_string(body);
 	if (!exe)
 		return false;
-	image->trace.exe = native_intern_string(reader->writer, *exe ? exe : NULL);
+	image->trace.exe = intern_exe(reader->writer, exe, start.exe_inode);
 	image->trace.arguments = native_intern(reader->writer, body->next, body->remaining);
 	return true;
 }

@@ -79,6 +79,20 @@ Test(collector_commands, the_json_has_the_promised_fields)
 	expect_text(query("[.processes[0] | .probed, .call_count, .calls]"), "[true,null,[]]");
 }
 
+Test(collector_commands, the_exe_is_the_real_file_with_or_without_calls)
+{
+	static const char *const events[] = { "calls", "none" };
+
+	ok("cp $TARGETS/calls real; ln -s real link; printf '#!%%s fail\\n' $PWD/link >script; "
+	   "chmod +x script");
+	for (int index = 0; index < 2; index++) {
+		ok("onset record -e %s sh -c '$PWD/link; ./link; $PWD/script; true'",
+		   events[index]);
+		expect_text(query("[.processes[1:][] | select(.start == \"exec\") | program]"),
+			    "[\"real\",\"real\",\"real\"]");
+	}
+}
+
 Test(collector_commands, a_full_standard_output_is_an_error)
 {
 	expect_failure(run("onset record calls; onset show >/dev/full"), 1, "standard output");
