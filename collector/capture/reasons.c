@@ -31,8 +31,7 @@ const char *arm_outcome_text(uint32_t outcome)
 {
 	static const char *const texts[ARM_OUTCOME_COUNT] = {
 		[ARM_UNREADABLE] = "the process could not open it, or had no descriptor to spare",
-		[ARM_NO_ANSWER] = "the collector was stopped, or out of reach as in another "
-				  "network namespace",
+		[ARM_NO_ANSWER] = "the collector was stopped, or is in another network namespace",
 		[ARM_REPLACED] = "the file was replaced after it was loaded",
 		[ARM_UNVERIFIED] =
 			"the process hides its memory map, so the file cannot be verified",
