@@ -12,6 +12,9 @@ enum {
 	/* Counting polls rather than time keeps Ctrl-Z, which stops both sides, from giving up. */
 	POLL_NS = 100 * 1000 * 1000,
 	PATIENCE_POLLS = 20,
+	/* Images that the collector may be behind, well within the pool and the socket's queue. */
+	MAX_LEAD = POOL_MAX_SLOTS / 8,
+	PAUSE_NS = 10 * 1000 * 1000,
 };
 
 int handover_connect(const struct handover *handover)
@@ -42,10 +45,44 @@ static bool peer_is_us(int channel)
 	return peer_of(channel).uid == SYS(SYS_geteuid);
 }
 
-/* Relaxed, here and for stalled_at: they only decide how long to wait. */
+/* Relaxed, here and in the next three: they only decide how long to wait. */
 static uint32_t heartbeat_of(const struct pool_shared *shared)
 {
 	return shared ? atomic_load_explicit(&shared->heartbeat, memory_order_relaxed) : 0;
+}
+
+static bool is_known_stalled(const struct pool_shared *shared)
+{
+	return shared && atomic_load_explicit(&shared->stalled_at, memory_order_relaxed) ==
+				 heartbeat_of(shared) + 1;
+}
+
+static void mark_stalled(struct pool_shared *shared, uint32_t heartbeat)
+{
+	if (shared)
+		atomic_store_explicit(&shared->stalled_at, heartbeat + 1, memory_order_relaxed);
+}
+
+static bool is_far_ahead(const struct pool_shared *shared)
+{
+	return shared && !is_known_stalled(shared) &&
+	       (int32_t)(atomic_load_explicit(&shared->last_serial, memory_order_relaxed) -
+			 atomic_load_explicit(&shared->handled_serial, memory_order_relaxed)) >
+		       MAX_LEAD;
+}
+
+void handover_let_collector_catch_up(const struct handover *handover)
+{
+	struct pool_shared *shared = handover->shared;
+	const uint32_t heartbeat = heartbeat_of(shared);
+
+	for (int pauses = 0; is_far_ahead(shared); pauses++) {
+		if (pauses == PATIENCE_POLLS * (POLL_NS / PAUSE_NS)) {
+			mark_stalled(shared, heartbeat);
+			return;
+		}
+		SYS(SYS_nanosleep, &(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
+	}
 }
 
 bool handover_receive(const struct handover *handover, int channel, struct reply *reply, int *fd)
@@ -54,9 +91,7 @@ bool handover_receive(const struct handover *handover, int channel, struct reply
 	uint32_t heartbeat = heartbeat_of(shared);
 
 	*fd = -1;
-	if (!peer_is_us(channel) ||
-	    (shared &&
-	     atomic_load_explicit(&shared->stalled_at, memory_order_relaxed) == heartbeat + 1))
+	if (!peer_is_us(channel) || is_known_stalled(shared))
 		return false;
 	for (int silent_polls = 0; silent_polls < PATIENCE_POLLS;) {
 		struct pollfd readable = { .fd = channel, .events = POLLIN };
@@ -72,8 +107,7 @@ bool handover_receive(const struct handover *handover, int channel, struct reply
 		silent_polls = heartbeat == heartbeat_of(shared) ? silent_polls + 1 : 0;
 		heartbeat = heartbeat_of(shared);
 	}
-	if (shared)
-		atomic_store_explicit(&shared->stalled_at, heartbeat + 1, memory_order_relaxed);
+	mark_stalled(shared, heartbeat);
 	return false;
 }
 
@@ -183,15 +217,28 @@ static bool announce(const struct handover *handover, int channel, const struct 
 bool handover_attach(struct handover *handover, struct hello *hello, struct ring_writer *ring,
 		     int *kept_channel)
 {
-	int channel = handover_connect(handover);
-	long pool = open_pool(handover, channel);
-	int32_t pid = channel < 0 ? pid_in_proc(hello->start.pid) : 0;
+	int channel;
+	long pool;
 	bool announced;
 
+	/* A fork can tell already. After an exec it takes the pool to tell. */
+	handover_let_collector_catch_up(handover);
+	channel = handover_connect(handover);
+	pool = open_pool(handover, channel);
+
 	hello->slot = NO_SLOT;
-	hello->obstacle = pool >= 0 && map_shared(handover, pool)
-				  ? take_ring(handover, pool, pid, hello, ring)
-				  : OBSTACLE_POOL_UNREACHABLE;
+	hello->obstacle = OBSTACLE_POOL_UNREACHABLE;
+	if (pool >= 0 && map_shared(handover, pool)) {
+		if (is_far_ahead(handover->shared)) {
+			/* An idle connection would take a descriptor that the collector needs. */
+			sys_close(channel);
+			handover_let_collector_catch_up(handover);
+			channel = handover_connect(handover);
+		}
+		hello->obstacle =
+			take_ring(handover, pool, channel < 0 ? pid_in_proc(hello->start.pid) : 0,
+				  hello, ring);
+	}
 	sys_close(pool);
 	hello->more_follows =
 		kept_channel && !hello->obstacle && handover->config.flags & POOL_RECORD_CALLS;

@@ -19,6 +19,12 @@ struct handover {
 bool handover_attach(struct handover *handover, struct hello *hello, struct ring_writer *ring,
 		     int *channel);
 
+/*
+ * Pauses if the collector is far behind. With many more runnable processes than processors, its
+ * share of time is too small to keep up, and the pool would fill with the rings of the dead.
+ */
+void handover_let_collector_catch_up(const struct handover *handover);
+
 /* Returns a connection to the collector, or a negative errno. */
 int handover_connect(const struct handover *handover);
 

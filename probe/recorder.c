@@ -298,8 +298,11 @@ void recorder_note(enum note note, uint32_t count)
 
 void recorder_before_fork(void)
 {
-	if (recorder_is_ready() && !sandboxed)
-		forking_pid = (int32_t)SYS(SYS_getpid);
+	if (!recorder_is_ready() || sandboxed)
+		return;
+	/* Or a parent that does not wait would pile up children that are all paused. */
+	handover_let_collector_catch_up(&handover);
+	forking_pid = (int32_t)SYS(SYS_getpid);
 }
 
 void recorder_after_fork(void)

@@ -37,6 +37,7 @@ struct pool_config {
 struct pool_shared {
 	uint64_t guard; /* if this changes, a target has written over the fields below */
 	_Atomic uint32_t last_serial;
+	_Atomic uint32_t handled_serial; /* the newest that the collector has dealt with */
 	/* Images that got a ring but no connection, as in another network namespace. */
 	_Atomic uint32_t unannounced;
 	/* Images that the collector can learn nothing else about. */

@@ -70,8 +70,7 @@ static size_t count_spare_fds(void)
 static int open_parts(struct capture *capture, struct output_file *output, struct error *error)
 {
 	const size_t spare_fds = count_spare_fds();
-	const struct listener_setup setup = { capture, spare_fds < 4096 ? 1 + spare_fds / 8 : 512,
-					      on_hello, on_module };
+	const struct listener_setup setup = { capture, 1 + spare_fds / 6, on_hello, on_module };
 	struct {
 		uint64_t name, secret, stream, key_seed;
 	} random;
@@ -243,6 +242,7 @@ int capture_step(struct capture *capture, uint64_t timeout_ns, struct run_end **
 	const bool is_tick = monotonic_ns() >= capture->next_tick_ns;
 
 	result = result ?: run_round(capture, is_tick, ends);
+	pool_host_end_round(&capture->pool);
 	if (is_tick)
 		end_tick(capture);
 	return result ? describe_failure(capture, result, error) : 0;

@@ -88,7 +88,8 @@ bool listener_gets_pidfds(const struct listener *listener)
 	return pidfd != -ENOPROTOOPT;
 }
 
-static bool accept_all(struct listener *listener)
+/* Returns whether the queue is empty now. */
+static bool accept_all(struct listener *listener, size_t *accepted)
 {
 	while (arrlenu(listener->connections) < listener->setup.max_connections) {
 		const int fd =
@@ -106,6 +107,7 @@ static bool accept_all(struct listener *listener)
 			(struct peer){ fd, credentials.pid, credentials.uid != geteuid() };
 		connection->view.pid = credentials.pid;
 		arrput(listener->connections, connection);
+		++*accepted;
 	}
 	return false;
 }
@@ -157,12 +159,8 @@ static void serve_connection(const struct listener *listener, struct connection 
 		shutdown(connection->watch.fd, SHUT_RDWR);
 }
 
-bool listener_serve(struct listener *listener)
+static void serve_all(struct listener *listener)
 {
-	/* A process sends each hello before it makes its next connection. So accepting first, and
-	 * then reading in order, never sees an exec's hello before that of the image it replaced.
-	 */
-	const bool caught_up = accept_all(listener);
 	size_t kept = 0;
 
 	array_each(entry, listener->connections) {
@@ -177,6 +175,22 @@ bool listener_serve(struct listener *listener)
 	}
 	if (listener->connections)
 		arrsetlen(listener->connections, kept);
+}
+
+bool listener_serve(struct listener *listener)
+{
+	size_t accepted = 0, earlier;
+	bool caught_up;
+
+	/* A process sends each hello before it makes its next connection. So accepting first, and
+	 * then reading in order, never sees an exec's hello before that of the image it replaced.
+	 */
+	do {
+		earlier = accepted;
+		/* Beyond the queue's length, the connections are newer than this call. */
+		caught_up = accept_all(listener, &accepted) || accepted > POOL_MAX_SLOTS;
+		serve_all(listener);
+	} while (!caught_up && accepted > earlier);
 	if (caught_up)
 		event_loop_watch(listener->loop, &listener->watch);
 	return caught_up;

@@ -153,6 +153,21 @@ struct claim *pool_host_find_unannounced(struct pool_host *pool)
 	return claims;
 }
 
+void pool_host_hear_of(struct pool_host *pool, uint64_t owner)
+{
+	if (owner && (int32_t)(pool_owner_serial(owner) - pool->newest_heard) > 0)
+		pool->newest_heard = pool_owner_serial(owner);
+}
+
+void pool_host_end_round(struct pool_host *pool)
+{
+	/* A round late, because the ring of a process that was dead when it was heard of is freed
+	 * only in the next one. Relaxed: it only decides whether probes pause. */
+	atomic_store_explicit(&pool->shared->handled_serial, pool->heard_by_last_round,
+			      memory_order_relaxed);
+	pool->heard_by_last_round = pool->newest_heard;
+}
+
 void pool_host_beat(struct pool_host *pool)
 {
 	/* Relaxed: it publishes nothing. */

@@ -17,6 +17,7 @@ struct pool_host {
 	struct pool_shared *shared;
 	struct hosted_slot *slots;
 	uint32_t unannounced_seen;
+	uint32_t newest_heard, heard_by_last_round; /* serials */
 };
 
 int pool_host_open(struct pool_host *pool, const struct session *session, uint32_t flags,
@@ -37,6 +38,9 @@ struct claim {
 /* New rings whose owners could not connect, oldest first, as an array. */
 struct claim *pool_host_find_unannounced(struct pool_host *pool);
 
+/* These two tell probes how far the collector has got with the claims. */
+void pool_host_hear_of(struct pool_host *pool, uint64_t owner);
+void pool_host_end_round(struct pool_host *pool);
 /* Tells waiting probes that the collector is running. */
 void pool_host_beat(struct pool_host *pool);
 bool pool_host_is_damaged(const struct pool_host *pool);

@@ -112,10 +112,6 @@ static struct process *add_process(struct process_table *table, int pid, int pid
 {
 	struct process *process = memory_zeroed(1, sizeof(*process));
 
-	if (pidfd >= 0 && arrlenu(table->all) >= table->pidfd_budget) {
-		close(pidfd);
-		pidfd = -EMFILE;
-	}
 	*process = (struct process){
 		.watch = { .fd = pidfd < 0 ? -1 : pidfd, .fired = on_exit_seen, .context = table },
 		.pid = pid,
@@ -126,10 +122,14 @@ static struct process *add_process(struct process_table *table, int pid, int pid
 	table->live_in_run[process->run]++;
 	arrput(table->all, process);
 	hmput(table->by_pid, pid, process);
-	if (pidfd >= 0)
+	if (pidfd >= 0 && arrlenu(table->all) <= table->pidfd_budget) {
 		event_loop_watch(table->loop, &process->watch);
-	else if (pidfd == -ESRCH)
+		return process;
+	}
+	if (pidfd == -ESRCH || (pidfd >= 0 && pidfd_has_ended(pidfd)))
 		end_process(table, process);
+	sys_close(pidfd);
+	process->watch.fd = -1;
 	return process;
 }
 
@@ -140,6 +140,8 @@ void process_table_add_root(struct process_table *table, int pid, struct launch_
 	arrput(table->live_in_run, 0);
 	process = add_process(table, pid, pidfd_of_pid(pid));
 	process->is_root = true;
+	/* It is our child, and is reaped only by a wait that takes its status. */
+	process->has_status = false;
 	process->ppid = getpid();
 	process->incoming = launch;
 }
@@ -176,6 +178,7 @@ static struct image *add_image(struct process_table *table, struct process *proc
 {
 	struct image *image = image_new(process);
 
+	pool_host_hear_of(table->pool, owner);
 	image->serial = pool_owner_serial(owner);
 	image->start_ns = monotonic_ns();
 	if (pool_host_attach(table->pool, slot, owner, &image->cursor)) {

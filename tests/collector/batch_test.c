@@ -77,6 +77,16 @@ Test(collector_batch, many_spawners_lose_nothing_and_show_groups_them)
 	ok("test $(onset show | wc -l) -lt 30; test $(onset show --tree | wc -l) -gt 2000");
 }
 
+Test(collector_batch, a_storm_of_forks_that_starves_the_collector_loses_nothing)
+{
+	ok("ulimit -n 1024; onset record -e none -r 64 -j 64 bash -c 'for i in {1..200}; do (exit "
+	   "3) & done; "
+	   "wait'");
+	expect_text(query("[.lost_processes, .lost_events, ([.processes[] | select(.probed and "
+			  ".exit_code == 3)] | length)]"),
+		    "[0,0,12800]");
+}
+
 Test(collector_batch, pids_that_come_round_again_are_told_apart)
 {
 	/* In a pid namespace of its own, the test may choose the next pid. */
