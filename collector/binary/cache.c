@@ -16,7 +16,6 @@
 
 #define ENTRY_SUFFIX ".armed"
 #define DEFAULT_LIMIT_MB 4096
-#define MILLISECOND_NS UINT64_C(1000000)
 
 static void make_folders(char *path)
 {
@@ -204,13 +203,10 @@ static void trim(const struct cache *cache, const struct cache_name *keep)
  */
 static void outwait_timestamp(const struct file_identity *identity)
 {
-	const bool whole_seconds = identity->changed_ns % (1000 * MILLISECOND_NS) == 0;
-	const uint64_t tick_ns = (whole_seconds ? 2000 : 20) * MILLISECOND_NS;
-	struct timespec now;
-	uint64_t age_ns;
+	const bool whole_seconds = identity->changed_ns % SECOND == 0;
+	const uint64_t tick_ns = (whole_seconds ? 2000 : 20) * MILLISECOND;
+	const uint64_t age_ns = clock_ns(CLOCK_REALTIME) - identity->changed_ns;
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	age_ns = timespec_ns(now) - identity->changed_ns;
 	if (age_ns < tick_ns)
 		usleep((useconds_t)((tick_ns - age_ns) / 1000));
 }

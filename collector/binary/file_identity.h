@@ -1,6 +1,8 @@
 /* What changes whenever a file's content does. A build id does not: binaries get patched. */
 #pragma once
 
+#include "formats/clock.h"
+
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -8,11 +10,6 @@ struct file_identity {
 	uint64_t device, inode, size;
 	uint64_t modified_ns, changed_ns;
 };
-
-static inline uint64_t timespec_ns(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
 
 static inline struct file_identity file_identity_of(const struct stat *file)
 {

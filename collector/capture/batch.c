@@ -1,7 +1,7 @@
 #include "collector/capture/batch.h"
 
-#include "collector/capture/clock.h"
 #include "collector/capture/signal_relay.h"
+#include "formats/clock.h"
 #include "shm/sys.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "collector/capture/capture.h"
 
-#include "collector/capture/clock.h"
 #include "collector/capture/companions.h"
 #include "collector/capture/process_facts.h"
+#include "formats/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -118,9 +118,7 @@ static struct packed_calls pack_first_calls(struct converter *converter, struct 
 
 static void count_image(struct capture_counts *counts, const struct trace_image *trace)
 {
-	counts->traces += trace->origin == ORIGIN_EXEC;
 	counts->calls += trace->calls.count;
-	counts->marks += arrlenu(trace->marks);
 	counts->lost_events = saturating_add(counts->lost_events, trace->lost_events);
 	/* What has only just been started is news as running, and not as unprobed. */
 	counts->unprobed_images += trace->unprobed_reason != NO_TEXT &&

@@ -5,7 +5,7 @@
 
 /* For the line that `record` ends with. */
 struct capture_counts {
-	uint64_t processes, traces, calls, marks;
+	uint64_t processes, calls;
 	uint64_t lost_events, lost_images;
 	uint64_t unprobed_images, untraced_modules, noted_images, running_processes;
 	uint64_t waited_ns;

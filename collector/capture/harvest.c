@@ -1,7 +1,7 @@
 #include "collector/capture/harvest.h"
 
-#include "collector/capture/clock.h"
 #include "collector/capture/reasons.h"
+#include "formats/clock.h"
 
 /* How long a process is held back for what its parent has yet to tell of it. */
 #define PARENT_PATIENCE (250 * MILLISECOND)

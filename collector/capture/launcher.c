@@ -1,6 +1,6 @@
 #include "collector/capture/launcher.h"
 
-#include "collector/capture/clock.h"
+#include "formats/clock.h"
 #include "shm/environment.h"
 #include "shm/obstacle.h"
 

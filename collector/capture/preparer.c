@@ -1,8 +1,8 @@
 #include "collector/capture/preparer.h"
 
-#include "collector/capture/clock.h"
 #include "collector/capture/companions.h"
 #include "collector/capture/helper.h"
+#include "formats/clock.h"
 #include "formats/containers.h"
 
 #include <errno.h>

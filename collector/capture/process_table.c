@@ -1,8 +1,8 @@
 #include "collector/capture/process_table.h"
 
-#include "collector/capture/clock.h"
 #include "collector/capture/process_facts.h"
 #include "collector/capture/reasons.h"
+#include "formats/clock.h"
 #include "shm/obstacle.h"
 
 #include <errno.h>

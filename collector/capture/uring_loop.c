@@ -1,5 +1,5 @@
-#include "collector/capture/clock.h"
 #include "collector/capture/event_loop.h"
+#include "formats/clock.h"
 #include "formats/containers.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "collector/cli/progress.h"
 
 #include "collector/analysis/module_match.h"
-#include "collector/capture/clock.h"
 #include "collector/cli/command.h"
 #include "collector/report/text.h"
+#include "formats/clock.h"
 
 #include <unistd.h>
 
