@@ -1,4 +1,4 @@
-/* Unsigned LEB128 numbers: appended to a byte array, and read back with bounds checks. */
+/* Bytes and numbers: appended to an array, and read back with bounds checks. */
 #pragma once
 
 #include "formats/containers.h"
@@ -13,6 +13,7 @@ static inline void bytes_put(uint8_t **array, const void *bytes, size_t size)
 		memcpy(arraddnptr(*array, size), bytes, size);
 }
 
+/* As unsigned LEB128. */
 static inline void bytes_put_number(uint8_t **array, uint64_t number)
 {
 	for (; number >= 0x80; number >>= 7)
@@ -38,6 +39,47 @@ static inline const uint8_t *bytes_take(struct byte_reader *reader, uint64_t siz
 	reader->next += size;
 	reader->remaining -= size;
 	return bytes;
+}
+
+/* The next `size` bytes, as a reader of their own. It is empty and has failed if this one has. */
+static inline struct byte_reader bytes_take_part(struct byte_reader *reader, uint64_t size)
+{
+	const uint8_t *start = reader->next;
+
+	bytes_take(reader, size);
+	return (struct byte_reader){ start, reader->failed ? 0 : size, reader->failed };
+}
+
+static inline bool bytes_take_copy(struct byte_reader *reader, void *copy, size_t size)
+{
+	const uint8_t *bytes = bytes_take(reader, size);
+
+	if (bytes)
+		memcpy(copy, bytes, size);
+	return bytes;
+}
+
+/* NULL unless a NUL ends it. */
+static inline const char *bytes_take_string(struct byte_reader *reader)
+{
+	return (const char *)bytes_take(reader,
+					strnlen((const char *)reader->next, reader->remaining) + 1);
+}
+
+/* Little-endian, and at any alignment. */
+static inline uint64_t bytes_u64_at(const uint8_t *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+static inline uint64_t bytes_take_u64(struct byte_reader *reader)
+{
+	const uint8_t *bytes = bytes_take(reader, sizeof(uint64_t));
+
+	return bytes ? bytes_u64_at(bytes) : 0;
 }
 
 static inline uint64_t bytes_take_number(struct byte_reader *reader)

@@ -20,6 +20,14 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *memory_format(const
 #define STBDS_FREE(context, memory) free(memory)
 #include <stb/stb_ds.h>
 
+/* stb_ds's own evaluates the entry twice, and so whatever it allocates. */
+#undef hmputs
+#define hmputs(map, ...)                                                                           \
+	({                                                                                         \
+		__typeof__(*(map)) entry_ = __VA_ARGS__;                                           \
+		stbds_hmputs(map, entry_);                                                         \
+	})
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Loops over the elements of an array, by pointer. */

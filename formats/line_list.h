@@ -1,4 +1,4 @@
-/* A text file with one item on each line, as people save it: with CRLF, a BOM, # comments. */
+/* A text file with one item on each line. */
 #pragma once
 
 #include "formats/error.h"

@@ -3,12 +3,26 @@
 #include "formats/native_layout.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static const struct native_file_header file_header = { NATIVE_MAGIC, NATIVE_VERSION };
+
+/* Each version only adds to the one before, so an older file needs nothing but the new number. */
+static int raise_version(const struct output_file *file, struct error *error)
+{
+	const int flags = fcntl(file->fd, F_GETFL);
+	int result = 0;
+
+	if (fcntl(file->fd, F_SETFL, flags & ~O_APPEND) ||
+	    pwrite(file->fd, &file_header, sizeof(file_header), 0) != sizeof(file_header))
+		result = error_from_file(error, errno, file->path, "write");
+	fcntl(file->fd, F_SETFL, flags);
+	return result;
+}
 
 static int check_file_header(struct native_appender *appender, struct error *error)
 {
@@ -23,6 +37,8 @@ static int check_file_header(struct native_appender *appender, struct error *err
 	if ((size_t)size < sizeof(header) && !memcmp(&header, &file_header, (size_t)size))
 		return 0;
 	result = native_check_file_header(&header, (size_t)size, file->path, error);
+	if (!result && header.version < NATIVE_VERSION)
+		result = raise_version(file, error);
 	if (!result)
 		appender->checked_size = sizeof(header);
 	return result;

@@ -12,7 +12,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "headers are written a
 #define NATIVE_MAGIC "\x89ONSET\r\n"
 
 enum {
-	NATIVE_VERSION = 1,
+	NATIVE_VERSION = 2,
 	NATIVE_MAGIC_SIZE = 8,
 	NATIVE_MAX_CHUNK = 256 << 20,
 };
@@ -39,6 +39,15 @@ enum native_record {
 	RECORD_RUN,
 	RECORD_IMAGE,
 	RECORD_END,
+	RECORD_SAMPLING,
+	RECORD_AREA,
+	RECORD_LABEL,
+	RECORD_FAULTS,
+	RECORD_REGIONS,
+	RECORD_DETAILS,
+	RECORD_LOST_FAULTS,
+	RECORD_RUN_FLAGS,
+	RECORD_KIND_LIMIT,
 };
 
 /* `sequence` counts the stream's chunks. It seeds the hash, so a missing chunk is noticed. */

@@ -8,7 +8,7 @@
 
 enum read_detail {
 	READ_ALL,
-	READ_CALL_COUNTS, /* checks the calls, but keeps only how many each image has */
+	READ_CALL_COUNTS, /* keeps only how many calls each image has, and empty blocks */
 };
 
 /* What a readable file still lacks. */
@@ -18,6 +18,9 @@ struct read_report {
 	uint64_t images;
 };
 
-/* `path` names the input in errors. After an error the set holds part of it, and must be freed. */
+/*
+ * `path` names the input in errors. After an error the set has none of its runs and images, but may
+ * have texts, modules and functions that nothing uses.
+ */
 int native_read(FILE *input, const char *path, enum read_detail detail, struct trace_set *set,
 		struct read_report *report, struct error *error);

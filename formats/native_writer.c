@@ -19,9 +19,11 @@ struct native_writer {
 	struct native_appender appender;
 	uint64_t stream;
 	uint64_t sequence;
+	uint64_t key_seed;
 	uint8_t *pending; /* sealed chunks, then the open one */
 	size_t open_chunk;
-	uint32_t text_count, module_count, function_count, run_count;
+	uint32_t text_count, module_count, function_count, area_count, label_count, run_count;
+	uint64_t owner_count;
 	struct {
 		XXH128_hash_t key;
 		text_id value;
@@ -174,8 +176,72 @@ uint32_t native_write_run(struct native_writer *writer, const struct trace_run *
 	return writer->run_count++;
 }
 
+void native_write_run_flags(struct native_writer *writer, uint32_t run, uint32_t flags)
+{
+	begin_record(writer, RECORD_RUN_FLAGS);
+	PUT(writer, run, flags);
+}
+
+static void put_extents(struct native_writer *writer, struct trace_extent *extents)
+{
+	PUT(writer, arrlenu(extents));
+	array_each(extent, extents)
+		PUT(writer, extent->name, extent->address, extent->size, extent->is_code);
+}
+
+uint32_t native_write_area(struct native_writer *writer, const struct trace_area *area)
+{
+	begin_record(writer, RECORD_AREA);
+	PUT(writer, area->path, area->identity, area->flags, area->relative_relocations);
+	put_extents(writer, area->sections);
+	put_extents(writer, area->symbols);
+	return writer->area_count++;
+}
+
+uint32_t native_write_label(struct native_writer *writer, const struct trace_label *label)
+{
+	begin_record(writer, RECORD_LABEL);
+	PUT(writer, label->name, label->description, label->group, label->group_description);
+	return writer->label_count++;
+}
+
+static void write_block(struct native_writer *writer, enum native_record kind, uint64_t *owner,
+			const struct event_block *block)
+{
+	*owner = *owner ?: ++writer->owner_count;
+	begin_record(writer, kind);
+	PUT(writer, *owner, arrlenu(block->references));
+	array_each(reference, block->references)
+		PUT(writer, reference->number, reference->bias);
+	PUT(writer, arrlenu(block->bytes));
+	bytes_put(&writer->pending, block->bytes, arrlenu(block->bytes));
+}
+
+void native_write_regions(struct native_writer *writer, struct image_details *details,
+			  const struct event_block *block)
+{
+	write_block(writer, RECORD_REGIONS, &details->owner, block);
+}
+
+static void write_details(struct native_writer *writer, const struct image_details *details)
+{
+	uint64_t owner = details->owner;
+
+	array_each(block, details->faults)
+		write_block(writer, RECORD_FAULTS, &owner, block);
+	array_each(block, details->regions)
+		write_block(writer, RECORD_REGIONS, &owner, block);
+	begin_record(writer, RECORD_DETAILS);
+	PUT(writer, owner, details->base_ns, details->flags, details->loaded_ns, details->main_ns,
+	    details->minor_total, details->major_total);
+	if (details->flags & DETAILS_HAS_UNLOADING)
+		PUT(writer, details->unloading_ns);
+}
+
 void native_write_image(struct native_writer *writer, const struct trace_image *image)
 {
+	if (image->details)
+		write_details(writer, image->details);
 	begin_record(writer, RECORD_IMAGE);
 	PUT(writer, image->key, image->run, image->pid, image->ppid, image->origin, image->end,
 	    image->status, image->exe, image->arguments, image->unprobed_reason, image->start_ns,
@@ -197,6 +263,14 @@ void native_write_image(struct native_writer *writer, const struct trace_image *
 int native_finish(struct native_writer *writer, const struct trace_totals *totals,
 		  struct error *error)
 {
+	if (totals->unsampled_traces || writer->key_seed) {
+		begin_record(writer, RECORD_SAMPLING);
+		PUT(writer, totals->uniform_samples, writer->key_seed);
+	}
+	if (totals->lost_fault_records) {
+		begin_record(writer, RECORD_LOST_FAULTS);
+		PUT(writer, totals->lost_fault_records);
+	}
 	begin_record(writer, RECORD_END);
 	PUT(writer, totals->unsampled_traces, totals->lost_images, totals->unfinished_recordings);
 	return native_flush(writer, error);
@@ -207,6 +281,7 @@ int native_write_set(struct output_file *file, const struct trace_set *set, stru
 	struct native_writer *writer = native_writer_new(file, 0);
 	int result;
 
+	writer->key_seed = set->key_seed;
 	/* Written in order, every entry keeps its number. */
 	for (size_t text = NO_TEXT + 1; text < arrlenu(set->texts); text++)
 		native_write_text(writer, set->texts[text].bytes, set->texts[text].size);
@@ -214,6 +289,10 @@ int native_write_set(struct output_file *file, const struct trace_set *set, stru
 		native_write_module(writer, module);
 	array_each(function, set->functions)
 		native_write_function(writer, function);
+	array_each(area, set->areas)
+		native_write_area(writer, area);
+	array_each(label, set->labels)
+		native_write_label(writer, label);
 	array_each(run, set->runs)
 		native_write_run(writer, run);
 	array_each(image, set->images)

@@ -22,6 +22,14 @@ text_id native_intern_string(struct native_writer *writer, const char *string);
 uint32_t native_write_module(struct native_writer *writer, const struct trace_module *module);
 uint32_t native_write_function(struct native_writer *writer, const struct trace_function *function);
 uint32_t native_write_run(struct native_writer *writer, const struct trace_run *run);
+/* Adds to the events of a run what is known only after it. */
+void native_write_run_flags(struct native_writer *writer, uint32_t run, uint32_t flags);
+/* An area may be written again with more in it. Readers join the two. */
+uint32_t native_write_area(struct native_writer *writer, const struct trace_area *area);
+uint32_t native_write_label(struct native_writer *writer, const struct trace_label *label);
+/* Writes a block ahead of its image, so that it need not be kept until then. */
+void native_write_regions(struct native_writer *writer, struct image_details *details,
+			  const struct event_block *block);
 void native_write_image(struct native_writer *writer, const struct trace_image *image);
 
 /* Checks a file that is appended to, or starts an empty one. */

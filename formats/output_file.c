@@ -1,6 +1,7 @@
 #include "formats/output_file.h"
 
 #include "formats/containers.h"
+#include "formats/unique.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,8 +20,8 @@ static int open_replacement(struct output_file *file, const struct stat *old, st
 {
 	int result;
 
-	file->temporary_path = memory_format("%s.%d.tmp", file->final_path, getpid());
-	unlink(file->temporary_path); /* left by a killed onset with the same pid */
+	file->temporary_path =
+		memory_format("%s.%08x.tmp", file->final_path, (unsigned)unique_number());
 	result = open_file(file, file->temporary_path, O_WRONLY | O_EXCL, error);
 	if (!result && old)
 		fchmod(file->fd, old->st_mode & ACCESSPERMS);
@@ -35,6 +36,16 @@ static int move_aside(struct output_file *file, struct error *error)
 	if (rename(file->final_path, file->old_path) && errno != ENOENT)
 		return error_from_file(error, errno, file->old_path, "keep the earlier trace here");
 	return 0;
+}
+
+int output_drain(struct output_file *file, uint8_t *bytes, bool is_last, struct error *error)
+{
+	const size_t size = arrlenu(bytes), worth_a_write = 128 << 10;
+
+	if (!is_last && size < worth_a_write)
+		return 0;
+	array_clear(bytes);
+	return output_write(file, bytes, size, error);
 }
 
 void output_take_back(const struct output_file *file)
@@ -66,6 +77,8 @@ int output_open(struct output_file *file, const char *path, enum output_mode mod
 	int result;
 
 	*file = (struct output_file){ .path = path, .fd = -1 };
+	if (!*path)
+		return error_set(error, ENOENT, "the output's name is empty. Name a file.");
 	/* /dev/stdout may lead to a regular file, but that one is the caller's to keep. */
 	if (exists && (!S_ISREG(old.st_mode) || !strcmp(path, "/dev/stdout") ||
 		       !strncmp(path, "/dev/fd/", strlen("/dev/fd/"))))

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum output_mode {
 	OUTPUT_REPLACE,	 /* takes the old file's place only when it is complete */
@@ -26,6 +27,9 @@ struct output_file {
 int output_open(struct output_file *file, const char *path, enum output_mode mode,
 		struct error *error);
 int output_write(struct output_file *file, const void *bytes, size_t size, struct error *error);
+
+/* Writes the array `bytes` and empties it, once it is large or if `is_last`. */
+int output_drain(struct output_file *file, uint8_t *bytes, bool is_last, struct error *error);
 
 /* For OUTPUT_KEEP_OLD with nothing worth keeping: puts the earlier file back. Close it next. */
 void output_take_back(const struct output_file *file);

@@ -1,11 +1,14 @@
 #include "probe/entry.h"
 
+#include "probe/guests.h"
 #include "probe/recorder.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
 #define ENTRY_MASK ((UINT64_C(1) << 8 * ARMED_JUMP_SIZE) - 1)
+
+static _Atomic bool was_any_called;
 
 static uint64_t entry_address(const struct armed_stub *stub)
 {
@@ -101,10 +104,17 @@ void entry_first_call(const struct entry_table *table, uint64_t return_address)
 		restore_by_force(stub);
 	if (!first || !is_recording)
 		return;
+	/* Relaxed, here and where it is read: it publishes nothing. */
+	atomic_store_explicit(&was_any_called, true, memory_order_relaxed);
 	recorder_put_at(EVENT_CALL, table->first_function + index, time_ns);
-	guest = recorder_guest();
+	guest = guests_caller();
 	if (guest && guest->entry_count++ < GUEST_MAX_ENTRIES)
 		guest->entries[guest->entry_count - 1] = stub;
+}
+
+bool entry_was_any_called(void)
+{
+	return atomic_load_explicit(&was_any_called, memory_order_relaxed);
 }
 
 uint32_t entry_retire(const struct entry_table *table, uint64_t start, uint64_t end)

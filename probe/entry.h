@@ -21,3 +21,5 @@ bool entry_arm(struct armed_stub *stub);
 
 /* Restores for good the entries within [start, end). Returns how many were still armed. */
 uint32_t entry_retire(const struct entry_table *table, uint64_t start, uint64_t end);
+
+bool entry_was_any_called(void);

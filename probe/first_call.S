@@ -11,8 +11,9 @@
 	.text
 	.globl	first_call_trampoline
 	.hidden	first_call_trampoline
-	.type	first_call_trampoline, @function
+	.type	first_call_trampoline, %function
 first_call_trampoline:
+#if defined(__x86_64__)
 	.cfi_startproc
 	.cfi_undefined rip		/* stubs have no unwind entries: tell unwinders to stop */
 	pushfq
@@ -47,6 +48,9 @@ first_call_trampoline:
 	lea	8(%rsp), %rsp		/* drop the module without changing the flags */
 	ret
 	.cfi_endproc
+#else
+	brk	0			/* nothing is armed on other processors */
+#endif
 	.size	first_call_trampoline, . - first_call_trampoline
 
-	.section .note.GNU-stack, "", @progbits
+	.section .note.GNU-stack, "", %progbits

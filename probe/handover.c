@@ -111,6 +111,24 @@ bool handover_receive(const struct handover *handover, int channel, struct reply
 	return false;
 }
 
+enum arm_outcome handover_ask_module(const struct handover *handover, int channel, const char *path,
+				     const char *name, struct module_request module)
+{
+	struct request request = { .secret = handover->session.secret,
+				   .kind = REQUEST_MODULE,
+				   .module = module };
+	const long fd = SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int result;
+
+	if (fd < 0)
+		return ARM_UNREADABLE;
+	for (size_t index = 0; name[index] && index < sizeof(module.name) - 1; index++)
+		request.module.name[index] = name[index];
+	result = channel_send(channel, &request, sizeof(request), (int)fd);
+	sys_close(fd);
+	return result ? ARM_NO_ANSWER : ARM_DONE;
+}
+
 static bool names_the_pool(const char *path, const struct session *session)
 {
 	char expected[48], target[48];

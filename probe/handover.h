@@ -28,5 +28,9 @@ void handover_let_collector_catch_up(const struct handover *handover);
 /* Returns a connection to the collector, or a negative errno. */
 int handover_connect(const struct handover *handover);
 
+/* Sends the module's open file, which means the same to the collector in any mount namespace. */
+enum arm_outcome handover_ask_module(const struct handover *handover, int channel, const char *path,
+				     const char *name, struct module_request module);
+
 /* Waits for a reply, but only while the collector shows that it is running. */
 bool handover_receive(const struct handover *handover, int channel, struct reply *reply, int *fd);

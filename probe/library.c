@@ -1,8 +1,10 @@
 /* libonset.a: uses the preloaded probe's ring where there is one, and otherwise attaches itself. */
+#include "probe/library.h"
+
 #include "probe/onset.h"
-#include "probe/recorder.h"
+#include "probe/recorder_services.h"
+#include "probe/restrictions.h"
 #include "probe/symbols.h"
-#include "shm/services.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -11,14 +13,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static void mark_nothing(const char *name)
-{
-	(void)name;
-}
+#pragma weak _DYNAMIC
 
-static const struct probe_services no_services = { .mark = mark_nothing };
-static const struct probe_services own_services = { .mark = recorder_mark };
-static const struct probe_services *services;
+/* From glibc 2.32 on. */
+extern char __libc_single_threaded __attribute__((weak));
+
+static struct probe_services services;
+static bool has_started;
 
 /* Only glibc passes argv to constructors, and a mark may come before ours has run. */
 static char **read_arguments(void)
@@ -63,34 +64,67 @@ static bool attach(const struct session *session)
 	return attached;
 }
 
-static const struct probe_services *find_services(void)
+static void find_services(void)
 {
 	/* A weak reference would do, but linkers make it NULL under -fno-pie. */
 	const struct probe_services *preloaded = symbol_find_first(PROBE_SERVICES_SYMBOL);
+	const size_t *size = preloaded ? symbol_find_first(PROBE_SERVICES_SIZE_SYMBOL) : NULL;
 	struct session session;
 
-	if (preloaded)
-		return preloaded;
+	if (preloaded && !size)
+		services.mark = preloaded->mark;
+	else if (preloaded)
+		memcpy(&services, preloaded, *size < sizeof(services) ? *size : sizeof(services));
 	/* A privileged program must not take orders from its caller's environment. */
-	if (secure_getenv(SESSION_VARIABLE) && session_find(environ, &session) && attach(&session))
-		return &own_services;
-	return &no_services;
+	else if (secure_getenv(SESSION_VARIABLE) && session_find(environ, &session) &&
+		 attach(&session)) {
+		services = (struct probe_services)RECORDER_SERVICES(compiled_reset);
+		services.expect_system_call = restrictions_expect;
+	}
 }
 
 /* The earliest priority open to programs, so that it runs before there are threads. */
 __attribute__((constructor(101))) static void start(void)
 {
-	int saved_errno = errno;
+	int saved_errno;
 
-	if (!services)
-		services = find_services();
+	if (has_started)
+		return;
+	saved_errno = errno;
+	has_started = true;
+	find_services();
 	errno = saved_errno;
 }
 
-__attribute__((visibility("default"))) void onset_mark(const char *name)
+/*
+ * A library with a ring of its own would leave one behind at each dlclose. This also runs at exit,
+ * when another thread may still be writing.
+ */
+__attribute__((destructor(101))) static void leave(void)
 {
-	if (!services)
-		start();
-	if (name)
-		services->mark(name);
+	const struct link_map *own = loader_module_of(_DYNAMIC);
+
+	if (own && *own->l_name && recorder_handover() && !recorder_is_restricted() &&
+	    &__libc_single_threaded && __libc_single_threaded)
+		recorder_leave();
+}
+
+const struct probe_services *onset_library_services(void)
+{
+	start();
+	return &services;
+}
+
+EXPORTED void onset_mark(const char *name)
+{
+	start();
+	if (name && services.mark)
+		services.mark(name);
+}
+
+EXPORTED void onset_reset(void)
+{
+	start();
+	if (services.reset)
+		services.reset();
 }

@@ -1,11 +1,11 @@
 #include "probe/modules.h"
 
 #include "probe/arming.h"
+#include "probe/guests.h"
 #include "probe/loader_hook.h"
 #include "probe/recorder.h"
 #include "probe/symbols.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -41,13 +41,6 @@ static bool under_valgrind;
  * then reads the other's, so at least one sees that it must wait.
  */
 static _Atomic uint32_t unloading, disarming;
-
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -91,30 +84,22 @@ static void give_up(struct module *module, enum arm_outcome outcome)
 	settle(module, (struct event_module){ .module = NO_MODULE, .outcome = outcome });
 }
 
-/* Sends the open file, which means the same to the collector in any mount namespace. */
 static void ask(int channel, uint32_t ticket)
 {
 	struct module *module = &modules[ticket];
 	const struct link_map *map = module->map;
-	const char *name = base_name(name_of(map));
-	struct request request = { .secret = recorder_handover()->session.secret,
-				   .kind = REQUEST_MODULE,
-				   .module = { .mapped_at = (uint64_t)map->l_ld,
-					       .ticket = ticket,
-					       .is_loader = is_loader(map),
-					       .is_libc = is_libc(map) } };
-	long fd = SYS(SYS_openat, AT_FDCWD, *map->l_name ? map->l_name : program.exe_path,
-		      O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const enum arm_outcome outcome = handover_ask_module(
+		recorder_handover(), channel, *map->l_name ? map->l_name : program.exe_path,
+		base_name(name_of(map)),
+		(struct module_request){ .mapped_at = (uint64_t)map->l_ld,
+					 .ticket = ticket,
+					 .is_loader = is_loader(map),
+					 .is_libc = is_libc(map) });
 
-	for (size_t index = 0; name[index] && index < sizeof(request.module.name) - 1; index++)
-		request.module.name[index] = name[index];
-	if (fd < 0)
-		give_up(module, ARM_UNREADABLE);
-	else if (channel_send(channel, &request, sizeof(request), (int)fd))
-		give_up(module, ARM_NO_ANSWER);
+	if (outcome)
+		give_up(module, outcome);
 	else
 		module->state = MODULE_ASKED;
-	sys_close(fd);
 }
 
 static bool take_reply(int channel)
@@ -149,9 +134,9 @@ static bool take_reply(int channel)
 /* Closes `channel`. With -1 it connects if there is anything to ask. */
 static void arm_new_modules(int channel)
 {
-	enum arm_outcome failure = under_valgrind	     ? ARM_DEBUGGED
-				   : recorder_is_sandboxed() ? ARM_NOT_PERMITTED
-							     : ARM_DONE;
+	enum arm_outcome failure = under_valgrind	  ? ARM_DEBUGGED
+				   : sandbox_is_entered() ? ARM_NOT_PERMITTED
+							  : ARM_DONE;
 	uint32_t waiting = 0;
 
 	for (uint32_t next = 0; !failure && (next < module_count || waiting);) {
@@ -265,7 +250,8 @@ void modules_start(const struct program_facts *facts, int channel)
 	modules = (struct module *)memory;
 	program = *facts;
 	follow_loader(channel);
-	if (under_valgrind || !loader_hook_install(on_loader_event))
+	/* Elsewhere nothing could be armed, and compiled probes announce themselves. */
+	if (SYS_MACHINE == EM_X86_64 && (under_valgrind || !loader_hook_install(on_loader_event)))
 		recorder_note(NOTE_DLOPEN_UNSEEN, 1);
 }
 

@@ -1,9 +1,9 @@
 /* The preloaded probe's start. It runs before every other constructor, the C library's too. */
+#include "probe/entry.h"
 #include "probe/host.h"
 #include "probe/modules.h"
-#include "probe/recorder.h"
+#include "probe/recorder_services.h"
 #include "probe/symbols.h"
-#include "shm/services.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,16 @@
 /* What pthread_atfork calls. Unlike a wrapper of fork, it sees daemon() and forkpty() too. */
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *dso);
 
-EXPORTED const struct probe_services onset_probe_services = { .mark = recorder_mark };
+static void reset(void)
+{
+	compiled_reset();
+	/* Arming a function again is not safe: it may be running. */
+	if (entry_was_any_called())
+		recorder_note(NOTE_RESET_INEXACT, 1);
+}
+
+EXPORTED const struct probe_services onset_probe_services = RECORDER_SERVICES(reset);
+EXPORTED const size_t onset_probe_services_size = sizeof(onset_probe_services);
 
 static uint64_t auxiliary_value(char **environment, uint64_t type)
 {
@@ -45,7 +54,7 @@ static clock_reader *find_vdso_clock(const ElfW(Ehdr) * vdso)
 static void record_exit(int code, void *unused)
 {
 	(void)unused;
-	recorder_put(EVENT_EXIT, (uint32_t)code);
+	recorder_exit(code);
 }
 
 static void start_recording(struct recorder_setup *setup, char **initial_environment)

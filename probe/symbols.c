@@ -38,13 +38,25 @@ static struct link_map *first_module(void)
 	return state ? state->r_map : NULL;
 }
 
-struct link_map *loader_own_module(void)
+struct link_map *loader_module_of(const void *dynamic)
 {
 	struct link_map *module = first_module();
 
-	while (module && module->l_ld != _DYNAMIC)
+	while (module && module->l_ld != dynamic)
 		module = module->l_next;
 	return module;
+}
+
+struct link_map *loader_own_module(void)
+{
+	return loader_module_of(_DYNAMIC);
+}
+
+const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
 }
 
 /* glibc adds the bias to these tags in place, except in the vDSO. musl never does. */

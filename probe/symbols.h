@@ -7,8 +7,12 @@
 const struct r_debug *loader_state(void);
 /* The module that this code is part of. */
 struct link_map *loader_own_module(void);
+/* The module with this dynamic section, or NULL. */
+struct link_map *loader_module_of(const void *dynamic);
 /* The value of a dynamic tag, or 0. */
 uint64_t loader_tag(const ElfW(Dyn) * dynamic, int64_t tag);
+
+const char *base_name(const char *path);
 
 void *symbol_find_in(uint64_t bias, const ElfW(Dyn) * dynamic, const char *name);
 /* The definition that the program uses. */

@@ -1,6 +1,7 @@
 /* fork, vfork and clone. A child in its parent's memory must not use up the parent's first calls.
  */
 #include "probe/entry.h"
+#include "probe/guests.h"
 #include "probe/host.h"
 #include "probe/recorder.h"
 #include "probe/symbols.h"
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 _Static_assert(offsetof(struct guest, return_address) == 0, "vfork.S relies on it");
-_Static_assert(offsetof(struct guest, saved_rbx) == 8, "vfork.S relies on it");
+_Static_assert(offsetof(struct guest, saved_register) == 8, "vfork.S relies on it");
 
 /* Small enough to be returned in rax and rdx. */
 struct vfork_plan {
@@ -43,14 +44,14 @@ static void see_guest_off(struct guest *guest)
 		for (uint32_t index = 0; index < guest->entry_count && index < GUEST_MAX_ENTRIES;
 		     index++)
 			unseen -= entry_arm(guest->entries[index]);
-	recorder_dismiss_guest(guest);
+	guests_dismiss(guest);
 	if (unseen)
 		recorder_note(NOTE_TAKEN_BY_VFORK, unseen);
 }
 
 struct vfork_plan vfork_prepare(void)
 {
-	return (struct vfork_plan){ recorder_expect_guest(true), NEXT(vfork) };
+	return (struct vfork_plan){ guests_expect(true), NEXT(vfork) };
 }
 
 pid_t vfork_finish(struct guest *guest, pid_t pid)
@@ -58,7 +59,7 @@ pid_t vfork_finish(struct guest *guest, pid_t pid)
 	if (pid)
 		see_guest_off(guest);
 	else
-		recorder_admit_guest(guest);
+		guests_admit(guest);
 	return pid;
 }
 
@@ -66,14 +67,14 @@ static int start_guest(void *argument)
 {
 	struct guest *guest = argument;
 
-	recorder_admit_guest(guest);
+	guests_admit(guest);
 	return guest->function(guest->argument);
 }
 
 EXPORTED int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
 {
 	const bool is_guest = function && (flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM;
-	struct guest *guest = is_guest ? recorder_expect_guest(flags & CLONE_VFORK) : NULL;
+	struct guest *guest = is_guest ? guests_expect(flags & CLONE_VFORK) : NULL;
 	void *parent_tid, *tls, *child_tid;
 	va_list rest;
 	int pid;

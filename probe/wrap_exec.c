@@ -5,6 +5,7 @@
  */
 #include "probe/wrap_exec.h"
 
+#include "probe/guests.h"
 #include "probe/host.h"
 #include "probe/recorder.h"
 #include "probe/symbols.h"
@@ -58,7 +59,7 @@ static bool is_locatable(const struct launch *launch, const char *path)
 
 static enum obstacle find_obstacle(const struct launch *launch, const char *path)
 {
-	if (recorder_is_sandboxed())
+	if (sandbox_is_entered())
 		return OBSTACLE_SANDBOXED;
 	if (belongs_to_other_recording(launch->environment))
 		return OBSTACLE_OTHER_RECORDING;
@@ -88,7 +89,7 @@ __attribute__((noinline)) static void describe_relative(const struct launch *lau
 static void announce(const struct launch *launch, const char *path, struct event_launch event,
 		     uint64_t time_ns)
 {
-	if (*path == '/' || recorder_is_sandboxed() || !is_locatable(launch, path))
+	if (*path == '/' || sandbox_is_entered() || !is_locatable(launch, path))
 		describe(launch, "", path, event, time_ns);
 	else
 		describe_relative(launch, path, event, time_ns);
@@ -143,7 +144,7 @@ static int run(const struct launch *launch)
 		format_number(stpcpy(path, "/proc/self/fd/"), (uint32_t)launch->fd, 10);
 		return launch_path(launch, path);
 	}
-	if (!launch->searches_path || recorder_is_sandboxed())
+	if (!launch->searches_path || sandbox_is_entered())
 		return launch_path(launch, launch->file);
 	search_path = environment_value(*host_environment(), "PATH");
 	size = program_path_size(launch->file, search_path);

@@ -1,22 +1,19 @@
 /* The calls by which a program takes away something that the probe relies on. */
+#include "probe/guests.h"
 #include "probe/host.h"
 #include "probe/modules.h"
 #include "probe/recorder.h"
+#include "probe/restrictions.h"
 #include "probe/symbols.h"
 #include "probe/wrap_exec.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-
-enum {
-	SYSTEM_CALL_ARGUMENTS = 6
-};
 
 /*
  * Text that becomes read-only could not be restored at its first call, and text that becomes
@@ -40,35 +37,6 @@ static void note_namespaces(long flags)
 		recorder_note(NOTE_OTHER_NETWORK, 1);
 }
 
-/* The vDSO reads the time-stamp counter, which would now raise SIGSEGV. */
-static void before_losing_clock(void)
-{
-	recorder_note(NOTE_CLOCK_FORBIDDEN, 1);
-	recorder_stop();
-}
-
-static void before_prctl(const long *arguments)
-{
-	const int option = (int)arguments[0];
-
-	if (option == PR_SET_SECCOMP && arguments[1] == SECCOMP_MODE_FILTER && arguments[2])
-		recorder_enter_sandbox();
-	else if ((option == PR_SET_SECCOMP && arguments[1] == SECCOMP_MODE_STRICT) ||
-		 (option == PR_SET_TSC && arguments[1] == PR_TSC_SIGSEGV))
-		before_losing_clock();
-}
-
-static void before_seccomp(const long *arguments)
-{
-	const unsigned operation = (unsigned)arguments[0], flags = (unsigned)arguments[1];
-
-	/* libseccomp finds out what the kernel has through calls that it knows to be invalid. */
-	if (operation == SECCOMP_SET_MODE_FILTER && arguments[2])
-		recorder_enter_sandbox();
-	else if (operation == SECCOMP_SET_MODE_STRICT && !flags)
-		before_losing_clock();
-}
-
 EXPORTED int mprotect(void *address, size_t size, int protection)
 {
 	before_protect((uint64_t)address, size);
@@ -84,7 +52,7 @@ EXPORTED int pkey_mprotect(void *address, size_t size, int protection, int key)
 /* The ring alone is as large as the usual limit on locked memory. */
 EXPORTED int mlockall(int flags)
 {
-	if (recorder_is_ready() && !recorder_is_sandboxed() && host_is_single_threaded() &&
+	if (recorder_is_ready() && !sandbox_is_entered() && host_is_single_threaded() &&
 	    SYS(SYS_mlockall, flags) == -ENOMEM) {
 		recorder_note(NOTE_RING_GIVEN_BACK, 1);
 		recorder_give_back_ring();
@@ -104,22 +72,15 @@ EXPORTED int setns(int fd, int type)
 	return NEXT(setns)(fd, type);
 }
 
-/* Like the C library, these pass on every argument register, set or not. */
-static void take_arguments(long *arguments, int count, va_list list)
-{
-	for (int index = 0; index < count; index++)
-		arguments[index] = va_arg(list, long);
-}
-
 EXPORTED int prctl(int option, ...)
 {
-	long a[5] = { option };
+	long a[PRCTL_ARGUMENTS] = { option };
 	va_list list;
 
 	va_start(list, option);
-	take_arguments(a + 1, 4, list);
+	take_arguments(a + 1, PRCTL_ARGUMENTS - 1, list);
 	va_end(list);
-	before_prctl(a);
+	restrictions_expect(SYS_prctl, a);
 	return NEXT(prctl)(option, a[1], a[2], a[3], a[4]);
 }
 
@@ -154,9 +115,7 @@ EXPORTED long syscall(long number, ...)
 		before_remap(a);
 	else if (number == SYS_unshare || number == SYS_clone)
 		note_namespaces(a[0]);
-	else if (number == SYS_prctl)
-		before_prctl(a);
-	else if (number == SYS_seccomp)
-		before_seccomp(a);
+	else
+		restrictions_expect(number, a);
 	return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }

@@ -1,4 +1,5 @@
 /* system and popen spawn from inside the C library, which reads `environ` itself. */
+#include "probe/guests.h"
 #include "probe/host.h"
 #include "probe/recorder.h"
 #include "probe/symbols.h"
@@ -22,7 +23,7 @@ static void *run_shell(void *(*perform)(const char *, const char *), const char 
 
 	if (!recorder_handover() || belongs_to_other_recording(original))
 		return perform(command, mode);
-	wanted = !recorder_is_sandboxed() && probe_is_readable(host_probe_path());
+	wanted = !sandbox_is_entered() && probe_is_readable(host_probe_path());
 	if (wanted && passes_probe_on(original))
 		return perform(command, mode);
 	/* Another thread could call setenv while the stand-in is in place. */

@@ -40,7 +40,7 @@ int channel_send(int channel, const void *message, size_t size, int fd)
 	return sent < 0 ? (int)sent : 0;
 }
 
-int channel_receive(int channel, void *message, size_t size, int *fd)
+static int receive_once(int channel, void *message, size_t size, int *fd)
 {
 	struct iovec data = { message, size };
 	struct passed_fd control = { 0 };
@@ -60,4 +60,13 @@ int channel_receive(int channel, void *message, size_t size, int *fd)
 	sys_close(*fd);
 	*fd = -1;
 	return -EPROTO;
+}
+
+int channel_receive(int channel, void *message, size_t size, int *fd)
+{
+	const int result = receive_once(channel, message, size, fd);
+
+	/* Linux looks at the queue, and then whether the peer has closed. A peer that sends and
+	 * closes in between makes it report the end ahead of that message. A second end is true. */
+	return result == -EPIPE ? receive_once(channel, message, size, fd) : result;
 }

@@ -34,7 +34,8 @@ struct module_request {
 	uint32_t ticket;    /* replies come in any order, and repeat this */
 	uint32_t is_loader;
 	uint32_t is_libc;
-	char name[132]; /* the base name that it was loaded by, cut to fit */
+	char name[128];	      /* the base name that it was loaded by, cut to fit */
+	uint32_t is_compiled; /* its own probes ask, and need only its number */
 };
 
 struct request {
@@ -46,7 +47,7 @@ struct request {
 	};
 };
 
-/* With ARM_DONE it carries the armed copy's open file; after REQUEST_POOL, the pool's. */
+/* It carries the armed copy's open file, if there is one; after REQUEST_POOL, the pool's. */
 struct reply {
 	uint32_t ticket;
 	uint32_t outcome; /* enum arm_outcome */

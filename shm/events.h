@@ -8,6 +8,9 @@ enum event_kind {
 	EVENT_EXEC_FAILED, /* takes back the last EVENT_LAUNCH for this process */
 	EVENT_EXIT,	   /* value: the exit code */
 	EVENT_FORKED,	   /* value: the child's pid; its time is from before the fork */
+	EVENT_RESET,	   /* forgets the first calls so far */
+	EVENT_MAIN,	   /* main is about to be called */
+	EVENT_UNLOADING,   /* the loader is about to run the destructors */
 
 	EVENT_START = RING_HAS_BODY, /* struct event_start; after an exec also exe and argv */
 	EVENT_MARK,		     /* the name */
@@ -15,7 +18,16 @@ enum event_kind {
 	EVENT_REAPED,		     /* struct event_reaped */
 	EVENT_MODULE,		     /* struct event_module, the loader's name for it */
 	EVENT_NOTE,		     /* struct event_note */
-	EVENT_GUEST, /* struct event_guest, and the body of the event that it wraps */
+	EVENT_GUEST,	     /* struct event_guest, and the body of the event that it wraps */
+	EVENT_ENTERED,	     /* struct event_entered */
+	EVENT_USAGE,	     /* struct event_usage */
+	EVENT_LABEL,	     /* its hash as a u64, then four strings, as in struct region_name */
+	EVENT_REGION_RESULT, /* an end with more to tell: struct event_region_result */
+
+	/* value: the low half of the position of its EVENT_REGION */
+	EVENT_REGION_END = RING_TIME_LAST,
+	/* struct event_region; it comes after an EVENT_LABEL in the same ring */
+	EVENT_REGION = RING_TIME_LAST | RING_HAS_BODY,
 };
 
 enum start_kind {
@@ -78,6 +90,44 @@ struct event_module {
 	uint64_t waited_ns; /* for the collector to prepare it */
 };
 
+/* A first call that a compiled probe saw. */
+struct __attribute__((packed)) event_entered {
+	uint32_t module;
+	uint64_t address; /* ELF virtual address, of the function or within it */
+};
+
+/* The kernel's fault counts of a process that is ending. */
+struct event_usage {
+	int32_t child; /* 0 for the writer; a child's include those that it has waited for */
+	uint32_t unused;
+	uint64_t minor, major;
+};
+
+#define REGION_IS_ACTIVITY (UINT32_C(1) << 31)
+
+struct __attribute__((packed)) event_region {
+	uint32_t thread; /* with REGION_IS_ACTIVITY */
+	uint64_t label;
+};
+
+/* What the end of a region can tell. */
+enum region_value {
+	VALUE_USER_US,
+	VALUE_SYSTEM_US,
+	VALUE_MINOR_FAULTS,
+	VALUE_MAJOR_FAULTS,
+	VALUE_MEMORY,
+	VALUE_INSTRUCTIONS,
+	VALUE_LABEL, /* of the region that an activity is charged to */
+	VALUE_COUNT,
+};
+
+/* Each value that has its bit set follows, in LEB128. The usual ones then fit in one cell. */
+struct __attribute__((packed)) event_region_result {
+	uint32_t token; /* as for EVENT_REGION_END */
+	uint8_t values;
+};
+
 /* Ways in which an image's trace can be short of the truth. */
 enum note {
 	NOTE_DISARMED,
@@ -91,6 +141,8 @@ enum note {
 	NOTE_RING_GIVEN_BACK,
 	NOTE_OTHER_NETWORK,
 	NOTE_SHARED_WITH_CHILD,
+	NOTE_RESET_INEXACT,
+	NOTE_COMPILED_CALLS_LOST,
 	NOTE_COUNT,
 };
 

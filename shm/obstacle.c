@@ -63,7 +63,7 @@ static enum obstacle judge_elf(long fd, union file_start *buffer)
 	Elf64_Phdr headers[HEADERS_PER_READ] = { 0 };
 	Elf64_Phdr dynamic = { 0 };
 
-	if (buffer->elf.e_ident[EI_CLASS] != ELFCLASS64 || buffer->elf.e_machine != EM_X86_64)
+	if (buffer->elf.e_ident[EI_CLASS] != ELFCLASS64 || buffer->elf.e_machine != SYS_MACHINE)
 		return OBSTACLE_OTHER_MACHINE;
 	for (unsigned index = 0; index < count; index++) {
 		const Elf64_Phdr *header = &headers[index % HEADERS_PER_READ];
@@ -168,13 +168,14 @@ size_t program_path_size(const char *name, const char *search_path)
 	return longest + strlen(name) + sizeof("/");
 }
 
-static int check_runnable(const char *path)
+static int check_runnable(const char *path, bool is_searching)
 {
 	struct stat file = { 0 };
 	long result = SYS(SYS_newfstatat, AT_FDCWD, path, &file, 0);
 
+	/* A folder of PATH that the user may not enter is no sign that the program exists. */
 	if (result)
-		return (int)result;
+		return is_searching ? -ENOENT : (int)result;
 	return S_ISREG(file.st_mode) ? (int)SYS(SYS_faccessat, AT_FDCWD, path, X_OK) : -EACCES;
 }
 
@@ -185,7 +186,7 @@ int program_find(const char *name, const char *search_path, char *path)
 
 	if (!*name || strrchr(name, '/')) {
 		stpcpy(path, name);
-		return check_runnable(path);
+		return check_runnable(path, false);
 	}
 	do {
 		char *end = path;
@@ -196,7 +197,7 @@ int program_find(const char *name, const char *search_path, char *path)
 		if (end != path)
 			*end++ = '/';
 		stpcpy(end, name);
-		result = check_runnable(path);
+		result = check_runnable(path, true);
 		if (!result)
 			return 0;
 		if (result == -EACCES)

@@ -31,5 +31,5 @@ bool obstacle_forbids_preload(enum obstacle obstacle);
 
 /* The size of buffer that program_find needs. `search_path` is PATH, or NULL where it is unset. */
 size_t program_path_size(const char *name, const char *search_path);
-/* Finds the file that execvp would run. Returns 0, or the negative errno that execvp would set. */
+/* Finds the file that execvp would run. Returns 0, or a negative errno that says why not. */
 int program_find(const char *name, const char *search_path, char *path);

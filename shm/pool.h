@@ -14,7 +14,8 @@
 #include "shm/sys.h"
 
 enum {
-	/* Changes with any layout in shm/. A program linked with another libonset.a stays quiet. */
+	/* A program linked with a libonset.a of another version stays quiet. So only add to shm/.
+	 */
 	POOL_VERSION = 1,
 	POOL_MAX_SLOTS = 4096,
 	POOL_RING_CELLS = 1 << 19, /* 8 MiB, of which only the touched pages cost memory */
@@ -25,6 +26,13 @@ enum pool_flag {
 	POOL_OFFER_LIBC = 1 << 1,    /* --modules may pick the C library */
 	POOL_SEND_PIDFD = 1 << 2,    /* the kernel has no SO_PEERPIDFD */
 	POOL_RESERVE_RINGS = 1 << 3, /* strict overcommit: touching a hole may raise SIGBUS */
+	POOL_RECORD_FAULTS = 1 << 4,
+	/* What regions count. */
+	POOL_COUNT_CPU = 1 << 5,
+	POOL_COUNT_MEMORY = 1 << 6,
+	POOL_COUNT_INSTRUCTIONS = 1 << 7,
+	POOL_COUNT_STAND_IN = 1 << 8, /* for tests: a software event counts as instructions */
+	POOL_COUNTERS = 15 << 5,
 };
 
 struct pool_config {

@@ -43,6 +43,9 @@ _Static_assert(sizeof(struct ring_cell) == 16, "cells have a fixed size");
 enum {
 	/* Set in the kind of an event whose value is the size of the body that follows. */
 	RING_HAS_BODY = 0x80,
+	/* Set in the kinds that come by the million. The next reading of the clock waits for all
+	 * work on the last, so their check takes the time in its last step. */
+	RING_TIME_LAST = 0x40,
 	RING_BODY_CELL = 0x7f,
 	RING_BODY_BYTES = 12,
 };
@@ -52,10 +55,16 @@ static inline uint64_t ring_tag(uint64_t salt, uint64_t position, uint8_t kind, 
 {
 	const uint64_t odd = 0x9e3779b97f4a7c15; /* 2^64 / phi: spreads each bit upwards */
 	uint64_t tag = (uint64_t)value << 32 | kind;
-	uint64_t mixed = ((salt ^ data) * odd + position) * odd;
+	uint64_t mixed;
 
-	mixed = ((mixed ^ mixed >> 32) + tag) * odd;
-	mixed = (mixed ^ mixed >> 29) * odd;
+	if (kind & RING_TIME_LAST && kind != RING_BODY_CELL) {
+		mixed = (salt + position) * odd;
+		mixed = (((mixed ^ mixed >> 32) + tag) * odd ^ data) * odd;
+	} else {
+		mixed = ((salt ^ data) * odd + position) * odd;
+		mixed = ((mixed ^ mixed >> 32) + tag) * odd;
+		mixed = (mixed ^ mixed >> 29) * odd;
+	}
 	return tag | (mixed >> 40) << 8;
 }
 

@@ -57,7 +57,8 @@ void ring_cursor_advance(struct ring_cursor *cursor, struct ring_cell *cells, ui
 	while (index < count) {
 		struct ring_event event = { .kind = checked_kind(cursor, cells, index),
 					    .value = (uint32_t)(cells[index].tag >> 32),
-					    .time_ns = cells[index].data };
+					    .time_ns = cells[index].data,
+					    .position = cursor->position + index };
 		uint64_t body_cells = event.kind & RING_HAS_BODY ? ring_body_cells(event.value) : 0;
 		uint64_t end = index + 1 + body_cells;
 
@@ -77,7 +78,7 @@ void ring_cursor_advance(struct ring_cursor *cursor, struct ring_cell *cells, ui
 		index = end < count ? end : count;
 	}
 	cursor->position += index;
-	/* Release pairs with the acquire in reserve(): our copy of these cells is complete. */
+	/* Release pairs with the acquire in ring_reserve: our copy of these cells is complete. */
 	atomic_store_explicit(&cursor->control->tail, cursor->position, memory_order_release);
 }
 

@@ -17,6 +17,7 @@ struct ring_event {
 	uint32_t value; /* with RING_HAS_BODY, the size of `body` */
 	uint64_t time_ns;
 	const uint8_t *body; /* unaligned, and valid only during the call */
+	uint64_t position;
 };
 
 typedef void ring_event_handler(void *context, const struct ring_event *event);

@@ -4,6 +4,10 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
+#if defined(__x86_64__)
+
+#define SYS_MACHINE EM_X86_64
+
 static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
 	/* The x86-64 kernel takes its last three arguments in registers that have no constraint
@@ -19,6 +23,44 @@ static inline long sys_call(long number, long a, long b, long c, long d, long e,
 			 : "rcx", "r11", "memory");
 	return result;
 }
+
+/* Tells the processor that this is a spin loop. */
+static inline void sys_relax(void)
+{
+	__builtin_ia32_pause();
+}
+
+#elif defined(__aarch64__)
+
+#define SYS_MACHINE EM_AARCH64
+
+static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
+{
+	/* The number goes in x8 and the arguments in x0 to x5. Only x0, the result, changes. */
+	register long x8 __asm__("x8") = number;
+	register long x0 __asm__("x0") = a;
+	register long x1 __asm__("x1") = b;
+	register long x2 __asm__("x2") = c;
+	register long x3 __asm__("x3") = d;
+	register long x4 __asm__("x4") = e;
+	register long x5 __asm__("x5") = f;
+
+	__asm__ volatile("svc 0"
+			 : "+r"(x0)
+			 : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+			 : "memory");
+	return x0;
+}
+
+/* Tells the processor that this is a spin loop. */
+static inline void sys_relax(void)
+{
+	__asm__ volatile("yield");
+}
+
+#else
+#error "onset supports x86-64 and AArch64"
+#endif
 
 #define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                  \
 	sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

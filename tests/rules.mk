@@ -5,13 +5,16 @@ TARGETS ?= $(BUILD)/tests/targets
 TARGET_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Iprobe
 T := $(TARGETS)
 
+FUZZ_SUBJECTS := tests/fuzz/subjects.c tests/fuzz/llvm_subject.c
 SUITE_SOURCES := $(wildcard $(addprefix tests/,$(addsuffix /*.c,support shm formats probe collector \
-	scripts))) tests/fuzz/subjects.c
+	browser scripts))) $(FUZZ_SUBJECTS)
 ALL_OBJECTS := $(call objects,host,$(CORE_SOURCES) $(ELF_SOURCES))
 TEST_LIBRARIES := $(LIBRARIES) $(PREPARE_LIBRARIES)
 PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward)
-TARGET_FILES := $(PLAIN_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked entries \
-	entries-nopie exceptions loader libplugin.so libplugin2.so marks marks-nopie marks-static deny \
+LINKED_TARGETS := $(addprefix $(T)/,marks pages regions)
+TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%=%-static) \
+	$(PLAIN_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked entries \
+	entries-nopie exceptions loader libplugin.so libplugin2.so deny \
 	audit interleave)
 
 $(T)/.folder:
@@ -38,10 +41,12 @@ $(T)/loader: tests/targets/loader.c
 	$(CC) $(TARGET_FLAGS) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN' $< -o $@
 $(T)/libplugin.so $(T)/libplugin2.so: tests/targets/plugin.c
 	$(CC) $(TARGET_FLAGS) -fPIC -shared $< -o $@
-$(T)/marks-nopie: LINK_AS := -fno-pie -no-pie
-$(T)/marks-static: LINK_AS := -static
-$(T)/marks $(T)/marks-nopie $(T)/marks-static: tests/targets/marks.c $(BUILD)/libonset.a
-	$(CC) $(TARGET_FLAGS) $(LINK_AS) $< $(BUILD)/libonset.a -o $@
+$(LINKED_TARGETS): $(T)/%: tests/targets/%.c $(BUILD)/libonset.a
+	$(CC) $(TARGET_FLAGS) -pthread $< $(BUILD)/libonset.a -o $@
+$(LINKED_TARGETS:%=%-nopie): $(T)/%-nopie: tests/targets/%.c $(BUILD)/libonset.a
+	$(CC) $(TARGET_FLAGS) -pthread -fno-pie -no-pie $< $(BUILD)/libonset.a -o $@
+$(LINKED_TARGETS:%=%-static): $(T)/%-static: tests/targets/%.c $(BUILD)/libonset.a
+	$(CC) $(TARGET_FLAGS) -pthread -static $< $(BUILD)/libonset.a -o $@
 $(T)/audit: $(call objects,host,tests/tools/audit.c) $(ALL_OBJECTS)
 	$(CC) $(filter %.o,$^) $(TEST_LIBRARIES) -o $@
 
@@ -49,7 +54,7 @@ $(BUILD)/tests/run: $(call objects,host,$(SUITE_SOURCES)) $(ALL_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZERS) $^ $(TEST_LIBRARIES) -lcriterion -pthread -o $@
 
-$(BUILD)/fuzzer: $(call objects,host,tests/fuzz/fuzzer.c tests/fuzz/subjects.c) $(ALL_OBJECTS)
+$(BUILD)/fuzzer: $(call objects,host,tests/fuzz/fuzzer.c $(FUZZ_SUBJECTS)) $(ALL_OBJECTS)
 	$(CC) $(SANITIZERS) -fsanitize=fuzzer $^ $(TEST_LIBRARIES) -o $@
 
 # Each of these installs what is missing before it builds, so it can be the first command.
@@ -90,7 +95,7 @@ fuzz:
 	@$(PLACES) scripts/fuzz $(FUZZ_SECONDS)
 
 bench:
-	@scripts/install-packages build test bench
+	@scripts/install-packages build test llvm browser bench
 	@$(AGAIN) -s all targets
 	@$(PLACES) scripts/bench/run $(PARTS)
 
@@ -99,4 +104,4 @@ lint:
 	@scripts/lint $(SOURCE_FLAGS) -Iprobe -isystem /usr/lib/llvm-19/include
 
 format:
-	git ls-files '*.c' '*.h' '*.cc' | xargs clang-format -i
+	git ls-files '*.c' '*.h' '*.cc' '*.js' '*.mjs' | xargs clang-format -i

@@ -95,7 +95,7 @@ int module_choose(const struct trace_set *set, const char *pattern, struct modul
 {
 	bool *called = find_called(set);
 	bool *chosen = find_executables(set);
-	const struct trace_module **binaries;
+	const struct trace_module **binaries, *imported = NULL;
 	int result = 0;
 
 	array_each(module, set->modules) {
@@ -104,12 +104,17 @@ int module_choose(const struct trace_set *set, const char *pattern, struct modul
 		if (pattern)
 			chosen[number] = module_matches(pattern, trace_text(set, module->path),
 							trace_text(set, module->alias));
+		if (called[number] && trace_is_imported(set, (uint32_t)number))
+			imported = module;
+		called[number] &= module != imported;
 		chosen[number] &= called[number];
 	}
 	binaries = list_binaries(set, chosen);
-	*choice = (struct module_choice){ chosen, binaries ? binaries[0] : NULL };
-	if (arrlen(binaries) != 1)
+	*choice = (struct module_choice){ chosen, binaries ? binaries[0] : imported };
+	if (arrlen(binaries) != 1 && (!imported || memchr(called, true, arrlenu(set->modules))))
 		result = explain(set, pattern, chosen, called, arrlenu(binaries), error);
+	if (imported)
+		chosen[imported - set->modules] = true;
 	arrfree(binaries);
 	free(called);
 	return result;

@@ -9,6 +9,9 @@ struct module_choice {
 	const struct trace_module *example;
 };
 
-/* Without a pattern it takes the executable, if all the traces have the same one. */
+/*
+ * Without a pattern it takes the executable, if all the traces have the same one. LLVM's profiles
+ * do not say what they are of, so their traces always count.
+ */
 int module_choose(const struct trace_set *set, const char *pattern, struct module_choice *choice,
 		  struct error *error);

@@ -1,71 +1,74 @@
 #include "collector/analysis/start_ups.h"
 
-struct ranked_call {
-	struct trace_call call;
-	size_t rank; /* keeps the order of calls within one tick of the clock */
+#include "collector/analysis/families.h"
+
+enum {
+	FIRST_STAGE_NS = 250 * 1000 * 1000,
+	STAGE_GROWTH = 4,
 };
 
-static int by_trace(const void *left, const void *right)
+static int by_run_and_start(const void *left, const void *right)
 {
-	const struct trace_image *a = *(const struct trace_image *const *)left;
-	const struct trace_image *b = *(const struct trace_image *const *)right;
+	const struct trace_image *a = *((const struct trace_family *)left)->images;
+	const struct trace_image *b = *((const struct trace_family *)right)->images;
 
-	return COMPARE(a->run, b->run) ?: COMPARE(a->key, b->key) ?: COMPARE(a, b);
+	return COMPARE(a->run, b->run) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a, b);
 }
 
-static int by_time(const void *left, const void *right)
+/* `seen_in` has, for each function, the last `stamp` under which it was taken. */
+static void take_first_calls(struct start_up *start_up, const struct trace_call *calls,
+			     size_t *seen_in, size_t stamp)
 {
-	const struct ranked_call *a = left, *b = right;
+	uint64_t stage_ns = FIRST_STAGE_NS;
 
-	return COMPARE(a->call.time_ns, b->call.time_ns) ?: COMPARE(a->rank, b->rank);
-}
+	array_each(call, calls) {
+		const uint64_t elapsed_ns = call->time_ns - calls->time_ns;
 
-static void gather(const struct trace_set *set, const struct trace_image *image,
-		   const bool *module_is_chosen, struct ranked_call **calls)
-{
-	for (struct call_reader reader = calls_read(&image->calls); calls_next(&reader);) {
-		const struct ranked_call call = { reader.call, arrlenu(*calls) };
-
-		if (module_is_chosen[set->functions[call.call.function].module])
-			arrput(*calls, call);
+		if (seen_in[call->function] == stamp)
+			continue;
+		seen_in[call->function] = stamp;
+		if (elapsed_ns > stage_ns)
+			arrput(start_up->stage_ends, (uint32_t)arrlenu(start_up->functions));
+		while (elapsed_ns > stage_ns)
+			stage_ns = stage_ns > UINT64_MAX / STAGE_GROWTH ? UINT64_MAX
+									: stage_ns * STAGE_GROWTH;
+		arrput(start_up->functions, call->function);
 	}
 }
 
 struct start_up *start_ups_collect(const struct trace_set *set, const bool *module_is_chosen)
 {
 	size_t *seen_in = memory_zeroed(arrlenu(set->functions), sizeof(*seen_in));
-	const struct trace_image **images = NULL;
+	struct families families = families_find(set);
 	struct start_up *start_ups = NULL;
-	struct ranked_call *calls = NULL;
+	struct trace_call *chosen = NULL;
 
-	array_each(image, set->images)
-		arrput(images, image);
-	array_sort(images, by_trace);
-	for (size_t first = 0, end = 0; first < arrlenu(images); first = end) {
-		struct start_up start_up = { .weight = set->runs[images[first]->run].weight };
+	array_sort(families.all, by_run_and_start);
+	array_each(family, families.all) {
+		struct start_up start_up = { .weight = set->runs[family->images[0]->run].weight };
+		const struct trace_call *calls = family_calls(&families, family);
 
-		array_clear(calls);
-		while (end < arrlenu(images) && images[end]->key == images[first]->key)
-			gather(set, images[end++], module_is_chosen, &calls);
-		if (end - first > 1)
-			array_sort(calls, by_time);
-		array_each(ranked, calls) {
-			if (seen_in[ranked->call.function] != end)
-				arrput(start_up.functions, ranked->call.function);
-			seen_in[ranked->call.function] = end;
-		}
-		if (start_up.functions)
-			arrput(start_ups, start_up);
+		array_clear(chosen);
+		array_each(call, calls)
+			if (module_is_chosen[set->functions[call->function].module])
+				arrput(chosen, *call);
+		if (!arrlen(chosen))
+			continue;
+		arrsetcap(start_up.functions, arrlenu(chosen));
+		take_first_calls(&start_up, chosen, seen_in, arrlenu(start_ups) + 1);
+		arrput(start_ups, start_up);
 	}
-	arrfree(calls);
-	arrfree(images);
+	arrfree(chosen);
+	families_free(&families);
 	free(seen_in);
 	return start_ups;
 }
 
 void start_ups_free(struct start_up *start_ups)
 {
-	array_each(start_up, start_ups)
+	array_each(start_up, start_ups) {
 		arrfree(start_up->functions);
+		arrfree(start_up->stage_ends);
+	}
 	arrfree(start_ups);
 }

@@ -47,7 +47,7 @@ static void sample_image(const struct trace_set *set, const struct trace_image *
 		return;
 	}
 	program->summary.execs++;
-	if (image->end != END_RUNNING)
+	if (image->end != END_RUNNING && image->origin != ORIGIN_IMPORTED)
 		arrput(program->times, image->end_ns - image->start_ns);
 	if (image_has_calls(set, image))
 		arrput(program->calls, image->calls.count);

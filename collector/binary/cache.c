@@ -2,19 +2,27 @@
 
 #include "collector/binary/prepared.h"
 #include "formats/containers.h"
+#include "formats/unique.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #define ENTRY_SUFFIX ".armed"
+#define DRAFT_PREFIX "unfinished-"
+#define SECONDS_TO_LOCK 60
+#define KEY_DIGITS 32
+#define SOURCE_ATTRIBUTE "user.onset.source"
 #define DEFAULT_LIMIT_MB 4096
 
 static void make_folders(char *path)
@@ -70,6 +78,15 @@ static const char *absolute_variable(const char *name)
 	return value && *value == '/' ? value : NULL;
 }
 
+bool cache_move_to_temporary(struct cache *cache)
+{
+	/* In a folder that all can write to, a link could be anyone's. */
+	return !try_folder(cache,
+			   memory_format("%s/onset-cache-%u", absolute_variable("TMPDIR") ?: "/tmp",
+					 geteuid()),
+			   O_NOFOLLOW);
+}
+
 int cache_open(struct cache *cache, struct error *notice)
 {
 	const char *base = absolute_variable("XDG_CACHE_HOME");
@@ -88,11 +105,7 @@ int cache_open(struct cache *cache, struct error *notice)
 	if (!problem)
 		return 0;
 	usual = memory_format("%s", cache->path ?: "~/.cache/onset");
-	/* In a folder that all can write to, a link could be anyone's. */
-	if (try_folder(cache,
-		       memory_format("%s/onset-cache-%u", absolute_variable("TMPDIR") ?: "/tmp",
-				     geteuid()),
-		       O_NOFOLLOW)) {
+	if (!cache_move_to_temporary(cache)) {
 		result = error_set(
 			notice, EACCES,
 			"%s: cannot use the cache: %s; nor %s. No calls are recorded. Set "
@@ -128,12 +141,17 @@ struct cache_name cache_name_of(const struct file_identity *identity)
 	return name;
 }
 
-static struct cache_name unfinished_name(int builder)
+static struct cache_name draft_name(uint64_t number)
 {
 	struct cache_name name;
 
-	snprintf(name.text, sizeof(name.text), "unfinished-%d" ENTRY_SUFFIX, builder);
+	snprintf(name.text, sizeof(name.text), DRAFT_PREFIX "%" PRIu64 ENTRY_SUFFIX, number);
 	return name;
+}
+
+struct cache_name cache_new_draft(void)
+{
+	return draft_name(unique_number());
 }
 
 int cache_open_entry(const struct cache *cache, const struct cache_name *name)
@@ -153,48 +171,95 @@ int cache_open_entry(const struct cache *cache, const struct cache_name *name)
 	return fd;
 }
 
-struct stored_entry {
-	uint64_t used_ns, size;
-	struct cache_name name;
-};
-
 static int newest_first(const void *left, const void *right)
 {
-	return COMPARE(((const struct stored_entry *)right)->used_ns,
-		       ((const struct stored_entry *)left)->used_ns);
+	return COMPARE(((const struct cache_entry *)right)->used_ns,
+		       ((const struct cache_entry *)left)->used_ns);
+}
+
+/* False for a name that onset would not have given. */
+static bool parse_name(const char *name, struct cache_entry *entry)
+{
+	if (!strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX))) {
+		entry->state = ENTRY_IN_PREPARATION;
+		entry->name = draft_name(strtoull(name + strlen(DRAFT_PREFIX), NULL, 10));
+		return !strcmp(name, entry->name.text);
+	}
+	snprintf(entry->name.text, sizeof(entry->name.text), "%.*s" ENTRY_SUFFIX, KEY_DIGITS, name);
+	return strspn(name, "0123456789abcdef") == KEY_DIGITS && !strcmp(name, entry->name.text);
+}
+
+/* A builder holds a lock on its draft, which shows from any pid namespace. */
+static bool is_abandoned(const struct cache *cache, const char *draft, const struct stat *file)
+{
+	bool is_unlocked;
+	int fd;
+
+	/* Its builder may have created it, and be about to lock it. */
+	if (!file->st_size && time(NULL) - file->st_mtime < SECONDS_TO_LOCK)
+		return false;
+	fd = openat(cache->fd, draft, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	if (fd < 0)
+		return false;
+	is_unlocked = !flock(fd, LOCK_SH | LOCK_NB) || errno != EWOULDBLOCK;
+	close(fd);
+	return is_unlocked;
+}
+
+struct cache_entry *cache_list(const struct cache *cache)
+{
+	DIR *folder = fdopendir(openat(cache->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	struct cache_entry *entries = NULL;
+
+	for (const struct dirent *item; folder && (item = readdir(folder));) {
+		struct cache_entry entry = { 0 };
+		struct stat file;
+
+		if (!parse_name(item->d_name, &entry) ||
+		    fstatat(cache->fd, item->d_name, &file, AT_SYMLINK_NOFOLLOW) ||
+		    !S_ISREG(file.st_mode))
+			continue;
+		if (entry.state == ENTRY_IN_PREPARATION && is_abandoned(cache, item->d_name, &file))
+			entry.state = ENTRY_ABANDONED;
+		entry.used_ns = timespec_ns(file.st_mtim);
+		entry.size = (uint64_t)file.st_size;
+		arrput(entries, entry);
+	}
+	if (folder)
+		closedir(folder);
+	array_sort(entries, newest_first);
+	return entries;
+}
+
+char *cache_entry_source(const struct cache *cache, const struct cache_name *name)
+{
+	char *entry = memory_format("%s/%s", cache->path, name->text);
+	char source[PATH_MAX];
+	const ssize_t length = lgetxattr(entry, SOURCE_ATTRIBUTE, source, sizeof(source));
+
+	free(entry);
+	return length > 0 ? memory_copy(source, (size_t)length) : NULL;
+}
+
+uint64_t cache_limit_mb(void)
+{
+	return strtoull(getenv("ONSET_CACHE_MB") ?: "", NULL, 10) ?: DEFAULT_LIMIT_MB;
 }
 
 /* Removes the entries that were used longest ago. Processes that have one mapped keep it. */
 static void trim(const struct cache *cache, const struct cache_name *keep)
 {
-	const char *setting = getenv("ONSET_CACHE_MB");
-	const uint64_t limit_mb = (setting ? strtoull(setting, NULL, 10) : 0) ?: DEFAULT_LIMIT_MB;
-	DIR *folder = fdopendir(openat(cache->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-	struct stored_entry *entries = NULL;
+	const uint64_t limit_mb = cache_limit_mb();
+	struct cache_entry *entries = cache_list(cache);
 	uint64_t total = 0;
 
-	for (const struct dirent *item; folder && (item = readdir(folder));) {
-		const char *suffix = strrchr(item->d_name, '.');
-		struct stored_entry entry = { 0 };
-		struct stat file;
-
-		if (!suffix || strcmp(suffix, ENTRY_SUFFIX) != 0 ||
-		    !memccpy(entry.name.text, item->d_name, '\0', sizeof(entry.name.text)) ||
-		    fstatat(cache->fd, item->d_name, &file, AT_SYMLINK_NOFOLLOW))
-			continue;
-		entry.used_ns = timespec_ns(file.st_mtim);
-		entry.size = (uint64_t)file.st_size;
-		arrput(entries, entry);
-	}
-	array_sort(entries, newest_first);
 	array_each(entry, entries) {
 		total += entry->size;
-		if (total >> 20 >= limit_mb && strcmp(entry->name.text, keep->text) != 0)
+		if (total >> 20 >= limit_mb && entry->state != ENTRY_IN_PREPARATION &&
+		    strcmp(entry->name.text, keep->text) != 0)
 			unlinkat(cache->fd, entry->name.text, 0);
 	}
 	arrfree(entries);
-	if (folder)
-		closedir(folder);
 }
 
 /*
@@ -224,31 +289,34 @@ static int check_unchanged(int module_fd, const struct file_identity *identity)
 		       : -ESTALE;
 }
 
-int cache_build_entry(const struct cache *cache, prepare_function *prepare, int module_fd,
-		      const char *path, const struct file_identity *identity,
-		      _Atomic uint32_t *percent)
+int cache_build_entry(const struct cache *cache, const struct cache_name *draft,
+		      prepare_function *prepare, int module_fd, const char *path,
+		      const struct file_identity *identity, _Atomic uint32_t *percent)
 {
-	const struct cache_name name = cache_name_of(identity), draft = unfinished_name(getpid());
-	int fd, result;
+	const struct cache_name name = cache_name_of(identity);
+	const int fd =
+		openat(cache->fd, draft->text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int result;
 
-	cache_discard_unfinished(cache, getpid());
-	fd = openat(cache->fd, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return -errno;
+	/* These two serve only listing and clearing, so the work goes on if they fail. */
+	flock(fd, LOCK_EX);
+	fsetxattr(fd, SOURCE_ATTRIBUTE, path, strlen(path), 0);
 	outwait_timestamp(identity);
 	result = prepare(module_fd, path, fd, percent) ?: check_unchanged(module_fd, identity);
 	/* After a power cut, a name without its data would be run as code. */
-	if (!result && (fdatasync(fd) || renameat(cache->fd, draft.text, cache->fd, name.text)))
+	if (!result && (fdatasync(fd) || renameat(cache->fd, draft->text, cache->fd, name.text)))
 		result = -errno;
 	close(fd);
 	if (result)
-		cache_discard_unfinished(cache, getpid());
+		cache_discard_draft(cache, draft);
 	else
 		trim(cache, &name);
 	return result;
 }
 
-void cache_discard_unfinished(const struct cache *cache, int builder)
+void cache_discard_draft(const struct cache *cache, const struct cache_name *draft)
 {
-	unlinkat(cache->fd, unfinished_name(builder).text, 0);
+	unlinkat(cache->fd, draft->text, 0);
 }

@@ -64,6 +64,11 @@ static const struct address_range *area_of(const struct planner *planner, uint64
 	return NULL;
 }
 
+static bool is_stub_section(const struct elf_section *section)
+{
+	return !strncmp(section->name, ".plt", strlen(".plt")) || !strcmp(section->name, ".iplt");
+}
+
 /* Linkers give these unwind entries, but they are no functions. */
 static bool is_linker_stub(const struct planner *planner, uint64_t address)
 {
@@ -72,8 +77,7 @@ static bool is_linker_stub(const struct planner *planner, uint64_t address)
 	array_each(section, planner->file->sections)
 		if (address - section->header.sh_addr < section->header.sh_size &&
 		    section->header.sh_flags & SHF_EXECINSTR)
-			return !strncmp(section->name, ".plt", strlen(".plt")) ||
-			       !strcmp(section->name, ".iplt");
+			return is_stub_section(section);
 	/* Without sections, their first instruction tells: it jumps through the GOT. */
 	return code_map_decode(&planner->map, address, &first) &&
 	       first.mnemonic == ZYDIS_MNEMONIC_JMP && first.raw.modrm.rm == 5;
@@ -218,5 +222,28 @@ struct planned_function *plan_functions(const struct elf_file *file,
 	arrfree(planner.resolvers);
 	arrfree(planner.areas);
 	arrfree(entries);
+	return functions;
+}
+
+struct planned_function *plan_compiled(const struct elf_file *file,
+				       const struct symbol_table *symbols)
+{
+	struct planned_function *functions = NULL;
+
+	array_each(symbol, symbols->symbols)
+		if (symbol_is_function(symbol) &&
+		    (!functions || arrlast(functions).range.start != symbol->address))
+			arrput(functions,
+			       ((struct planned_function){
+				       { symbol->address, symbol->address + symbol->size },
+				       symbol->name }));
+	array_each(section, file->sections)
+		if (is_stub_section(section))
+			arrput(functions,
+			       ((struct planned_function){
+				       { section->header.sh_addr,
+					 section->header.sh_addr + section->header.sh_size },
+				       NULL }));
+	array_sort(functions, compare_addresses);
 	return functions;
 }

@@ -10,6 +10,13 @@ struct planned_function {
 	const char *name; /* or NULL */
 };
 
+/*
+ * For a module with compiled probes: each function that has a symbol, by address. A stub that
+ * stands for another module's function comes without a name.
+ */
+struct planned_function *plan_compiled(const struct elf_file *file,
+				       const struct symbol_table *symbols);
+
 /* Returns an array, by address, and counts the rest in `skipped`. The module is not refused. */
 struct planned_function *plan_functions(const struct elf_file *file,
 					const struct symbol_table *symbols,

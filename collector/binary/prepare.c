@@ -4,6 +4,7 @@
 #include "collector/binary/refusal.h"
 #include "formats/bytes.h"
 #include "formats/output_file.h"
+#include "shm/services.h"
 #include "shm/sys.h"
 
 #include <errno.h>
@@ -150,6 +151,18 @@ static int write_copy(int fd, struct elf_file *file, struct planned_function *fu
 	return result;
 }
 
+static int write_list(int fd, struct planned_function *functions, struct prepared_summary *summary,
+		      uint64_t *end)
+{
+	uint8_t *tables = list_functions(functions, &summary->names_size);
+	const int result = write_at(fd, 0, tables, arrlenu(tables));
+
+	summary->layout.function_count = (uint32_t)arrlenu(functions);
+	*end = arrlenu(tables);
+	arrfree(tables);
+	return result;
+}
+
 static int prepare_file(struct elf_file *file, const char *path, int fd,
 			struct prepared_summary *summary, uint64_t *end, _Atomic uint32_t *percent)
 {
@@ -161,14 +174,18 @@ static int prepare_file(struct elf_file *file, const char *path, int fd,
 	summary->debug_stamp = debug_file_stamp(&summary->debug, path);
 	measure_code(file, summary);
 	symbol_table_read(&symbols, file, &summary->debug, path);
-	summary->refusal = refusal_find(file, &symbols, &summary->layout);
-	if (!summary->refusal)
+	summary->has_compiled_probes = elf_file_section(file, COMPILED_NOTE_SECTION) != NULL;
+	if (summary->has_compiled_probes) {
+		functions = plan_compiled(file, &symbols);
+		result = write_list(fd, functions, summary, end);
+	} else if (!(summary->refusal = refusal_find(file, &symbols, &summary->layout))) {
 		functions = plan_functions(file, &symbols, summary->skipped, report_progress,
 					   (void *)percent);
-	if (functions)
-		result = write_copy(fd, file, functions, summary, end);
-	else if (!summary->refusal)
-		summary->refusal = REFUSAL_NOTHING_TO_ARM;
+		if (functions)
+			result = write_copy(fd, file, functions, summary, end);
+		else
+			summary->refusal = REFUSAL_NOTHING_TO_ARM;
+	}
 	arrfree(functions);
 	symbol_table_free(&symbols);
 	return result;
@@ -176,7 +193,7 @@ static int prepare_file(struct elf_file *file, const char *path, int fd,
 
 int prepare_module(int module_fd, const char *path, int output_fd, _Atomic uint32_t *percent)
 {
-	struct prepared_summary summary = { 0 };
+	struct prepared_summary summary = { .headers_hash = prepared_headers_hash(module_fd) };
 	struct elf_file file;
 	uint64_t end = 0;
 	int result = elf_file_open(&file, module_fd);

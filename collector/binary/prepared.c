@@ -26,7 +26,8 @@ const char *refusal_text(enum refusal refusal)
 {
 	static const char *const texts[REFUSAL_COUNT] = {
 		[REFUSAL_MALFORMED] = "its ELF headers are malformed",
-		[REFUSAL_OTHER_MACHINE] = "it is not x86-64 code",
+		[REFUSAL_OTHER_MACHINE] = ("it is not x86-64 code; build it with "
+					   "-finstrument-functions and link libonset.a"),
 		[REFUSAL_TEXT_RELOCATIONS] =
 			"it has text relocations (TEXTREL); build it with -fPIC",
 		[REFUSAL_WRITABLE_TEXT] = "its code shares a segment or page with writable data",
@@ -43,6 +44,15 @@ const char *refusal_text(enum refusal refusal)
 uint64_t prepared_checksum(const struct prepared_summary *summary, uint64_t offset)
 {
 	return XXH3_64bits_withSeed(summary, offsetof(struct prepared_summary, checksum), offset);
+}
+
+uint64_t prepared_headers_hash(int module_fd)
+{
+	/* The loader has read this much, so a cold run stays cold. */
+	uint8_t page[4096];
+	const ssize_t size = pread(module_fd, page, sizeof(page), 0);
+
+	return XXH3_64bits(page, size > 0 ? (size_t)size : 0);
 }
 
 int prepared_open(struct prepared *prepared, int fd)
@@ -77,6 +87,24 @@ void prepared_close(struct prepared *prepared)
 	if (prepared->functions)
 		munmap((void *)prepared->functions, prepared->mapped_size);
 	prepared->functions = NULL;
+}
+
+int64_t prepared_find(const struct prepared *prepared, uint64_t address)
+{
+	const struct prepared_function *functions = prepared->functions;
+	uint32_t low = 0, high = prepared->summary.layout.function_count;
+
+	while (low < high) {
+		const uint32_t middle = low + (high - low) / 2;
+
+		if (functions[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || address - functions[low - 1].address >= (functions[low - 1].size ?: 1))
+		return -1;
+	return low - 1;
 }
 
 const char *prepared_name(const struct prepared *prepared, const struct prepared_function *function)

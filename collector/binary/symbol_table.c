@@ -30,6 +30,7 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 		memcpy(&entry, (const char *)data->d_buf + at, sizeof(entry));
 		symbol = (struct symbol){
 			.address = entry.st_value,
+			.size = entry.st_size,
 			.name = elf_strptr(file->elf, section->header.sh_link, entry.st_name),
 			.type = ELF64_ST_TYPE(entry.st_info),
 		};

@@ -5,6 +5,7 @@
 
 struct symbol {
 	uint64_t address;
+	uint64_t size;
 	const char *name;
 	uint8_t type;
 	uint8_t rank; /* among aliases, the lowest gives the name */

@@ -112,7 +112,7 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(a->range.start, b->range.start) ?: COMPARE(b->range.end, a->range.end);
 }
 
-struct unwind_entry *unwind_entries_read(const struct elf_file *file)
+struct unwind_entry *unwind_ranges_read(const struct elf_file *file)
 {
 	struct {
 		Dwarf_Off key;
@@ -121,15 +121,15 @@ struct unwind_entry *unwind_entries_read(const struct elf_file *file)
 	struct unwind_entry *entries = NULL;
 	uint64_t table_address;
 	Elf_Data table = find_table(file, &table_address);
-	Dwarf_CFI *rules = table.d_buf ? dwarf_getcfi_elf(file->elf) : NULL;
 	Dwarf_CFI_Entry record;
 
 	hmdefault(encodings, DW_EH_PE_omit);
 	for (Dwarf_Off offset = 0, next = 0;
-	     rules && !dwarf_next_cfi(file->header.e_ident, &table, true, offset, &next, &record);
+	     table.d_buf &&
+	     !dwarf_next_cfi(file->header.e_ident, &table, true, offset, &next, &record);
 	     offset = next) {
 		struct byte_reader bytes = { 0 };
-		struct unwind_entry entry;
+		struct unwind_entry entry = { 0 };
 		uint8_t encoding;
 
 		if (dwarf_cfi_cie_p(&record)) {
@@ -145,11 +145,22 @@ struct unwind_entry *unwind_entries_read(const struct elf_file *file)
 		entry.range.end = entry.range.start + take_encoded(&bytes, encoding);
 		if (bytes.failed || entry.range.end <= entry.range.start)
 			continue;
-		entry.starts_like_a_function = starts_like_a_function(rules, entry.range.start);
 		arrput(entries, entry);
 	}
-	dwarf_cfi_end(rules);
 	hmfree(encodings);
 	array_sort(entries, compare_entries);
+	return entries;
+}
+
+struct unwind_entry *unwind_entries_read(const struct elf_file *file)
+{
+	struct unwind_entry *entries = unwind_ranges_read(file);
+	Dwarf_CFI *rules = entries ? dwarf_getcfi_elf(file->elf) : NULL;
+
+	if (!rules)
+		arrfree(entries);
+	array_each(entry, entries)
+		entry->starts_like_a_function = starts_like_a_function(rules, entry->range.start);
+	dwarf_cfi_end(rules);
 	return entries;
 }

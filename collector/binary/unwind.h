@@ -11,3 +11,5 @@ struct unwind_entry {
 
 /* An array, by address. */
 struct unwind_entry *unwind_entries_read(const struct elf_file *file);
+/* The same without starts_like_a_function, which takes most of the time. */
+struct unwind_entry *unwind_ranges_read(const struct elf_file *file);

@@ -1,25 +1,24 @@
 #include "collector/capture/batch.h"
 
+#include "collector/capture/job_control.h"
+#include "collector/capture/program_search.h"
+#include "collector/capture/pursuit.h"
 #include "collector/capture/signal_relay.h"
 #include "formats/clock.h"
-#include "shm/sys.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* Between the SIGTERM of a timeout and its SIGKILL. */
-#define GRACE_PERIOD (2 * SECOND)
-#define NO_DEADLINE UINT64_MAX
 
 struct active_run {
 	uint32_t run;
 	int pid; /* 0 once the command itself has ended */
 	int status;
-	uint64_t deadline_ns;
+	uint64_t start_ns, deadline_ns;
 	uint32_t deadlines_passed; /* SIGTERM, then SIGKILL, then no more waiting for descendants */
+	struct pursuit *pursuit;   /* NULL without a goal */
+	uint64_t waited_before_ns; /* for preparation, by the earlier runs */
 };
 
 struct batch {
@@ -31,52 +30,25 @@ struct batch {
 	uint64_t started, total;
 	uint64_t last_deadline_ns;
 	bool is_stopping;
+	/* Onset may have children that are of no active run: from before it, or from a past run. */
+	bool has_bystanders;
 };
-
-static bool is_ignored(int signal)
-{
-	struct sigaction action;
-
-	return !sigaction(signal, NULL, &action) && action.sa_handler == SIG_IGN;
-}
-
-/* Whether a shell with job control is waiting for onset itself, at a terminal. */
-static bool is_foreground_job(void)
-{
-	const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	const bool is_job = tcgetpgrp(terminal) == getpid() && getsid(0) != getpid();
-
-	sys_close(terminal);
-	return is_job;
-}
-
-/*
- * A command that stops only itself would leave the user without a prompt. So onset stops too, and
- * `fg` continues both. Nobody but such a shell would know to continue onset.
- */
-static void follow_stop(const struct batch *batch)
-{
-	siginfo_t child = { 0 };
-
-	if (batch->total == 1 && arrlen(batch->active) && batch->active[0].pid &&
-	    !waitid(P_PID, (id_t)batch->active[0].pid, &child, WSTOPPED | WNOHANG) &&
-	    child.si_pid && is_foreground_job())
-		raise(child.si_status);
-}
 
 static void on_signal(void *context, int signal, bool reached_group)
 {
 	struct batch *batch = context;
 
 	if (signal == SIGCHLD) {
-		follow_stop(batch);
+		if (batch->total == 1 && arrlen(batch->active) && batch->active[0].pid)
+			job_control_follow(&batch->relay, batch->active[0].pid);
 		return;
 	}
 	/* A command that has left the group would have been its leader in a plain run. */
 	array_each(run, batch->active)
 		if (run->pid && (!reached_group || getpgid(run->pid) != getpgrp()))
 			kill(run->pid, signal);
-	if (signal != SIGUSR1 && signal != SIGUSR2 && !is_ignored(signal)) {
+	if (signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGTSTP &&
+	    !signal_is_ignored(signal)) {
 		batch->is_stopping = true;
 		batch->result->stop_signal = signal;
 	}
@@ -87,30 +59,92 @@ static size_t command_of(const struct batch *batch, uint64_t run)
 	return run % (arrlenu(batch->options->commands) ?: 1);
 }
 
+static struct cold_start *cold_start_of(const struct batch *batch, uint64_t run)
+{
+	struct cold_start *all = batch->options->cold_starts;
+
+	return all ? &all[command_of(batch, run)] : NULL;
+}
+
+static void evict(void *cold)
+{
+	cold_start_evict(cold);
+}
+
+static int launch(struct batch *batch, struct active_run *run, struct error *error)
+{
+	const struct batch_options *options = batch->options;
+	const struct batch_command *command = &options->commands[command_of(batch, run->run)];
+	struct cold_start *cold = cold_start_of(batch, run->run);
+	int streams[] = { -1, -1, -1 };
+	struct launch_order order = { command->path, command->arguments, .streams = streams };
+	int result = 0;
+
+	if (cold) {
+		if (!cold->files)
+			program_search(&cold->files, command->path, command->arguments);
+		capture_report_files(batch->capture, cold_start_learn, cold);
+		order.before_start = evict;
+		order.context = cold;
+	}
+	if (goal_is_set(&options->goal)) {
+		result = pursuit_open(&run->pursuit, batch->capture, run->run, &options->goal,
+				      error);
+		memcpy(&streams[STDOUT_FILENO], run->pursuit->output.streams,
+		       sizeof(run->pursuit->output.streams));
+	}
+	result = result ?: capture_launch(batch->capture, order, &run->pid, error);
+	if (result)
+		pursuit_free(run->pursuit);
+	else if (run->pursuit)
+		pursuit_start(run->pursuit);
+	return result;
+}
+
 static int start_runs(struct batch *batch, struct error *error)
 {
 	const struct batch_options *options = batch->options;
 
 	while (!batch->is_stopping && batch->started < batch->total &&
 	       arrlenu(batch->active) < options->jobs) {
-		const struct batch_command *command =
-			&options->commands[command_of(batch, batch->started)];
-		struct active_run run = { .run = (uint32_t)batch->started };
-		const int result = capture_launch(batch->capture, command->path, command->arguments,
-						  &run.pid, error);
+		struct active_run run = { .run = (uint32_t)batch->started,
+					  .waited_before_ns =
+						  capture_counts(batch->capture)->waited_ns };
+		const int result = launch(batch, &run, error);
 
 		if (result) {
 			batch->is_stopping = true;
 			return result;
 		}
-		run.deadline_ns =
-			options->timeout_ns ? monotonic_ns() + options->timeout_ns : NO_DEADLINE;
+		run.start_ns = monotonic_ns();
+		run.deadline_ns = options->timeout_ns ? run.start_ns + options->timeout_ns : NEVER;
 		batch->last_deadline_ns = run.deadline_ns;
 		batch->started++;
 		arrput(batch->active, run);
+		if (batch->total == 1)
+			job_control_begin(&batch->relay);
 		signal_relay_start_witness(&batch->relay);
 	}
 	return 0;
+}
+
+static bool is_pursuing(const struct active_run *run)
+{
+	return run->pursuit && run->pursuit->state == PURSUIT_WAITING;
+}
+
+static void pass_deadline(struct batch *batch, struct active_run *run)
+{
+	if (run->pursuit) {
+		run->deadlines_passed = is_pursuing(run);
+		run->deadline_ns = NEVER;
+		pursuit_give_up(run->pursuit);
+		return;
+	}
+	capture_signal_run(batch->capture, run->run, run->deadlines_passed ? SIGKILL : SIGTERM);
+	capture_signal_run(batch->capture, run->run, SIGCONT);
+	run->deadline_ns = monotonic_ns() + GRACE_PERIOD;
+	run->deadlines_passed++;
 }
 
 /* Returns the time until the next deadline. */
@@ -120,31 +154,82 @@ static uint64_t enforce_deadlines(struct batch *batch)
 	uint64_t next_ns = now_ns + SECOND;
 
 	array_each(run, batch->active) {
-		if (now_ns >= run->deadline_ns) {
-			capture_signal_run(batch->capture, run->run,
-					   run->deadlines_passed ? SIGKILL : SIGTERM);
-			capture_signal_run(batch->capture, run->run, SIGCONT);
-			run->deadline_ns = now_ns + GRACE_PERIOD;
-			run->deadlines_passed++;
-		}
-		next_ns = run->deadline_ns < next_ns ? run->deadline_ns : next_ns;
+		if (now_ns >= run->deadline_ns)
+			pass_deadline(batch, run);
+		next_ns = earlier_of(next_ns, run->deadline_ns);
+		if (run->pursuit && run->pursuit->state == PURSUIT_STOPPING)
+			next_ns = earlier_of(next_ns, now_ns + TREE_STOP_INTERVAL);
 	}
 	return next_ns - now_ns;
 }
 
 static bool is_finished(const struct batch *batch, const struct active_run *run)
 {
-	const bool waits = run->deadlines_passed
-				   ? run->deadlines_passed < 3
-				   : batch->options->waits_for_all && !batch->is_stopping;
+	const bool waits_for_all = batch->options->waits_for_all && !batch->is_stopping;
+	const bool has_processes = capture_live_processes(batch->capture, run->run);
+	struct pursuit *pursuit = run->pursuit;
 
-	return !run->pid && !(waits && capture_live_processes(batch->capture, run->run));
+	if (run->pid)
+		return false;
+	if (!pursuit)
+		return !has_processes ||
+		       (run->deadlines_passed ? run->deadlines_passed >= 3 : !waits_for_all);
+	/* Whoever holds the output open is a descendant, whether onset has seen it or not. */
+	if (is_pursuing(run) && waits_for_all && (has_processes || pursuit->output.is_open))
+		return false;
+	return pursuit_conclude(pursuit);
+}
+
+static void count_pursuit(struct batch *batch, struct active_run *run)
+{
+	const struct pursuit *pursuit = run->pursuit;
+	struct batch_result *result = batch->result;
+
+	result->reached += pursuit->is_reached;
+	result->missed += is_pursuing(run);
+	result->killed += pursuit->is_reached && pursuit->stop.has_killed;
+	result->survivors += tree_stop_survivors(&pursuit->stop);
+	if (pursuit->output.news.lost_errno)
+		result->lost_output_errno = (int)pursuit->output.news.lost_errno;
+	batch->has_bystanders |= is_pursuing(run);
+	if (pursuit->is_reached)
+		run->status = 0;
+}
+
+static void judge_coldness(struct batch *batch, const struct active_run *run)
+{
+	struct cold_start *cold = cold_start_of(batch, run->run);
+	const bool has_prepared = capture_counts(batch->capture)->waited_ns > run->waited_before_ns;
+	enum coldness verdict;
+
+	cold->sees_all_files = capture_report_all_files(batch->capture);
+	cold_start_settle(cold);
+	verdict = cold_start_judge(cold);
+	batch->result->cold.prepared_runs += has_prepared;
+	verdict = has_prepared && verdict == RUN_COLD ? RUN_PARTLY_COLD : verdict;
+	cold_tally_add(&batch->result->cold, cold, verdict);
+	if (verdict != RUN_WARM)
+		capture_flag_run(batch->capture, run->run,
+				 verdict == RUN_COLD ? TRACE_COLD : TRACE_PARTLY_COLD);
+}
+
+static void count_run(struct batch *batch, struct active_run *run)
+{
+	struct batch_result *result = batch->result;
+
+	if (run->pursuit)
+		count_pursuit(batch, run);
+	if (batch->options->cold_starts)
+		judge_coldness(batch, run);
+	if ((run->status || run->deadlines_passed) && !result->failed++)
+		result->first_failed_command = command_of(batch, run->run);
+	result->timed_out += run->deadlines_passed > 0;
+	result->last_status = run->status;
+	result->finished++;
 }
 
 static void retire_runs(struct batch *batch, struct run_end *ends)
 {
-	struct batch_result *result = batch->result;
-
 	for (size_t index = 0; index < arrlenu(batch->active); index++) {
 		struct active_run *run = &batch->active[index];
 
@@ -152,15 +237,18 @@ static void retire_runs(struct batch *batch, struct run_end *ends)
 			if (end->run == run->run) {
 				run->pid = 0;
 				run->status = end->status;
+				job_control_end(&batch->relay);
 			}
+		}
+		if (run->pursuit) {
+			run->pursuit->owns_strays =
+				arrlen(batch->active) == 1 && !batch->has_bystanders;
+			pursuit_advance(run->pursuit);
 		}
 		if (!is_finished(batch, run))
 			continue;
-		if ((run->status || run->deadlines_passed) && !result->failed++)
-			result->first_failed_command = command_of(batch, run->run);
-		result->timed_out += run->deadlines_passed > 0;
-		result->last_status = run->status;
-		result->finished++;
+		count_run(batch, run);
+		pursuit_free(run->pursuit);
 		arrdelswap(batch->active, index);
 		index--;
 	}
@@ -184,14 +272,36 @@ static bool reap_orphans(const struct batch *batch)
 	}
 }
 
+/* Only their adoptive parent can find every descendant, probed or not, and see it end. */
+static bool adopts_orphans(const struct batch_options *options)
+{
+	return options->waits_for_all || goal_is_set(&options->goal);
+}
+
 static bool has_work(const struct batch *batch)
 {
-	const bool has_orphans = batch->options->waits_for_all && reap_orphans(batch);
+	const bool has_orphans = adopts_orphans(batch->options) && reap_orphans(batch) &&
+				 batch->options->waits_for_all;
 
 	if (arrlen(batch->active))
 		return true;
 	return !batch->is_stopping && (batch->started < batch->total ||
 				       (has_orphans && monotonic_ns() < batch->last_deadline_ns));
+}
+
+static void report_progress(const struct batch *batch)
+{
+	struct batch_progress progress = { batch->result->finished, batch->result->failed,
+					   batch->total,
+					   module_catalog_progress(capture_catalog(batch->capture)),
+					   NEVER };
+
+	array_each(run, batch->active)
+		if (is_pursuing(run))
+			progress.waiting_since_ns =
+				earlier_of(progress.waiting_since_ns, run->start_ns);
+	if (batch->options->on_progress)
+		batch->options->on_progress(batch->options->context, &progress);
 }
 
 static int run_all(struct batch *batch, struct error *error)
@@ -207,11 +317,7 @@ static int run_all(struct batch *batch, struct error *error)
 			result = capture_step(batch->capture, enforce_deadlines(batch), &ends,
 					      error);
 		retire_runs(batch, ends);
-		options->on_progress(
-			options->context,
-			&(struct batch_progress){
-				batch->result->finished, batch->result->failed, batch->total,
-				module_catalog_progress(capture_catalog(batch->capture)) });
+		report_progress(batch);
 	} while (!result && has_work(batch));
 	arrfree(ends);
 	/* Descendants that onset never saw have outlasted the last run's time. */
@@ -233,16 +339,25 @@ int batch_run(struct capture *capture, const struct batch_options *options,
 	int failure;
 
 	*result = (struct batch_result){ 0 };
-	/* Only their adoptive parent can tell when the last descendant, probed or not, has ended.
-	 */
-	if (options->waits_for_all)
+	if (adopts_orphans(options))
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
+	if (goal_is_set(&options->goal)) {
+		batch.has_bystanders = reap_orphans(&batch);
+		failure = tree_stop_check(error);
+		if (failure)
+			return failure;
+	}
 	failure = signal_relay_open(&batch.relay, capture_loop(capture), on_signal, &batch, error)
 			  ?: run_all(&batch, error);
+	job_control_end(&batch.relay);
 	/* The capture has broken down, but the commands are still owed their wait. */
 	array_each(run, batch.active) {
+		/* A command with a goal would not end by itself. */
+		if (run->pursuit)
+			pursuit_stop_now(run->pursuit);
 		if (run->pid && waitpid(run->pid, &result->last_status, 0) > 0)
 			result->finished++;
+		pursuit_free(run->pursuit);
 	}
 	signal_relay_close(&batch.relay);
 	arrfree(batch.active);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/capture/capture.h"
+#include "collector/capture/cold_start.h"
 
 struct batch_command {
 	const char *path;
@@ -12,6 +13,7 @@ struct batch_command {
 struct batch_progress {
 	uint64_t finished, failed, total;
 	struct preparation_progress preparing;
+	uint64_t waiting_since_ns; /* the start of a run that has yet to reach its goal, or NEVER */
 };
 
 struct batch_options {
@@ -20,6 +22,8 @@ struct batch_options {
 	uint32_t jobs;
 	uint64_t timeout_ns; /* for each run; 0 for none */
 	bool waits_for_all;
+	struct goal goal;
+	struct cold_start *cold_starts; /* one for each command, or NULL; it needs `jobs` to be 1 */
 	/* Called after every step, so it must be cheap. */
 	void (*on_progress)(void *context, const struct batch_progress *progress);
 	void *context;
@@ -27,7 +31,12 @@ struct batch_options {
 
 struct batch_result {
 	uint64_t finished, failed, timed_out;
-	int last_status; /* as from waitpid */
+	int last_status;	  /* as from waitpid; 0 for a run that reached its goal */
+	uint64_t reached, missed; /* runs that got to the goal, and that ended first */
+	uint64_t killed;	  /* runs whose processes needed SIGKILL after it */
+	uint64_t survivors;	  /* processes that even that did not end */
+	int lost_output_errno;
+	struct cold_tally cold; /* the caller frees it */
 	size_t first_failed_command;
 	int stop_signal; /* that kept further runs from starting */
 };

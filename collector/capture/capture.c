@@ -1,13 +1,14 @@
 #include "collector/capture/capture.h"
 
 #include "collector/capture/companions.h"
+#include "collector/capture/hosting.h"
 #include "collector/capture/process_facts.h"
 #include "formats/clock.h"
+#include "shm/instructions.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 /* Rings are emptied this often: sooner while they fill, later while they are quiet. */
@@ -32,6 +33,9 @@ struct capture {
 	struct listener *listener;
 	struct module_catalog *catalog;
 	struct harvest harvest;
+	struct label_catalog labels;
+	struct fault_tracker faults;
+	char *fault_refusal, *counter_refusal;
 	uint64_t tick_ns, next_tick_ns, next_flush_ns;
 	bool is_behind; /* connections are waiting to be accepted */
 };
@@ -44,12 +48,58 @@ static void on_hello(void *context, const struct peer *peer, const struct hello 
 static void on_module(void *context, struct process_view *view,
 		      const struct module_request *request, int fd, void *asker)
 {
-	module_catalog_request(((struct capture *)context)->catalog, view, request, fd, asker);
+	struct capture *capture = context;
+	const struct converter *converter = &capture->harvest.converter;
+	const struct process *process = process_table_find(&capture->harvest.table, view->pid);
+	const bool is_after_cut = process && capture_is_cut(capture, process->run);
+
+	if (converter->on_file && fd >= 0 && !is_after_cut) {
+		char *path = memory_format("/proc/self/fd/%d", fd);
+
+		converter->on_file(converter->context, path, false);
+		free(path);
+	}
+	if (is_after_cut || !(capture->options->events & TRACE_CALLS))
+		ignore_module(asker, request, fd);
+	else
+		module_catalog_request(capture->catalog, view, request, fd, asker);
 }
 
-static uint32_t pool_flags(const struct capture *capture)
+static void on_code(void *context, uint32_t run, uint64_t time_ns, const char *path,
+		    bool is_program)
 {
-	return (capture->options->records_calls ? POOL_RECORD_CALLS : 0) |
+	const struct converter *converter = &((struct capture *)context)->harvest.converter;
+
+	if (converter->on_file && time_ns <= converter->runs[run].cut_ns)
+		converter->on_file(converter->context, path, is_program);
+}
+
+static uint32_t instruction_flags(struct capture *capture)
+{
+	const bool stands_in = getenv(INSTRUCTIONS_STAND_IN_VARIABLE);
+	const long counter = instructions_open(stands_in, false);
+
+	sys_close(counter);
+	if (counter >= 0)
+		return POOL_COUNT_INSTRUCTIONS | (stands_in ? POOL_COUNT_STAND_IN : 0);
+	capture->counter_refusal = memory_format(
+		"instructions are not counted: %s",
+		counter == -EACCES || counter == -EPERM
+			? "the kernel refuses perf events. Set kernel.perf_event_paranoid to 2 or "
+			  "less"
+			: "this processor or virtual machine has no counter for them");
+	return 0;
+}
+
+static uint32_t pool_flags(struct capture *capture)
+{
+	const uint32_t events = capture->options->events;
+
+	return (events & TRACE_CALLS || capture->options->lists_modules ? POOL_RECORD_CALLS : 0) |
+	       (events & TRACE_FAULTS ? POOL_RECORD_FAULTS : 0) |
+	       (events & TRACE_COUNTS_CPU ? POOL_COUNT_CPU : 0) |
+	       (events & TRACE_COUNTS_MEMORY ? POOL_COUNT_MEMORY : 0) |
+	       (events & TRACE_COUNTS_INSTRUCTIONS ? instruction_flags(capture) : 0) |
 	       (capture->options->module_patterns ? POOL_OFFER_LIBC : 0) |
 	       (listener_gets_pidfds(capture->listener) ? 0 : POOL_SEND_PIDFD);
 }
@@ -67,12 +117,35 @@ static size_t count_spare_fds(void)
 	return files.rlim_cur - (rlim_t)lowest_free - FIXED_FDS;
 }
 
+static void open_faults(struct capture *capture)
+{
+	struct process_table *table = &capture->harvest.table;
+	struct error refusal;
+	size_t spare_fds;
+
+	table->wants_totals = true;
+	if (perf_stream_open(&capture->faults.stream, capture->loop, &refusal)) {
+		perf_stream_free(capture->faults.stream);
+		capture->faults.stream = NULL;
+		capture->fault_refusal = memory_format("%s", refusal.message);
+		capture->harvest.converter.fault_refusal = capture->fault_refusal;
+		return;
+	}
+	spare_fds = count_spare_fds();
+	table->pidfd_budget = (spare_fds + 1) / 2;
+	capture->faults.areas = (struct area_catalog){ capture->writer, spare_fds / 6, NULL };
+	capture->faults.modules = capture->catalog;
+	capture->faults.on_code = on_code;
+	capture->faults.context = capture;
+	capture->harvest.converter.faults = &capture->faults;
+}
+
 static int open_parts(struct capture *capture, struct output_file *output, struct error *error)
 {
 	const size_t spare_fds = count_spare_fds();
 	const struct listener_setup setup = { capture, 1 + spare_fds / 6, on_hello, on_module };
 	struct {
-		uint64_t name, secret, stream, key_seed;
+		uint64_t stream, key_seed;
 	} random;
 	int result;
 
@@ -80,18 +153,16 @@ static int open_parts(struct capture *capture, struct output_file *output, struc
 		return error_set(error, EMFILE,
 				 "onset needs %d free file descriptors. Raise `ulimit -n`.",
 				 FIXED_FDS + 1);
-	if (getrandom(&random, sizeof(random), 0) != sizeof(random))
-		return error_set(error, errno, "cannot get random numbers: %s. Allow getrandom.",
-				 strerror(errno));
+	result = session_begin(&capture->session, error)
+			 ?: random_fill(&random, sizeof(random), error);
+	if (result)
+		return result;
 	capture->loop =
 		(capture->options->avoids_io_uring ? NULL : uring_loop_new()) ?: epoll_loop_new();
 	if (!capture->loop)
 		return error_set(error, errno,
 				 "cannot use io_uring or epoll: %s. Check `ulimit -n`.",
 				 strerror(errno));
-	capture->session = (struct session){ .name = random.name,
-					     .secret = random.secret,
-					     .collector_pid = (uint32_t)getpid() };
 	result = companion_find_probe(&capture->probe_path, error) ?:
 		 listener_open(&capture->listener, capture->loop, &capture->session, &setup, error) ?:
 		 pool_host_open(&capture->pool, &capture->session, pool_flags(capture), error);
@@ -104,14 +175,20 @@ static int open_parts(struct capture *capture, struct output_file *output, struc
 	capture->harvest.snapshotter = (struct snapshotter){
 		.loop = capture->loop,
 		.pool = &capture->pool,
-		.reader = { .writer = capture->writer, .catalog = capture->catalog },
+		.reader = { .writer = capture->writer,
+			    .catalog = capture->catalog,
+			    .labels = &capture->labels },
 	};
 	process_table_init(&capture->harvest.table, capture->loop, &capture->pool,
 			   capture->harvest.snapshotter.reader, (spare_fds + 1) / 2);
 	capture->harvest.converter =
 		(struct converter){ .writer = capture->writer,
 				    .key_seed = random.key_seed,
-				    .records_calls = capture->options->records_calls };
+				    .records_calls = capture->options->events & TRACE_CALLS,
+				    .max_length = capture->options->limits.max_length,
+				    .reservoir.size = capture->options->limits.reservoir_size };
+	if (capture->options->events & TRACE_FAULTS)
+		open_faults(capture);
 	/* Finds a file that cannot be appended to before the command has run. */
 	return native_begin(capture->writer, error);
 }
@@ -138,33 +215,82 @@ void capture_free(struct capture *capture)
 	listener_free(capture->listener);
 	module_catalog_free(capture->catalog);
 	harvest_free(&capture->harvest);
+	fault_tracker_free(&capture->faults);
+	hmfree(capture->labels.numbers);
+	free(capture->fault_refusal);
+	free(capture->counter_refusal);
 	pool_host_close(&capture->pool);
 	native_writer_free(capture->writer);
 	free(capture->probe_path);
 	free(capture);
 }
 
-int capture_launch(struct capture *capture, const char *path, char *const *arguments, int *pid,
+void capture_report_files(struct capture *capture, file_handler *handler, void *context)
+{
+	capture->harvest.converter.on_file = handler;
+	capture->harvest.converter.context = context;
+}
+
+bool capture_report_all_files(struct capture *capture)
+{
+	if (capture->faults.stream)
+		fault_tracker_drain(&capture->faults);
+	return capture->faults.stream;
+}
+
+int capture_launch(struct capture *capture, struct launch_order order, int *pid,
 		   struct error *error)
 {
 	struct trace_run run = { .weight = capture->options->weight,
 				 .unix_time_ns = clock_ns(CLOCK_REALTIME),
-				 .events = capture->options->records_calls ? TRACE_CALLS : 0 };
+				 .events = capture->options->events };
 	struct launch_record *launch;
 	int result;
 
-	capture->session.run = (uint32_t)arrlenu(capture->harvest.converter.run_starts);
-	result = launcher_start(
-		capture->launcher,
-		&(struct launch_order){ path, arguments, capture->probe_path, &capture->session },
-		pid, &launch, error);
+	capture->session.run = (uint32_t)arrlenu(capture->harvest.converter.runs);
+	order.probe_path = capture->probe_path;
+	order.session = &capture->session;
+	result = launcher_start(capture->launcher, &order, pid, &launch, error);
 	if (result)
 		return result;
 	run.arguments = native_intern(capture->writer, launch->arguments, launch->arguments_size);
 	native_write_run(capture->writer, &run);
-	arrput(capture->harvest.converter.run_starts, launch->time_ns);
+	arrput(capture->harvest.converter.runs,
+	       ((struct run_window){ .start_ns = launch->time_ns, .cut_ns = NEVER }));
+	if (capture->faults.stream)
+		fault_tracker_add_root(&capture->faults, *pid, capture->session.run,
+				       launch->time_ns);
 	process_table_add_root(&capture->harvest.table, *pid, launch);
 	return 0;
+}
+
+void capture_seek_mark(struct capture *capture, uint32_t run, const char *mark)
+{
+	capture->harvest.has_goals = true;
+	capture->harvest.converter.runs[run].awaited_mark = mark;
+}
+
+/* Before the processes of the runs that have been cut are stopped. */
+static void take_totals_at_cuts(struct capture *capture)
+{
+	if (!capture->harvest.table.wants_totals || !capture->harvest.has_goals)
+		return;
+	array_each(process, capture->harvest.table.all)
+		if (!(*process)->has_ended && capture_is_cut(capture, (*process)->run))
+			process_read_totals(*process, true);
+}
+
+void capture_cut(struct capture *capture, uint32_t run, uint64_t time_ns)
+{
+	struct run_window *window = &capture->harvest.converter.runs[run];
+
+	window->cut_ns = earlier_of(window->cut_ns, time_ns);
+	take_totals_at_cuts(capture);
+}
+
+bool capture_is_cut(const struct capture *capture, uint32_t run)
+{
+	return capture->harvest.converter.runs[run].cut_ns != NEVER;
 }
 
 /*
@@ -242,10 +368,32 @@ int capture_step(struct capture *capture, uint64_t timeout_ns, struct run_end **
 	const bool is_tick = monotonic_ns() >= capture->next_tick_ns;
 
 	result = result ?: run_round(capture, is_tick, ends);
+	take_totals_at_cuts(capture);
+	if (capture->faults.stream && is_tick)
+		harvest_faults(&capture->harvest);
+	else if (capture->faults.stream && perf_stream_is_urgent(capture->faults.stream))
+		fault_tracker_drain(&capture->faults);
 	pool_host_end_round(&capture->pool);
 	if (is_tick)
 		end_tick(capture);
 	return result ? describe_failure(capture, result, error) : 0;
+}
+
+static void write_rest(struct capture *capture, struct trace_totals *totals)
+{
+	struct converter *converter = &capture->harvest.converter;
+
+	if (capture->faults.stream) {
+		harvest_faults(&capture->harvest);
+		totals->lost_fault_records = perf_stream_lost(capture->faults.stream);
+		area_catalog_describe(&capture->faults.areas);
+	}
+	reservoir_write(&converter->reservoir, capture->writer, totals);
+	totals->lost_images = pool_host_lost_images(&capture->pool);
+	converter->counts.lost_images = totals->lost_images;
+	converter->counts.lost_fault_records = totals->lost_fault_records;
+	converter->counts.unsampled_traces = totals->unsampled_traces;
+	converter->counts.kept_traces = converter->reservoir.held;
 }
 
 int capture_finish(struct capture *capture, struct error *error)
@@ -263,8 +411,7 @@ int capture_finish(struct capture *capture, struct error *error)
 	result = result ?: harvest_abandon_rest(&capture->harvest);
 	if (result)
 		return describe_failure(capture, result, error);
-	totals.lost_images = pool_host_lost_images(&capture->pool);
-	capture->harvest.converter.counts.lost_images = totals.lost_images;
+	write_rest(capture, &totals);
 	return native_finish(capture->writer, &totals, error);
 }
 
@@ -283,9 +430,46 @@ const struct capture_counts *capture_counts(const struct capture *capture)
 	return &capture->harvest.converter.counts;
 }
 
+const char *capture_fault_refusal(const struct capture *capture)
+{
+	return capture->fault_refusal;
+}
+
+const char *capture_counter_refusal(const struct capture *capture)
+{
+	return capture->counter_refusal;
+}
+
+void capture_flag_run(struct capture *capture, uint32_t run, uint32_t flags)
+{
+	native_write_run_flags(capture->writer, run, flags);
+}
+
 uint32_t capture_live_processes(const struct capture *capture, uint32_t run)
 {
 	return capture->harvest.table.live_in_run[run];
+}
+
+bool capture_find_run(struct capture *capture, int pid, uint32_t *run)
+{
+	const struct process *process = process_table_find(&capture->harvest.table, pid);
+
+	if (!process || process->has_ended)
+		return false;
+	*run = process->run;
+	return true;
+}
+
+bool capture_read_run(const struct capture *capture, int pid, uint32_t *run)
+{
+	char *environment[] = { process_environment_entry(pid, SESSION_VARIABLE "="), NULL };
+	struct session session = { 0 };
+	const bool is_ours =
+		session_find(environment, &session) && session.secret == capture->session.secret;
+
+	*run = session.run;
+	free(environment[0]);
+	return is_ours;
 }
 
 void capture_signal_run(struct capture *capture, uint32_t run, int signal)

@@ -24,9 +24,14 @@ static int replace_with_link(char **path, struct error *error)
 	int result = cache_open(&cache, error);
 
 	if (!result) {
+		/* As where onset is installed in a home folder that has a space in its name. */
+		const bool has_folder =
+			!strpbrk(cache.path, LOADER_SPECIALS) || cache_move_to_temporary(&cache);
+
 		link = memory_format("%s/%016" PRIx64 "-" PROBE_FILE_NAME, cache.path,
 				     XXH3_64bits(*path, strlen(*path)));
-		if (strpbrk(link, LOADER_SPECIALS) || (symlink(*path, link) && errno != EEXIST))
+		if (!has_folder || strpbrk(link, LOADER_SPECIALS) ||
+		    (symlink(*path, link) && errno != EEXIST))
 			result = error_set(
 				error, EINVAL,
 				"%s: LD_PRELOAD cannot hold a path with a space, a colon or "
@@ -74,12 +79,26 @@ int companion_find_probe(char **path, struct error *error)
 	return strpbrk(*path, LOADER_SPECIALS) ? replace_with_link(path, error) : 0;
 }
 
-prepare_function *companion_load_preparer(void)
+static void *open_analysis(struct error *error)
 {
-	struct error unused;
-	char *path = find("libonset-prepare.so", &unused);
+	char *path = find("libonset-prepare.so", error);
 	void *library = path ? dlopen(path, RTLD_NOW) : NULL;
 
+	if (path && !library)
+		error_set(error, ELIBACC, "%s: cannot load it: %s.", path, dlerror());
 	free(path);
-	return library ? (prepare_function *)dlsym(library, "prepare_module") : NULL;
+	return library;
+}
+
+int companion_check_analysis(struct error *error)
+{
+	return open_analysis(error) ? 0 : -ELIBACC;
+}
+
+void *companion_load(const char *function)
+{
+	struct error unused;
+	void *library = open_analysis(&unused);
+
+	return library ? dlsym(library, function) : NULL;
 }

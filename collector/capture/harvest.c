@@ -1,14 +1,25 @@
 #include "collector/capture/harvest.h"
 
 #include "collector/capture/reasons.h"
+#include "collector/capture/ring_survey.h"
 #include "formats/clock.h"
 
 /* How long a process is held back for what its parent has yet to tell of it. */
 #define PARENT_PATIENCE (250 * MILLISECOND)
+/* How long one that the kernel has told of may stay unknown to the probes. */
+#define STRANGER_PATIENCE SECOND
 
 static bool is_over(const struct process *process, const struct image *image)
 {
 	return process->is_gone || image != arrlast(process->images);
+}
+
+/* Whether only its parent can still tell how it ended, or how many faults it took. */
+static bool needs_parent_s_word(const struct harvest *harvest, const struct process *process)
+{
+	return !process->has_status ||
+	       (harvest->table.wants_totals && !process->is_root && !process->totals.source &&
+		!(arrlen(process->images) && arrlast(process->images)->totals.source));
 }
 
 /*
@@ -23,7 +34,7 @@ static void mark_parents(struct harvest *harvest)
 				     process->images[0]->start.kind == START_FORKED;
 		struct process *parent = process_table_find(&harvest->table, process->ppid);
 
-		if (parent && ((process->has_ended && !process->has_status) ||
+		if (parent && ((process->has_ended && needs_parent_s_word(harvest, process)) ||
 			       (!is_fork && !process->has_written)))
 			parent->needs_reading = true;
 	}
@@ -49,14 +60,75 @@ static void order_snapshots(struct harvest *harvest, bool reads_all)
 	}
 }
 
+static struct run_window *window_of(struct harvest *harvest, const struct image *image)
+{
+	return &harvest->converter.runs[image->process->run];
+}
+
+static int survey_order(struct harvest *harvest, const struct snapshot_order *order,
+			struct ring_survey *survey)
+{
+	const struct image *image = order->image;
+
+	*survey = (struct ring_survey){ .mark = window_of(harvest, image)->awaited_mark,
+					.cut_ns = window_of(harvest, image)->cut_ns };
+	return ring_survey_run(survey, harvest->table.pool, image->slot, &image->cursor,
+			       order->cells, order->final);
+}
+
+static int seek_marks(struct harvest *harvest)
+{
+	harvest->is_mark_hidden = false;
+	array_each(order, harvest->snapshotter.orders) {
+		struct run_window *window = window_of(harvest, order->image);
+		struct ring_survey survey;
+		int result;
+
+		if (!window->awaited_mark)
+			continue;
+		result = survey_order(harvest, order, &survey);
+		if (result)
+			return result;
+		window->cut_ns = earlier_of(window->cut_ns, survey.mark_ns);
+		/* An event that is finished from now on has not been looked at. */
+		order->cells = survey.passed.position - order->image->cursor.position;
+		harvest->is_mark_hidden |= !order->final && survey.passed.position < order->end;
+	}
+	return 0;
+}
+
+/*
+ * Runs the snapshots, but only as far as each run's cut. Taking an event already writes its names
+ * to the trace, and some events keep no time by which the converter could leave them out.
+ */
+static int snapshot_until_cuts(struct harvest *harvest)
+{
+	struct snapshot_order *orders = harvest->snapshotter.orders;
+	struct ring_survey *surveys = memory_zeroed(arrlenu(orders), sizeof(*surveys));
+	int result = seek_marks(harvest);
+
+	for (size_t index = 0; index < arrlenu(orders) && !result; index++) {
+		if (window_of(harvest, orders[index].image)->cut_ns == NEVER)
+			continue;
+		result = survey_order(harvest, &orders[index], &surveys[index]);
+		orders[index].cells = surveys[index].cells_until_cut;
+	}
+	result = result ?: snapshotter_run(&harvest->snapshotter);
+	for (size_t index = 0; index < arrlenu(orders) && !result; index++)
+		if (surveys[index].passed.control)
+			ring_survey_discard(&surveys[index], &orders[index].image->cursor);
+	free(surveys);
+	return result;
+}
+
 static int take_snapshots(struct harvest *harvest, bool reads_all)
 {
 	struct snapshotter *snapshotter = &harvest->snapshotter;
 	int result;
 
 	array_clear(snapshotter->orders);
-	order_snapshots(harvest, reads_all);
-	result = snapshotter_run(snapshotter);
+	order_snapshots(harvest, reads_all || harvest->has_goals);
+	result = harvest->has_goals ? snapshot_until_cuts(harvest) : snapshotter_run(snapshotter);
 	array_each(order, snapshotter->orders) {
 		struct image *image = order->image;
 
@@ -81,20 +153,24 @@ static bool awaits_status(struct harvest *harvest, struct process *process, uint
 
 	if (process->is_abandoned)
 		return false;
-	process_table_seek_status(process);
-	if (process->has_status || harvest->is_finishing)
+	process_table_seek_status(&harvest->table, process);
+	if (!needs_parent_s_word(harvest, process) || harvest->is_finishing)
 		return false;
 	return process->is_root ||
 	       (parent && !parent->has_ended && now_ns < process->end_ns + PARENT_PATIENCE);
 }
 
-/* What the parent's ring says of the process may lie behind an event that is still being written.
+/*
+ * What the parent's ring says of the process, or a mark that cuts it, may lie behind an event that
+ * is still being written.
  */
-static bool awaits_parent(struct harvest *harvest, const struct process *process)
+static bool awaits_event(struct harvest *harvest, const struct process *process)
 {
 	const struct process *parent = process_table_find(&harvest->table, process->ppid);
 
-	return parent && parent->is_stalled && !process->has_written && !harvest->is_finishing &&
+	return ((parent && parent->is_stalled && !process->has_written) ||
+		harvest->is_mark_hidden) &&
+	       !harvest->is_finishing &&
 	       monotonic_ns() < (process->end_ns ?: process->noticed_ns) + PARENT_PATIENCE;
 }
 
@@ -106,7 +182,7 @@ static bool write_process(struct harvest *harvest, struct process *process, stru
 				 (harvest->is_finishing || !process->watch.pending) &&
 				 !awaits_status(harvest, process, monotonic_ns());
 
-	if (awaits_parent(harvest, process))
+	if (awaits_event(harvest, process))
 		return false;
 	while (arrlen(process->images) > (is_complete ? 0 : 1)) {
 		struct image *image = process->images[0];
@@ -172,11 +248,35 @@ int harvest_abandon_rest(struct harvest *harvest)
 			process->is_abandoned = !process->has_ended;
 			if (process->is_abandoned)
 				process->end_ns = monotonic_ns();
+			if (process->is_abandoned && harvest->table.wants_totals)
+				process_read_totals(process, false);
 			process_table_enqueue(&harvest->table, process);
 		}
 		result = harvest_round(harvest, true, NULL);
 	}
 	return result;
+}
+
+static bool is_known(void *harvest, int pid)
+{
+	return process_table_find(&((struct harvest *)harvest)->table, pid);
+}
+
+static void write_stranger(void *harvest, struct tracked_process *stranger)
+{
+	converter_write_stranger(&((struct harvest *)harvest)->converter, stranger);
+}
+
+void harvest_faults(struct harvest *harvest)
+{
+	const struct fault_sweep sweep = { harvest->is_finishing
+						   ? UINT64_MAX
+						   : monotonic_ns() - STRANGER_PATIENCE,
+					   is_known, write_stranger, harvest };
+
+	fault_tracker_drain(harvest->converter.faults);
+
+	fault_tracker_sweep(harvest->converter.faults, &sweep);
 }
 
 void harvest_free(struct harvest *harvest)

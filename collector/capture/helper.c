@@ -66,7 +66,8 @@ int helper_start(struct helper *helper, const char *name, const int *keep, int (
 	helper->pid = (int)syscall(SYS_clone, CLONE_PIDFD, NULL, &helper->pidfd, NULL, 0);
 	if (helper->pid)
 		return check_start(helper);
-	close_all_but(keep);
+	if (keep)
+		close_all_but(keep);
 	_exit(run_child(helper));
 }
 

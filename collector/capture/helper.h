@@ -13,7 +13,8 @@ struct helper {
 
 /*
  * Forks a child that runs `work` and exits with its result. The child has only the descriptors in
- * `keep`, which ends with -1, and dies with the collector. Returns 0 or a negative errno.
+ * `keep`, which ends with -1, or all if that is NULL. It dies with the collector. Returns 0 or a
+ * negative errno.
  */
 int helper_start(struct helper *helper, const char *name, const int *keep, int (*work)(void *),
 		 void *context);

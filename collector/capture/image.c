@@ -2,6 +2,7 @@
 
 #include "collector/capture/reasons.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 void launch_record_free(struct launch_record *launch)
@@ -35,24 +36,10 @@ void image_free(struct image *image)
 		child_event_free(child);
 	arrfree(image->children);
 	arrfree(image->calls);
+	block_free(&image->regions.block);
 	launch_record_free(image->exec);
 	trace_image_free(&image->trace);
 	free(image);
-}
-
-static bool take_head(struct byte_reader *body, void *head, size_t size)
-{
-	const uint8_t *bytes = bytes_take(body, size);
-
-	if (bytes)
-		memcpy(head, bytes, size);
-	return bytes;
-}
-
-static const char *take_string(struct byte_reader *body)
-{
-	return (const char *)bytes_take(body,
-					strnlen((const char *)body->next, body->remaining) + 1);
 }
 
 /* Where the path no longer leads to that file, or not from here, it stays as it was given. */
@@ -76,14 +63,14 @@ static bool take_start(const struct image_reader *reader, struct byte_reader *bo
 	struct event_start start;
 	const char *exe;
 
-	if (!take_head(body, &start, sizeof(start)))
+	if (!bytes_take_copy(body, &start, sizeof(start)))
 		return false;
 	image->start = start;
 	image->has_start = true;
 	image->start_ns = time_ns;
 	if (start.kind == START_FORKED)
 		return true;
-	exe = take_string(body);
+	exe = bytes_take_string(body);
 	if (!exe)
 		return false;
 	image->trace.exe = intern_exe(reader->writer, exe, start.exe_inode);
@@ -97,8 +84,8 @@ static bool take_launch(struct image *image, struct byte_reader *body, uint64_t 
 	struct event_launch event;
 	const char *directory, *path;
 
-	if (!take_head(body, &event, sizeof(event)) || !(directory = take_string(body)) ||
-	    !(path = take_string(body)))
+	if (!bytes_take_copy(body, &event, sizeof(event)) ||
+	    !(directory = bytes_take_string(body)) || !(path = bytes_take_string(body)))
 		return false;
 	launch = memory_zeroed(1, sizeof(*launch));
 	*launch = (struct launch_record){
@@ -125,7 +112,7 @@ static bool take_module(const struct image_reader *reader, struct byte_reader *b
 	struct trace_load load;
 	const char *name, *problem;
 
-	if (!take_head(body, &event, sizeof(event)) || !(name = take_string(body)))
+	if (!bytes_take_copy(body, &event, sizeof(event)) || !(name = bytes_take_string(body)))
 		return false;
 	problem = arm_outcome_text(event.outcome);
 	if (event.module == NO_MODULE && problem)
@@ -144,7 +131,7 @@ static bool take_module(const struct image_reader *reader, struct byte_reader *b
 
 static bool take_mark(const struct image_reader *reader, struct byte_reader *body, uint64_t time_ns)
 {
-	const char *name = take_string(body);
+	const char *name = bytes_take_string(body);
 
 	if (name)
 		arrput(reader->image->trace.marks,
@@ -157,7 +144,7 @@ static bool take_note(const struct image_reader *reader, struct byte_reader *bod
 {
 	struct event_note event;
 
-	if (!take_head(body, &event, sizeof(event)))
+	if (!bytes_take_copy(body, &event, sizeof(event)))
 		return false;
 	trace_tally_add(&reader->image->trace.notes,
 			native_intern_string(reader->writer, note_text(event.note)), event.count);
@@ -168,10 +155,27 @@ static bool take_reaped(struct image *image, struct byte_reader *body, uint64_t 
 {
 	struct event_reaped event;
 
-	if (!take_head(body, &event, sizeof(event)))
+	if (!bytes_take_copy(body, &event, sizeof(event)))
 		return false;
 	arrput(image->children, ((struct child_event){ CHILD_REAPED, event.child, time_ns,
 						       .status = event.status }));
+	return true;
+}
+
+static bool take_usage(struct image *image, struct byte_reader *body, uint64_t time_ns)
+{
+	struct event_usage event;
+
+	if (!bytes_take_copy(body, &event, sizeof(event)))
+		return false;
+	if (event.child)
+		arrput(image->children,
+		       ((struct child_event){
+			       CHILD_COUNTED, event.child, time_ns,
+			       .totals = { TOTALS_FROM_PARENT, event.minor, event.major, 0 } }));
+	else
+		image->totals =
+			(struct fault_totals){ TOTALS_FROM_ITSELF, event.minor, event.major, 0 };
 	return true;
 }
 
@@ -180,15 +184,35 @@ static bool take_guest(struct image *image, struct byte_reader *body, uint64_t t
 	struct child_event child = { .kind = CHILD_GUEST, .time_ns = time_ns };
 	struct event_guest guest;
 
-	if (!take_head(body, &guest, sizeof(guest)) || guest.kind >= EVENT_GUEST ||
+	if (!bytes_take_copy(body, &guest, sizeof(guest)) || guest.kind == EVENT_GUEST ||
+	    guest.kind > UINT8_MAX ||
 	    (guest.kind & RING_HAS_BODY && guest.value != body->remaining))
 		return false;
 	child.pid = guest.pid;
 	child.guest_event =
 		(struct ring_event){ (uint8_t)guest.kind, guest.value, time_ns,
-				     (uint8_t *)memory_copy(body->next, body->remaining) };
+				     (uint8_t *)memory_copy(body->next, body->remaining), 0 };
 	arrput(image->children, child);
 	return true;
+}
+
+/* Threads fill the ring in another order than they read the clock. In a tie, the ring decides. */
+static void add_call(struct image *image, struct trace_call call)
+{
+	if (call.time_ns >= image->reset_ns)
+		arrput(image->calls, call);
+}
+
+static void take_reset(struct image *image, uint64_t time_ns)
+{
+	size_t kept = 0;
+
+	image->reset_ns = time_ns > image->reset_ns ? time_ns : image->reset_ns;
+	array_each(call, image->calls)
+		if (call->time_ns > time_ns)
+			image->calls[kept++] = *call;
+	if (image->calls)
+		arrsetlen(image->calls, kept);
 }
 
 static bool take_call(const struct image_reader *reader, const struct ring_event *event)
@@ -197,8 +221,24 @@ static bool take_call(const struct image_reader *reader, const struct ring_event
 
 	if (!module_catalog_function(reader->catalog, event->value, &call.function))
 		return false;
-	arrput(reader->image->calls, call);
+	add_call(reader->image, call);
 	return true;
+}
+
+static bool take_entered(const struct image_reader *reader, struct byte_reader *body,
+			 uint64_t time_ns)
+{
+	struct trace_call call = { .time_ns = time_ns };
+	struct event_entered event;
+	int result;
+
+	if (!bytes_take_copy(body, &event, sizeof(event)))
+		return false;
+	result = module_catalog_function_at(reader->catalog, event.module, event.address,
+					    &call.function);
+	if (!result)
+		add_call(reader->image, call);
+	return !result || result == -ENOENT;
 }
 
 static bool take_event(const struct image_reader *reader, const struct ring_event *event)
@@ -221,6 +261,26 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 							       .pid = (int)event->value,
 							       .time_ns = event->time_ns }));
 		return true;
+	case EVENT_RESET:
+		take_reset(image, event->time_ns);
+		return true;
+	case EVENT_UNLOADING:
+		image->unloading_ns = event->time_ns;
+		return true;
+	case EVENT_MAIN:
+		image->main_ns = event->time_ns;
+		return true;
+	case EVENT_USAGE:
+		return take_usage(image, &body, event->time_ns);
+	case EVENT_LABEL:
+	case EVENT_REGION:
+	case EVENT_REGION_END:
+	case EVENT_REGION_RESULT:
+		return region_intake_take(&(struct region_intake){ reader->writer, reader->labels,
+								   &image->regions, &image->trace },
+					  event);
+	case EVENT_ENTERED:
+		return take_entered(reader, &body, event->time_ns);
 	case EVENT_START:
 		return take_start(reader, &body, event->time_ns);
 	case EVENT_MARK:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/capture/module_catalog.h"
-#include "shm/ring_reader.h"
+#include "collector/capture/region_intake.h"
 
 /* A program that someone was about to start. It stands in if the probe never starts there. */
 struct launch_record {
@@ -15,17 +15,32 @@ struct launch_record {
 
 void launch_record_free(struct launch_record *launch);
 
+/* The kernel's counts for a whole process. A later source is a better one. */
+struct fault_totals {
+	enum {
+		TOTALS_UNKNOWN,
+		TOTALS_FROM_PARENT, /* they include the children that it waited for */
+		TOTALS_FROM_ITSELF,
+		TOTALS_FROM_PROC,
+		TOTALS_AT_CUT,
+	} source;
+	uint64_t minor, major;
+	uint64_t read_ns; /* when the collector read them from /proc, or 0 */
+};
+
 /* What an image did to another process. */
 struct child_event {
 	enum {
 		CHILD_FORKED,
 		CHILD_SPAWNED,
 		CHILD_REAPED,
-		CHILD_GUEST, /* it is the child that did something */
+		CHILD_COUNTED, /* comes just before CHILD_REAPED */
+		CHILD_GUEST,   /* it is the child that did something */
 	} kind;
 	int pid;
 	uint64_t time_ns;
 	int status;		       /* for CHILD_REAPED */
+	struct fault_totals totals;    /* for CHILD_COUNTED */
 	struct launch_record *launch;  /* for CHILD_SPAWNED */
 	struct ring_event guest_event; /* for CHILD_GUEST; it owns the body */
 };
@@ -48,6 +63,9 @@ struct image {
 	struct trace_call *calls;     /* arrays */
 	struct child_event *children; /* not yet acted on */
 	struct launch_record *exec;
+	uint64_t reset_ns, main_ns, unloading_ns; /* or 0 */
+	struct fault_totals totals;
+	struct region_writer regions;
 	int exit_code; /* what it passed to exit, or -1 */
 };
 
@@ -55,6 +73,7 @@ struct image_reader {
 	struct image *image;
 	struct native_writer *writer;
 	struct module_catalog *catalog;
+	struct label_catalog *labels;
 };
 
 struct image *image_new(struct process *process);

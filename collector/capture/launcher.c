@@ -87,6 +87,9 @@ static int spawn(const struct launcher *launcher, const struct launch_order *ord
 
 	if (pid)
 		return pid;
+	for (int fd = STDIN_FILENO; order->streams && fd <= STDERR_FILENO; fd++)
+		if (order->streams[fd] >= 0)
+			dup2(order->streams[fd], fd);
 	setrlimit(RLIMIT_NOFILE, &launcher->files);
 	setrlimit(RLIMIT_FSIZE, &launcher->file_size);
 	sigaction(SIGCHLD, &launcher->on_child, NULL);
@@ -98,14 +101,46 @@ static int spawn(const struct launcher *launcher, const struct launch_order *ord
 	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 }
 
+void launcher_warm_up(const struct launcher *launcher, const int *streams)
+{
+	char *const arguments[] = { "/", NULL };
+	const struct launch_order doomed = { "/", arguments, .streams = streams };
+	volatile int exec_error = 0;
+	const int pid = spawn(launcher, &doomed, environ, &exec_error);
+
+	if (pid > 0)
+		waitpid(pid, NULL, 0);
+}
+
+int launcher_spawn(const struct launcher *launcher, const struct launch_order *order,
+		   char *const *environment, int *pid, struct error *error)
+{
+	volatile int exec_error = 0;
+	int result;
+
+	*pid = spawn(launcher, order, environment, &exec_error);
+	if (*pid < 0)
+		return error_set(error, errno, "%s: cannot start a process: %s. Check `ulimit -u`.",
+				 order->arguments[0], strerror(errno));
+	if (!exec_error)
+		return 0;
+	waitpid(*pid, NULL, 0);
+	result = describe_failure(order->arguments[0], exec_error, error);
+	if (exec_error == ENOENT)
+		error_set(error, ENOENT,
+			  "%s: its interpreter is missing. Check its #! line, and that it does not "
+			  "end in CRLF.",
+			  order->arguments[0]);
+	return result;
+}
+
 int launcher_start(const struct launcher *launcher, const struct launch_order *order, int *pid,
 		   struct launch_record **launch, struct error *error)
 {
 	struct environment_change change = { 0 };
 	char session_entry[SESSION_ENTRY_SIZE];
-	volatile int exec_error = 0;
 	void *environment;
-	int result = 0;
+	int result;
 
 	*launch = describe_launch(order);
 	session_format(order->session, session_entry);
@@ -113,21 +148,10 @@ int launcher_start(const struct launcher *launcher, const struct launch_order *o
 		change = (struct environment_change){ order->probe_path, session_entry };
 	environment = memory_resize(NULL, environment_size(environ, &change));
 	environment_apply(environ, &change, environment);
+	if (order->before_start)
+		order->before_start(order->context);
 	(*launch)->time_ns = monotonic_ns();
-	*pid = spawn(launcher, order, environment, &exec_error);
-	if (*pid < 0) {
-		result = error_set(error, errno,
-				   "%s: cannot start a process: %s. Check `ulimit -u`.",
-				   order->arguments[0], strerror(errno));
-	} else if (exec_error) {
-		waitpid(*pid, NULL, 0);
-		result = describe_failure(order->arguments[0], exec_error, error);
-		if (exec_error == ENOENT)
-			error_set(error, ENOENT,
-				  "%s: its interpreter is missing. Check its #! line, and that it "
-				  "does not end in CRLF.",
-				  order->arguments[0]);
-	}
+	result = launcher_spawn(launcher, order, environment, pid, error);
 	free(environment);
 	if (result)
 		launch_record_free(*launch);

@@ -17,6 +17,11 @@ struct launch_order {
 	char *const *arguments;
 	const char *probe_path;
 	const struct session *session;
+	/* Its standard input, output and error, or NULL. -1 leaves it onset's own. */
+	const int *streams;
+	/* If it is set, it is called when onset has finished reading the program's file. */
+	void (*before_start)(void *context);
+	void *context;
 };
 
 /* Saves the process's state, and then changes it to suit a collector. Call it first. */
@@ -29,6 +34,12 @@ enum {
 	LAUNCH_EXEC_FAILED = 1, /* positive: the command's fault, not onset's */
 	LAUNCH_NOT_FOUND,
 };
+
+/* Takes the page faults of onset's own part in a start, which the command would be charged. */
+void launcher_warm_up(const struct launcher *launcher, const int *streams);
+/* Starts it without the probe. The result is as below. */
+int launcher_spawn(const struct launcher *launcher, const struct launch_order *order,
+		   char *const *environment, int *pid, struct error *error);
 
 /* Returns 0, one of the above, or a negative errno. The caller frees `launch`. */
 int launcher_start(const struct launcher *launcher, const struct launch_order *order, int *pid,

@@ -17,6 +17,7 @@
 struct waiter {
 	void *asker;
 	uint32_t ticket;
+	bool is_compiled;
 };
 
 struct module {
@@ -28,7 +29,12 @@ struct module {
 	struct prepared prepared;
 	struct trace_load load; /* once it is settled */
 	uint32_t first_function;
-	uint32_t *traced_as; /* for each armed function: 0, or 1 + its number in the trace */
+	uint32_t *traced_as; /* for each prepared function: 0, or 1 + its number in the trace */
+	bool is_armed;
+	struct {
+		uint64_t key;
+		uint32_t value;
+	} * unnamed; /* the same by address, for what compiled probes saw outside any symbol */
 };
 
 struct module_catalog {
@@ -52,14 +58,15 @@ struct module_catalog {
 static void reply_with(const struct module_catalog *catalog, struct waiter waiter,
 		       const struct module *module, int copy_fd, bool was_prepared)
 {
+	const bool is_served = module->traced_as && module->is_armed != waiter.is_compiled;
 	const struct reply reply = { .ticket = waiter.ticket,
-				     .outcome = module->traced_as ? ARM_DONE : ARM_DECLINED,
+				     .outcome = is_served ? ARM_DONE : ARM_DECLINED,
 				     .module = module->number,
 				     .first_function = module->first_function,
 				     .was_prepared = was_prepared,
 				     .layout = module->prepared.summary.layout };
 
-	catalog->on_reply(waiter.asker, &reply, module->traced_as ? copy_fd : -1);
+	catalog->on_reply(waiter.asker, &reply, is_served && module->is_armed ? copy_fd : -1);
 }
 
 /* Writes the module to the trace, and numbers its functions unless there is a `problem`. */
@@ -73,10 +80,13 @@ static void settle(struct module_catalog *catalog, struct module *module, const 
 	problem = problem ?: refusal_text(summary->refusal);
 	if (!problem && summary->layout.function_count > UINT32_MAX - catalog->function_count)
 		problem = "this recording already has four billion functions";
-	if (!problem) {
+	if (!problem)
+		module->traced_as =
+			memory_zeroed(summary->layout.function_count, sizeof(*module->traced_as));
+	if (!problem && !summary->has_compiled_probes) {
+		module->is_armed = true;
 		record.armed = summary->layout.function_count;
 		module->first_function = catalog->function_count;
-		module->traced_as = memory_zeroed(record.armed, sizeof(*module->traced_as));
 		catalog->function_count += record.armed;
 		arrput(catalog->armed, module);
 	}
@@ -157,6 +167,7 @@ void module_catalog_free(struct module_catalog *catalog)
 		prepared_close(&module->prepared);
 		arrfree(module->waiters);
 		free(module->traced_as);
+		hmfree(module->unnamed);
 		free(module->path);
 		free(module->alias);
 		free(module);
@@ -248,7 +259,7 @@ static enum arm_outcome check_process(struct process_view *view,
 	if (inode != file->st_ino)
 		return ARM_REPLACED;
 	/* The copy would erase a debugger's breakpoints. */
-	return view->is_traced ? ARM_DEBUGGED : ARM_DONE;
+	return view->is_traced && !request->is_compiled ? ARM_DEBUGGED : ARM_DONE;
 }
 
 static bool has_cache(struct module_catalog *catalog)
@@ -272,14 +283,15 @@ static int reopen_entry(const struct module_catalog *catalog, const struct modul
 }
 
 /* Returns the entry's open file, or a negative errno if the module must be prepared. */
-static int load_cached(struct module_catalog *catalog, struct module *module)
+static int load_cached(struct module_catalog *catalog, struct module *module, int module_fd)
 {
 	const struct prepared_summary *summary = &module->prepared.summary;
 	const int fd = load_entry(catalog, module);
 
 	if (fd < 0)
 		return fd;
-	if (summary->debug_stamp != debug_file_stamp(&summary->debug, module->path)) {
+	if (summary->headers_hash != prepared_headers_hash(module_fd) ||
+	    summary->debug_stamp != debug_file_stamp(&summary->debug, module->path)) {
 		prepared_close(&module->prepared);
 		close(fd);
 		return -ESTALE;
@@ -299,9 +311,9 @@ static bool serve(struct module_catalog *catalog, struct waiter waiter, const ch
 		arrput(module->waiters, waiter);
 		return false;
 	}
-	if (!module || (module->traced_as && (copy_fd = reopen_entry(catalog, module)) < 0)) {
+	if (!module || (module->is_armed && (copy_fd = reopen_entry(catalog, module)) < 0)) {
 		module = add_module(catalog, path, name, identity);
-		copy_fd = load_cached(catalog, module);
+		copy_fd = load_cached(catalog, module, fd);
 		if (copy_fd < 0) {
 			arrput(module->waiters, waiter);
 			preparer_add(catalog->preparer, fd, module->path, identity, module);
@@ -326,7 +338,7 @@ static const char *find_problem(struct module_catalog *catalog, struct process_v
 void module_catalog_request(struct module_catalog *catalog, struct process_view *view,
 			    const struct module_request *request, int fd, void *asker)
 {
-	const struct waiter waiter = { asker, request->ticket };
+	const struct waiter waiter = { asker, request->ticket, request->is_compiled };
 	struct reply reply = { .ticket = request->ticket,
 			       .outcome = ARM_NO_ANSWER,
 			       .module = NO_MODULE };
@@ -376,30 +388,66 @@ static struct module *owner_of_function(const struct module_catalog *catalog, ui
 	return catalog->armed[low];
 }
 
+static uint32_t write_function(struct module_catalog *catalog, const struct module *module,
+			       const struct prepared_function *entry)
+{
+	const char *name = prepared_name(&module->prepared, entry);
+	const struct trace_function record = {
+		.module = module->load.module,
+		.name = name ? native_write_text(catalog->writer, name, strlen(name)) : NO_TEXT,
+		.address = entry->address,
+		.size = entry->size,
+	};
+
+	return native_write_function(catalog->writer, &record);
+}
+
+static uint32_t traced_number(struct module_catalog *catalog, struct module *module, size_t index)
+{
+	if (!module->traced_as[index])
+		module->traced_as[index] =
+			1 + write_function(catalog, module, &module->prepared.functions[index]);
+	return module->traced_as[index] - 1;
+}
+
 bool module_catalog_function(struct module_catalog *catalog, uint32_t number, uint32_t *function)
 {
 	struct module *module;
-	uint32_t index;
 
 	if (number >= catalog->function_count)
 		return false;
 	module = owner_of_function(catalog, number);
-	index = number - module->first_function;
-	if (!module->traced_as[index]) {
-		const struct prepared_function *entry = &module->prepared.functions[index];
-		const char *name = prepared_name(&module->prepared, entry);
-		const struct trace_function record = {
-			.module = module->load.module,
-			.name = name ? native_write_text(catalog->writer, name, strlen(name))
-				     : NO_TEXT,
-			.address = entry->address,
-			.size = entry->size,
-		};
-
-		module->traced_as[index] = 1 + native_write_function(catalog->writer, &record);
-	}
-	*function = module->traced_as[index] - 1;
+	*function = traced_number(catalog, module, number - module->first_function);
 	return true;
+}
+
+int module_catalog_function_at(struct module_catalog *catalog, uint32_t number, uint64_t address,
+			       uint32_t *function)
+{
+	struct module *module =
+		number < arrlenu(catalog->modules) ? catalog->modules[number] : NULL;
+	int64_t index;
+
+	if (!module || !module->traced_as || module->is_armed)
+		return -EINVAL;
+	index = prepared_find(&module->prepared, address);
+	if (index >= 0 && !module->prepared.functions[index].name)
+		return -ENOENT;
+	if (index < 0 && hmgeti(module->unnamed, address) < 0)
+		hmput(module->unnamed, address,
+		      write_function(catalog, module,
+				     &(struct prepared_function){ .address = address }));
+	*function = index < 0 ? hmget(module->unnamed, address)
+			      : traced_number(catalog, module, (size_t)index);
+	return 0;
+}
+
+bool module_catalog_is_copy(const struct module_catalog *catalog, uint64_t inode)
+{
+	array_each(module, catalog->armed)
+		if ((*module)->prepared.inode == inode)
+			return true;
+	return false;
 }
 
 struct preparation_progress module_catalog_progress(const struct module_catalog *catalog)

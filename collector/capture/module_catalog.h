@@ -30,6 +30,13 @@ bool module_catalog_describe(const struct module_catalog *catalog, uint32_t numb
 /* Writes the function to the trace when it is first asked for. */
 bool module_catalog_function(struct module_catalog *catalog, uint32_t number, uint32_t *function);
 
+/* The same for compiled probes. Gives -ENOENT for a stub of another module's function. */
+int module_catalog_function_at(struct module_catalog *catalog, uint32_t module, uint64_t address,
+			       uint32_t *function);
+
+/* Whether this is the inode of an armed copy that has been handed out. */
+bool module_catalog_is_copy(const struct module_catalog *catalog, uint64_t inode);
+
 struct preparation_progress module_catalog_progress(const struct module_catalog *catalog);
 /* What is wrong with the cache, or NULL. */
 const char *module_catalog_notice(const struct module_catalog *catalog);

@@ -26,6 +26,7 @@ struct worker {
 	struct helper helper;
 	struct job job;
 	const struct cache *cache;
+	struct cache_name draft;
 	_Atomic uint32_t *percent; /* shared with the child */
 };
 
@@ -42,12 +43,12 @@ static int build(void *context)
 {
 	const struct worker *worker = context;
 	const struct job *job = &worker->job;
-	prepare_function *prepare = companion_load_preparer();
+	prepare_function *prepare = companion_load("prepare_module");
 
 	if (!prepare)
 		return ELIBACC;
-	return -cache_build_entry(worker->cache, prepare, job->fd, job->path, &job->identity,
-				  worker->percent);
+	return -cache_build_entry(worker->cache, &worker->draft, prepare, job->fd, job->path,
+				  &job->identity, worker->percent);
 }
 
 static int start_worker(struct worker *worker)
@@ -61,6 +62,7 @@ static int start_worker(struct worker *worker)
 		worker->percent = page;
 	}
 	*worker->percent = 0;
+	worker->draft = cache_new_draft();
 	return helper_start(&worker->helper, "onset-prepare",
 			    (const int[]){ worker->job.fd, worker->cache->fd, -1 }, build, worker);
 }
@@ -90,11 +92,10 @@ static void on_worker_exit(void *context, struct watch *watch)
 {
 	struct preparer *preparer = context;
 	struct worker *worker = WATCH_OWNER(watch, struct worker);
-	const int pid = worker->helper.pid;
 	const int status = helper_join(&worker->helper);
 
 	if (!WIFEXITED(status))
-		cache_discard_unfinished(worker->cache, pid);
+		cache_discard_draft(worker->cache, &worker->draft);
 	preparer->on_done(preparer->context, worker->job.subject,
 			  WIFEXITED(status) ? -WEXITSTATUS(status) : -ECANCELED);
 	start_jobs(preparer);
@@ -118,11 +119,11 @@ void preparer_free(struct preparer *preparer)
 {
 	for (int index = 0; index < MAX_WORKERS; index++) {
 		struct worker *worker = &preparer->workers[index];
-		const int pid = worker->helper.pid;
 
-		helper_kill(&worker->helper);
-		if (pid)
-			cache_discard_unfinished(worker->cache, pid);
+		if (worker->helper.pid) {
+			helper_kill(&worker->helper);
+			cache_discard_draft(worker->cache, &worker->draft);
+		}
 		if (worker->percent)
 			munmap((void *)worker->percent, sizeof(*worker->percent));
 	}

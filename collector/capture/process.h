@@ -18,6 +18,7 @@ struct process {
 	bool is_known_fork; /* its parent said so */
 	bool has_had_image;
 	bool has_written;      /* at least one image */
+	bool is_in_trace;      /* at least one image was from before its run's cut */
 	bool has_foreign_pids; /* it lives in another pid namespace */
 	bool is_queued;	       /* for the next round's snapshots and writing */
 	bool needs_reading;    /* in this round, for the sake of a child */
@@ -28,4 +29,5 @@ struct process {
 	bool has_status;
 	int status; /* as from waitpid */
 	uint64_t end_ns;
+	struct fault_totals totals;
 };

@@ -1,7 +1,9 @@
 #include "collector/capture/process_facts.h"
 
+#include "formats/containers.h"
 #include "shm/sys.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -40,6 +42,15 @@ struct mapping_query {
 enum {
 	STAT_STATE = 3,
 	STAT_PARENT = 4,
+	STAT_MINOR_FAULTS = 10,
+	STAT_CHILDREN_MINOR_FAULTS = 11,
+	STAT_MAJOR_FAULTS = 12,
+	STAT_CHILDREN_MAJOR_FAULTS = 13,
+	STAT_CHILDREN_USER_TIME = 16,
+	STAT_CHILDREN_SYSTEM_TIME = 17,
+	STAT_THREADS = 20,
+	STAT_START_TIME = 22,
+	STAT_EXIT_SIGNAL = 38,
 	STAT_EXIT_CODE = 52,
 };
 
@@ -151,6 +162,84 @@ int process_parent(int pid)
 	read_small_file(proc_path(pid, "stat").text, line, sizeof(line));
 	field = stat_field(line, STAT_PARENT);
 	return field ? (int)strtol(field, NULL, 10) : 0;
+}
+
+static uint64_t stat_number(const char *line, int number)
+{
+	return strtoull(stat_field(line, number), NULL, 10);
+}
+
+bool process_stat_read(int pid, struct process_stat *stat)
+{
+	char line[1536];
+
+	if (!read_small_file(proc_path(pid, "stat").text, line, sizeof(line)) ||
+	    !stat_field(line, STAT_EXIT_SIGNAL))
+		return false;
+	*stat = (struct process_stat){
+		.pid = pid,
+		.parent = (int)stat_number(line, STAT_PARENT),
+		.state = *stat_field(line, STAT_STATE),
+		.exit_signal = (int)stat_number(line, STAT_EXIT_SIGNAL),
+		.threads = stat_number(line, STAT_THREADS),
+		.start_ticks = stat_number(line, STAT_START_TIME),
+		.minor_faults = stat_number(line, STAT_MINOR_FAULTS),
+		.major_faults = stat_number(line, STAT_MAJOR_FAULTS),
+		.children_minor_faults = stat_number(line, STAT_CHILDREN_MINOR_FAULTS),
+		.children_major_faults = stat_number(line, STAT_CHILDREN_MAJOR_FAULTS),
+		.children_user_ticks = stat_number(line, STAT_CHILDREN_USER_TIME),
+		.children_system_ticks = stat_number(line, STAT_CHILDREN_SYSTEM_TIME),
+	};
+	return true;
+}
+
+struct process_stat *process_stat_scan(void)
+{
+	DIR *folder = opendir("/proc");
+	struct process_stat *all = NULL, stat;
+
+	for (const struct dirent *item; folder && (item = readdir(folder));) {
+		const int pid = (int)strtol(item->d_name, NULL, 10);
+
+		if (pid > 0 && process_stat_read(pid, &stat))
+			arrput(all, stat);
+	}
+	if (folder)
+		closedir(folder);
+	return all;
+}
+
+static char *find_entry(int pid, const char *name, int delimiter, const char *prefix)
+{
+	FILE *file = fopen(proc_path(pid, name).text, "re");
+	bool found = false;
+	char *entry = NULL;
+	size_t size = 0;
+
+	while (file && !found && getdelim(&entry, &size, delimiter, file) > 0)
+		found = !strncmp(entry, prefix, strlen(prefix));
+	if (file)
+		fclose(file);
+	if (found)
+		return entry;
+	free(entry);
+	return NULL;
+}
+
+bool process_read_number(int pid, const char *file, const char *label, uint64_t *number)
+{
+	char *line = find_entry(pid, file, '\n', label);
+
+	if (!line)
+		return false;
+	*number = strtoull(line + strlen(label), NULL, 10);
+	free(line);
+	return true;
+}
+
+char *process_environment_entry(int pid, const char *prefix)
+{
+	return find_entry(pid, "environ", '\0', prefix);
 }
 
 static bool is_traced(int pid)

@@ -23,6 +23,26 @@ bool process_exit_status(int pid, int pidfd, int *status);
 /* 0 if unknown. */
 int process_parent(int pid);
 
+/* From /proc/PID/stat. The children are those that it has waited for. */
+struct process_stat {
+	int pid, parent;
+	char state;
+	int exit_signal;
+	uint64_t threads;
+	uint64_t start_ticks;
+	uint64_t minor_faults, major_faults;
+	uint64_t children_minor_faults, children_major_faults;
+	uint64_t children_user_ticks, children_system_ticks;
+};
+
+bool process_stat_read(int pid, struct process_stat *stat);
+/* Every process that /proc shows, as an array. */
+struct process_stat *process_stat_scan(void);
+/* The number after `label` in a file such as "status" or "io". */
+bool process_read_number(int pid, const char *file, const char *label, uint64_t *number);
+/* The first entry of its initial environment that starts with `prefix`, or NULL. Free it. */
+char *process_environment_entry(int pid, const char *prefix);
+
 /* A look at a process that is waiting for its modules. One serves all of its requests. */
 struct process_view {
 	int pid;

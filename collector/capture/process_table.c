@@ -75,10 +75,24 @@ void process_table_remove(struct process_table *table, struct process *process)
 	free_process(process);
 }
 
-void process_table_seek_status(struct process *process)
+void process_read_totals(struct process *process, bool is_at_cut)
+{
+	const uint64_t read_ns = monotonic_ns();
+	struct process_stat stat;
+
+	if (process->totals.source != TOTALS_AT_CUT && process_stat_read(process->pid, &stat))
+		process->totals =
+			(struct fault_totals){ is_at_cut ? TOTALS_AT_CUT : TOTALS_FROM_PROC,
+					       stat.minor_faults, stat.major_faults, read_ns };
+}
+
+void process_table_seek_status(const struct process_table *table, struct process *process)
 {
 	if (process->has_status)
 		return;
+	/* Only our own child is sure to be there until we have looked. */
+	if (process->is_root && table->wants_totals)
+		process_read_totals(process, false);
 	if (process->is_root)
 		process->has_status = waitpid(process->pid, &process->status, WNOHANG) > 0;
 	else if (process->watch.fd >= 0)
@@ -91,7 +105,7 @@ static void end_process(struct process_table *table, struct process *process)
 	if (!process->has_ended)
 		process->end_ns = monotonic_ns();
 	process->has_ended = true;
-	process_table_seek_status(process);
+	process_table_seek_status(table, process);
 	process_table_enqueue(table, process);
 }
 
@@ -267,6 +281,7 @@ static struct process *find_child(struct process_table *table, const struct proc
 				  const struct child_event *event)
 {
 	struct process *child = process_table_find(table, event->pid);
+	const bool is_reaped = event->kind == CHILD_REAPED || event->kind == CHILD_COUNTED;
 	uint32_t removed_at;
 	uint64_t earliest_ns;
 
@@ -276,11 +291,10 @@ static struct process *find_child(struct process_table *table, const struct proc
 	 * after the event is this child. A wait can come long after that, so it must allow for
 	 * more. */
 	removed_at = table->removed_at[event->pid];
-	earliest_ns = event->kind == CHILD_REAPED ? parent->noticed_ns : event->time_ns;
+	earliest_ns = is_reaped ? parent->noticed_ns : event->time_ns;
 	if (removed_at && (int32_t)(removed_at - coarse_time(earliest_ns)) >= 0)
 		return NULL;
-	child = add_process(table, event->pid,
-			    event->kind == CHILD_REAPED ? -ESRCH : pidfd_of_pid(event->pid));
+	child = add_process(table, event->pid, is_reaped ? -ESRCH : pidfd_of_pid(event->pid));
 	set_run(table, child, parent->run);
 	child->noticed_ns = event->time_ns;
 	child->family = parent->family;
@@ -294,6 +308,10 @@ static void learn_of_child(struct process_table *table, const struct process *pa
 
 	if (!child || child->is_root)
 		return;
+	if (event->kind == CHILD_COUNTED) {
+		child->totals = child->totals.source ? child->totals : event->totals;
+		return;
+	}
 	if (event->kind != CHILD_REAPED || !child->ppid)
 		child->ppid = parent->pid;
 	child->is_known_fork |= event->kind == CHILD_FORKED;
@@ -379,7 +397,7 @@ void process_table_poll(struct process_table *table, bool all)
 		if (process->has_ended || (process->watch.fd >= 0 && !all))
 			continue;
 		if (process->watch.fd < 0 && process->is_root)
-			process_table_seek_status(process);
+			process_table_seek_status(table, process);
 		if (process->watch.fd >= 0
 			    ? pidfd_has_ended(process->watch.fd)
 			    : process->has_status || (kill(process->pid, 0) && errno == ESRCH))

@@ -21,6 +21,7 @@ struct process_table {
 	} * by_pid;
 	uint32_t *removed_at; /* for each pid: when a process with it was last written, or 0 */
 	size_t pidfd_budget;  /* processes beyond this many are polled */
+	bool wants_totals;    /* of page faults */
 };
 
 void process_table_init(struct process_table *table, struct event_loop *loop,
@@ -44,4 +45,6 @@ void process_table_learn(struct process_table *table, struct image *image);
 /* Finds the ends that no watch will report; with `all`, also those that one has yet to. */
 void process_table_poll(struct process_table *table, bool all);
 /* Asks again for the status of a process that has ended. */
-void process_table_seek_status(struct process *process);
+void process_table_seek_status(const struct process_table *table, struct process *process);
+/* From /proc, so the pid must still be the process's. Those from its run's cut stay. */
+void process_read_totals(struct process *process, bool is_at_cut);

@@ -66,6 +66,11 @@ const char *note_text(uint32_t note)
 				       "not reach the collector",
 		[NOTE_SHARED_WITH_CHILD] =
 			"a child runs in its memory, and takes first calls from it",
+		[NOTE_RESET_INEXACT] =
+			"onset_reset is not exact: in armed modules, what was called before it is "
+			"not seen again. Build with -finstrument-functions",
+		[NOTE_COMPILED_CALLS_LOST] = "its compiled probes lacked memory, or missed calls "
+					     "before the constructors",
 		[NOTE_TOO_MANY_MODULES] = "modules not traced, for lack of room in the probe",
 	};
 

@@ -14,4 +14,8 @@ const char *note_text(uint32_t note);
 #define NOTE_POOL_DAMAGED "a process wrote over the pool, so others may be missing"
 #define NOTE_RING_DAMAGED "its ring was overwritten, so an unknown number of events is lost"
 #define NOTE_LINKED_ONLY                                                                           \
-	"no first calls: the probe cannot be preloaded into it, so only marks are recorded"
+	"no first calls: the probe cannot be preloaded into it. Build it with "                    \
+	"-finstrument-functions"
+#define NOTE_FAULTS_UNSEEN                                                                         \
+	"no page faults were sampled in it: the kernel hides setuid and unreadable programs"
+#define REASON_ONLY_FAULTS "the probe never entered it; only its page faults were seen"

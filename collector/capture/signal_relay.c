@@ -75,6 +75,31 @@ int signal_relay_open(struct signal_relay *relay, struct event_loop *loop, signa
 	return 0;
 }
 
+static void change_mask(struct signal_relay *relay, int how, int signal)
+{
+	sigset_t one;
+
+	sigemptyset(&one);
+	sigaddset(&one, signal);
+	signalfd(relay->watch.fd, &relay->signals, 0);
+	sigprocmask(how, &one, NULL);
+}
+
+void signal_relay_take(struct signal_relay *relay, int signal)
+{
+	sigaddset(&relay->signals, signal);
+	change_mask(relay, SIG_BLOCK, signal);
+}
+
+bool signal_relay_give_back(struct signal_relay *relay, int signal)
+{
+	if (!sigismember(&relay->signals, signal))
+		return false;
+	sigdelset(&relay->signals, signal);
+	change_mask(relay, SIG_UNBLOCK, signal);
+	return true;
+}
+
 void signal_relay_start_witness(struct signal_relay *relay)
 {
 	/* Someone may stop the witness alone. */
@@ -94,4 +119,11 @@ void signal_relay_close(struct signal_relay *relay)
 	sys_close(relay->sockets[0]);
 	sys_close(relay->sockets[1]);
 	sys_close(relay->watch.fd);
+}
+
+bool signal_is_ignored(int signal)
+{
+	struct sigaction action;
+
+	return !sigaction(signal, NULL, &action) && action.sa_handler == SIG_IGN;
 }

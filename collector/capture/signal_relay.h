@@ -29,7 +29,13 @@ struct signal_relay {
 
 int signal_relay_open(struct signal_relay *relay, struct event_loop *loop, signal_handler *handler,
 		      void *context, struct error *error);
+/* Relays one more signal. The witness knows only of those that were taken when it started. */
+void signal_relay_take(struct signal_relay *relay, int signal);
+/* Undoes that, and returns whether it was taken. If the signal is pending, it acts now. */
+bool signal_relay_give_back(struct signal_relay *relay, int signal);
 /* Best called once the command runs, which it would otherwise delay. */
 void signal_relay_start_witness(struct signal_relay *relay);
 /* The signals stay blocked. */
 void signal_relay_close(struct signal_relay *relay);
+
+bool signal_is_ignored(int signal);

@@ -1,83 +1,122 @@
 #include "collector/cli/command.h"
 
+#include "collector/cli/choices.h"
+#include "collector/cli/help.h"
 #include "collector/report/text.h"
 #include "formats/containers.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#define PREFIX "onset: "
+#define NEXT_STEP "; next: "
+
 static const struct command *running;
+/* The option that the command is looking at, or NULL. */
+static const struct option *current_option;
 
-static void print_message(const char *label, const char *format, va_list arguments)
+static void print_line(const char *label, enum colour colour, char *text)
 {
-	struct error line;
+	const size_t columns = terminal_columns(STDERR_FILENO);
+	char *next_step = strstr(text, NEXT_STEP);
 
-	vsnprintf(line.message, sizeof(line.message), format, arguments);
-	fprintf(stderr, "onset: %s", label);
-	text_print(stderr, line.message);
-	fputc('\n', stderr);
+	print_coloured(stderr, colour, label);
+	/* The command to try next gets a line of its own, from which it can be copied. */
+	if (next_step && strlen(label) + text_width(text) > columns)
+		*next_step = '\0';
+	text_print_hanging(stderr, strlen(label), text, columns);
+	if (next_step && !*next_step)
+		text_print_wrapped(stderr, PREFIX, next_step + strlen("; "), columns);
+}
+
+#define PRINT_MESSAGE(label, colour, format)                                                       \
+	do {                                                                                       \
+		struct error line;                                                                 \
+		va_list arguments;                                                                 \
+                                                                                                   \
+		va_start(arguments, format);                                                       \
+		vsnprintf(line.message, sizeof(line.message), format, arguments);                  \
+		va_end(arguments);                                                                 \
+		print_line(label, colour, line.message);                                           \
+	} while (0)
+
+/* A failed write does not tell why later on, so this asks the pipe. */
+static bool reader_has_left(void)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO };
+
+	return poll(&output, 1, 0) == 1 && output.revents & (POLLERR | POLLHUP);
 }
 
 void tell(const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	print_message("", format, arguments);
-	va_end(arguments);
+	/* Where SIGPIPE is ignored, the command outlives its output, and has no more to add. */
+	if (!ferror(stdout) || !reader_has_left())
+		PRINT_MESSAGE(PREFIX, COLOUR_NONE, format);
 }
 
 void warn_user(const char *format, ...)
 {
-	va_list arguments;
+	PRINT_MESSAGE(PREFIX "warning: ", COLOUR_YELLOW, format);
+}
 
-	va_start(arguments, format);
-	print_message("warning: ", format, arguments);
-	va_end(arguments);
+__attribute__((format(printf, 1, 2))) static void tell_error(const char *format, ...)
+{
+	PRINT_MESSAGE(PREFIX "error: ", COLOUR_RED, format);
 }
 
 int report_error(const struct error *error)
 {
-	tell("error: %s", error->message);
-	return running && running->wraps_a_command ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
+	const bool wraps_a_command = running && running->wraps_a_command;
+
+	/* This is an output file that is really standard output, as with -o /dev/stdout. */
+	if (!wraps_a_command && strstr(error->message, strerror(EPIPE)) && reader_has_left())
+		return EXIT_SUCCESS;
+	tell_error("%s", error->message);
+	return wraps_a_command ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
 }
 
 void exit_for_usage(const char *format, ...)
 {
+	const char *const *choices =
+		current_option ? choices_of(running->name, current_option->name) : NULL;
+	struct error mistake;
 	va_list arguments;
 
 	va_start(arguments, format);
-	print_message("error: ", format, arguments);
+	vsnprintf(mistake.message, sizeof(mistake.message), format, arguments);
 	va_end(arguments);
+	tell_error("%s%s", mistake.message,
+		   choices && optarg ? choices_nearest(choices, optarg).question : "");
 	tell("see `onset %s%s--help`", running ? running->name : "", running ? " " : "");
 	exit(running && running->wraps_a_command ? EXIT_OWN_FAILURE : EXIT_BAD_USAGE);
 }
 
+/* The other messages need memory to be wrapped. */
 static void exit_for_memory(void)
 {
-	static const struct error error = {
-		"out of memory. Raise `ulimit -v`, or work on fewer traces "
-		"at a time."
-	};
-
-	_exit(report_error(&error));
+	fputs(PREFIX
+	      "error: out of memory. Raise `ulimit -v`, or work on fewer traces at a time.\n",
+	      stderr);
+	_exit(running->wraps_a_command ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT);
 }
 
-static int flush_output(int status)
+int flush_output(int status)
 {
+	const bool is_written = !fflush(stdout) && !ferror(stdout);
+	const int code = errno;
 	struct error error;
 
-	if (!fflush(stdout) && !ferror(stdout))
+	if (is_written || reader_has_left())
 		return status;
-	/* The reader has seen all that it wants. */
-	if (errno == EPIPE)
-		return status;
-	error_from_file(&error, errno, "standard output", "write");
+	error_from_file(&error, code, "standard output", "write");
 	return report_error(&error);
 }
 
@@ -88,22 +127,55 @@ int command_run(const struct command *command, int count, char **arguments)
 	return flush_output(command->run(count, arguments));
 }
 
+static const struct option *find_option(int value)
+{
+	for (const struct option *option = running->long_options; option->name; option++)
+		if (option->val == value)
+			return option;
+	return NULL;
+}
+
+/* `rest` starts where getopt did, which may have passed over some operands since. */
+__attribute__((noreturn)) static void exit_for_unknown_option(char **rest)
+{
+	const char *word, *name;
+	struct nearest nearest;
+	bool is_long;
+	int length;
+
+	while (rest[1] && (rest[0][0] != '-' || !rest[0][1]))
+		rest++;
+	word = *rest;
+	is_long = word[1] == '-' || !optopt || optopt > UCHAR_MAX;
+	name = word + strspn(word, "-");
+	length = (int)strcspn(word, "=");
+	if (is_long && optopt && word[length] && find_option(optopt))
+		exit_for_usage("--%s takes no value", find_option(optopt)->name);
+	nearest = nearest_to(name, strcspn(name, "="));
+	for (const struct option *option = running->long_options; option->name; option++)
+		nearest_consider(&nearest, "--", option->name);
+	/* A word such as -json was meant as one option, and not as four. */
+	if (is_long || (name[1] && *nearest.question) || !isgraph(optopt & 0xff))
+		exit_for_usage("%s has no option %.*s%s", running->name, length, word,
+			       nearest.question);
+	exit_for_usage("%s has no option -%c%s", running->name, optopt, nearest.question);
+}
+
 int next_option(int count, char **arguments)
 {
-	const int option =
-		getopt_long(count, arguments, running->short_options, running->long_options, NULL);
+	const int start = optind ?: 1;
+	const int option = (running->takes_llvm_flags ? getopt_long_only : getopt_long)(
+		count, arguments, running->short_options, running->long_options, NULL);
 
+	current_option = find_option(option);
 	if (option == 'h') {
-		fputs(running->help, stdout);
+		help_print(stdout, running->help);
 		exit(flush_output(EXIT_SUCCESS));
 	}
 	if (option == ':')
 		exit_for_usage("%s needs a value", arguments[optind - 1]);
-	if (option == '?' && isgraph(optopt & 0xff) && optopt < 128 &&
-	    strncmp(arguments[optind - 1], "--", 2) != 0)
-		exit_for_usage("%s has no option -%c", running->name, optopt);
 	if (option == '?')
-		exit_for_usage("%s has no option %s", running->name, arguments[optind - 1]);
+		exit_for_unknown_option(arguments + start);
 	return option;
 }
 
@@ -145,4 +217,18 @@ size_t terminal_columns(int fd)
 	if (ioctl(fd, TIOCGWINSZ, &size))
 		return SIZE_MAX;
 	return size.ws_col ?: 80;
+}
+
+bool terminal_is_capable(int fd)
+{
+	return isatty(fd) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+}
+
+void print_coloured(FILE *output, enum colour colour, const char *text)
+{
+	if (colour == COLOUR_NONE || *(getenv("NO_COLOR") ?: "") ||
+	    !terminal_is_capable(fileno(output)))
+		fputs(text, output);
+	else
+		fprintf(output, "\033[%dm%s\033[%dm", colour, text, COLOUR_NONE);
 }

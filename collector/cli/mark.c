@@ -1,8 +1,10 @@
+#include "collector/capture/mark_watch.h"
 #include "collector/cli/command.h"
 #include "shm/services.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static int run(int count, char **arguments)
 {
@@ -14,6 +16,8 @@ static int run(int count, char **arguments)
 		exit_for_usage("mark takes one name");
 	if (probe)
 		probe->mark(arguments[optind]);
+	else
+		mark_watch_tell(arguments[optind], environ);
 	return EXIT_SUCCESS;
 }
 

@@ -1,126 +1,290 @@
-#include "collector/analysis/order.h"
-
 #include "collector/analysis/module_choice.h"
-#include "collector/analysis/page_count.h"
 #include "collector/cli/command.h"
+#include "collector/cli/destination.h"
 #include "collector/cli/inputs.h"
+#include "collector/cli/order_summary.h"
+#include "collector/link/machine.h"
+#include "collector/order/order_file.h"
 #include "collector/report/text.h"
 #include "formats/output_file.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 enum {
 	OPTION_MODULE = 256,
-	/* Read-ahead fetches this much in a few reads, in whatever order it is. */
-	SMALL_CODE_BYTES = 2 << 20,
+	OPTION_AGAINST,
+	OPTION_LINKER,
+	OPTION_LINK_MAP,
+	OPTION_TEST_TRACES,
+	OPTION_READ_AHEAD,
 };
 
-static int write_order(const char *path, const struct trace_set *set, text_id *names,
-		       struct error *error)
+struct options {
+	const char *output, *against, *map_path;
+	char *pattern;
+	enum linker linker;
+	uint64_t test_count;
+	uint64_t read_ahead_bytes; /* 0 for the machine's */
+	bool is_verbose;
+};
+
+struct job {
+	struct options options;
+	struct trace_set set;
+	struct module_choice choice;
+	struct link_map map;
+	struct subject subject;
+	const char *path; /* of the program */
+	size_t training_count;
+	struct order order;
+};
+
+static enum linker option_linker(void)
 {
+	if (!strcmp(optarg, linker_name(LINKER_MOLD)))
+		exit_for_usage("mold has no option that orders functions. Link with lld, gold or "
+			       "GNU ld (bfd).");
+	for (enum linker linker = 0; linker < LINKER_COUNT; linker++)
+		if (!strcmp(optarg, linker_name(linker)))
+			return linker;
+	exit_for_usage("--linker takes lld, gold or bfd (GNU ld), not \"%s\"", optarg);
+}
+
+static void parse_options(int count, char **arguments, struct options *options)
+{
+	for (int option; (option = next_option(count, arguments)) != -1;) {
+		if (option == 'o') {
+			options->output = optarg;
+		} else if (option == 'v') {
+			options->is_verbose = true;
+		} else if (option == OPTION_AGAINST) {
+			options->against = optarg;
+		} else if (option == OPTION_LINKER) {
+			options->linker = option_linker();
+		} else if (option == OPTION_LINK_MAP) {
+			options->map_path = optarg;
+		} else if (option == OPTION_TEST_TRACES) {
+			options->test_count = option_number("--num-test-traces", 0, UINT32_MAX);
+		} else if (option == OPTION_READ_AHEAD) {
+			options->read_ahead_bytes = option_number("--read-ahead", 4, 1 << 20) << 10;
+		} else {
+			free(options->pattern);
+			options->pattern = option_module_pattern();
+		}
+	}
+}
+
+/* Whether one of the recorded paths still has a build that was recorded. */
+static bool find_recorded_program(struct job *job, struct program *program)
+{
+	struct {
+		text_id key;
+	} *tried = NULL;
+	bool found = false;
+
+	array_each(place, job->set.modules) {
+		struct error unused;
+
+		if (found || !job->choice.is_chosen[place - job->set.modules] ||
+		    !place->code_size || hmgeti(tried, place->path) >= 0)
+			continue;
+		hmputs(tried, (__typeof__(*tried)){ place->path });
+		if (!machine_read_program(trace_text(&job->set, place->path), program, &unused))
+			array_each(build, job->set.modules)
+				found |= job->choice.is_chosen[build - job->set.modules] &&
+					 subject_is_same_build(&job->set, build, program);
+		/* One that has been stripped since knows less than the traces do. */
+		found = found && program->has_symbol_table;
+		if (found)
+			job->path = trace_text(&job->set, place->path);
+		else
+			program_free(program);
+	}
+	hmfree(tried);
+	return found;
+}
+
+static int find_subject(struct job *job, struct error *error)
+{
+	const char *against = job->options.against;
+	struct program program = { 0 };
+	int result;
+
+	job->path = against ?: trace_text(&job->set, job->choice.example->path);
+	if (!against && !find_recorded_program(job, &program)) {
+		subject_from_traces(&job->subject, &job->set, job->choice.is_chosen);
+		return 0;
+	}
+	result = against ? machine_read_program(against, &program, error) : 0;
+	result = result ?: machine_find_unarmed(job->path, &program, error);
+	if (!result)
+		subject_from_program(&job->subject, &job->set, job->choice.is_chosen, &program);
+	program_free(&program);
+	return result;
+}
+
+static int make_order(struct job *job, struct error *error)
+{
+	const struct subject *subject = &job->subject;
+	const size_t count = arrlenu(subject->start_ups);
+
+	if (job->options.test_count && job->options.test_count >= count)
+		return error_set(error, EINVAL,
+				 "--num-test-traces must be smaller than the total number of "
+				 "traces, which is %s.",
+				 format_count(count).text);
+	if (job->options.against || subject->counts.missing || subject->counts.nameless)
+		summarise_matches(&job->set, subject, job->path, job->options.is_verbose);
+	job->training_count = count - job->options.test_count;
+	order_make(&job->order, subject, job->training_count,
+		   job->options.map_path ? &job->map : NULL, job->options.linker);
+	if (job->order.called)
+		return 0;
+	if (job->options.against && subject->program.has_symbol_table)
+		return error_set(error, ENODATA,
+				 "%s: it has none of the called functions. Name a build of the "
+				 "recorded program, or pick a library's traces with --module.",
+				 job->path);
+	return error_set(error, ENODATA,
+			 "%s: no called function has a symbol, so a linker could not find them. "
+			 "Record the unstripped binary, install its debug file, or name either "
+			 "with --against.",
+			 job->path);
+}
+
+/* A slip such as `-o app` must cost neither a trace, nor the program or its map. */
+static int check_output(const struct job *job, char *const *traces, int count, struct error *error)
+{
+	const char *path = job->options.output;
+	int result;
+
+	if (!path)
+		return 0;
+	result = destination_check(path, traces, count, error);
+	result = result ?: destination_spare_input(path, job->path, error);
+	return result ?: destination_spare_input(path, job->options.map_path, error);
+}
+
+static int write_order(const struct job *job, struct error *error)
+{
+	const char *path = job->options.output;
 	struct output_file output;
 	uint8_t *text = NULL;
-	int result = 0;
+	int result;
 
-	array_each(name, names) {
-		bytes_put(&text, trace_text(set, *name), strlen(trace_text(set, *name)));
-		arrput(text, '\n');
+	if (job->options.test_count) {
+		char *line = memory_format(
+			"# Total area under the page fault curve: %e\n",
+			(double)order_area(&job->order,
+					   job->subject.start_ups + job->training_count,
+					   job->options.test_count));
+
+		bytes_put(&text, line, strlen(line));
+		free(line);
 	}
-	if (!path || !strcmp(path, "-"))
-		fwrite(text, 1, arrlenu(text), stdout);
-	else
+	order_file_write(&text, &job->order, &job->subject.program);
+	if (!path || !strcmp(path, "-")) {
+		result = write_fully(STDOUT_FILENO, text, arrlenu(text));
+		result = result ? error_from_file(error, -result, "standard output", "write") : 0;
+	} else {
 		result = output_open(&output, path, OUTPUT_REPLACE, error)
 				 ?: output_close(&output,
 						 output_write(&output, text, arrlenu(text), error),
 						 error);
+	}
 	arrfree(text);
 	return result;
 }
 
-static struct short_text format_pages(double pages)
+static struct read_ahead read_ahead_of(const struct job *job)
 {
-	return format_count((uint64_t)(pages * 2 + 1) / 2);
+	struct read_ahead read_ahead = machine_read_ahead(job->path);
+
+	read_ahead.bytes = job->options.read_ahead_bytes ?: read_ahead.bytes;
+	return read_ahead;
 }
 
-static void summarise(const struct trace_set *set, const struct trace_module *module,
-		      struct start_up *start_ups, text_id *names)
+static void predict(const struct job *job, size_t first, size_t count, const char *whose)
 {
-	const struct page_counts pages = pages_count(set, start_ups, names);
+	const struct program *program = &job->subject.program;
+	const struct start_up *start_ups = job->subject.start_ups + first;
+	uint64_t *addresses = order_addresses(&job->order, program);
+	struct cost_comparison costs = { .read_ahead = read_ahead_of(job) };
 
-	fflush(stdout);
-	tell("ordered %s of %s from %s",
-	     format_amount(arrlenu(names), "function", "functions").text,
-	     trace_text(set, module->path),
-	     format_amount(arrlenu(start_ups), "trace", "traces").text);
-	tell("4 KiB pages of code touched by a mean start-up: %s before, %s after (floor %s)",
-	     format_pages(pages.before).text, format_pages(pages.after).text,
-	     format_pages(pages.floor).text);
-	if (pages.unplaced)
-		warn_user("%s no symbol, and cannot be ordered. Record the unstripped binary, or "
-			  "install "
-			  "its debug file.",
-			  format_amount(pages.unplaced, "called function has",
-					"called functions have")
-				  .text);
-	if (trace_lost_events(set))
-		warn_user("the traces lost %s, so the order may lack functions. See `onset show`.",
-			  format_amount(trace_lost_events(set), "event", "events").text);
-	if (module->code_size < SMALL_CODE_BYTES)
-		tell("with only %s KiB of code, ordering is unlikely to pay: the kernel reads most "
-		     "of "
-		     "it either way",
-		     format_count((module->code_size + 1023) >> 10).text);
-	else
-		tell("next: link objects built with -ffunction-sections, using -fuse-ld=lld "
-		     "-Wl,--symbol-ordering-file=FILE");
+	costs.before = paging_cost(program, NULL, start_ups, count, costs.read_ahead);
+	costs.after = paging_cost(program, addresses, start_ups, count, costs.read_ahead);
+	costs.floor = paging_floor(program, start_ups, count, costs.read_ahead);
+	summarise_costs(&costs, whose);
+	free(addresses);
 }
 
-static int order_module(const struct trace_set *set, const struct module_choice *choice,
-			const char *path, struct error *error)
+static void warn_of_guesses(const struct job *job)
 {
-	struct start_up *start_ups = start_ups_collect(set, choice->is_chosen);
-	text_id *names = order_by_groups(set, start_ups);
-	int result;
+	const struct options *options = &job->options;
 
-	if (names)
-		result = write_order(path, set, names, error);
-	else
-		result = error_set(
-			error, ENODATA,
-			"%s: no called function has a symbol, so a linker could not find them. "
-			"Record the unstripped binary, or install its debug file.",
-			trace_text(set, choice->example->path));
-	if (!result)
-		summarise(set, choice->example, start_ups, names);
-	arrfree(names);
-	start_ups_free(start_ups);
-	return result;
+	if (!job->subject.has_sizes)
+		tell("LLVM's profiles have no sizes or addresses. Name the program with --against, "
+		     "to use those, place untraced functions and predict faults.");
+	else if (!job->subject.is_whole)
+		tell("%s is gone, changed or stripped, so only the traced functions are placed. "
+		     "Name a build with --against, to place untraced and likely ones too.",
+		     job->path);
+	if (job->order.pieces.map_is_foreign && job->subject.has_sizes)
+		warn_user("%s: its addresses are not those of %s, so only its section names are "
+			  "used. Name the program of that link with --against.",
+			  options->map_path, job->path);
+	if (options->linker != LINKER_LLD && !options->map_path)
+		warn_user("section names are guessed from symbols, which misses some. Link with "
+			  "-Wl,-Map=FILE and pass that as --link-map, or use `onset link`.");
+}
+
+static void summarise(const struct job *job)
+{
+	const struct options *options = &job->options;
+	/* A debug file has no code. */
+	const uint64_t code_size = job->subject.program.code_size ?: job->choice.example->code_size;
+	bool cannot_work;
+
+	summarise_order(&job->order, job->path, job->training_count);
+	if (job->subject.has_sizes)
+		predict(job, 0, job->training_count, "a mean start-up");
+	if (job->subject.has_sizes && options->test_count)
+		predict(job, job->training_count, options->test_count, "a mean withheld start-up");
+	warn_of_guesses(job);
+	cannot_work = summarise_obstacles(&job->set, &job->subject, &job->order, options->map_path);
+	if (summarise_worth(code_size, read_ahead_of(job)) && !cannot_work)
+		tell("next: link objects built with -ffunction-sections, using -fuse-ld=%s "
+		     "-Wl,%s%s",
+		     linker_name(options->linker), order_file_option(options->linker),
+		     options->output && strcmp(options->output, "-") != 0 ? options->output
+									  : "FILE");
 }
 
 static int run(int count, char **arguments)
 {
-	struct module_choice choice = { 0 };
-	const char *path = NULL;
-	char *pattern = NULL;
-	struct trace_set set;
+	struct job job = { 0 };
 	struct error error;
 	int result;
 
-	for (int option; (option = next_option(count, arguments)) != -1;) {
-		if (option == 'o') {
-			path = optarg;
-		} else {
-			free(pattern);
-			pattern = option_module_pattern();
-		}
-	}
-	trace_set_init(&set);
-	result = inputs_read(arguments + optind, count - optind, READ_ALL, &set, &error) ?:
-		 module_choose(&set, pattern, &choice, &error)				 ?:
-			 order_module(&set, &choice, path, &error);
-	free(choice.is_chosen);
-	free(pattern);
-	trace_set_free(&set);
+	parse_options(count, arguments, &job.options);
+	trace_set_init(&job.set);
+	result = inputs_read(arguments + optind, count - optind, READ_ALL, &job.set, &error);
+	result = result ?: module_choose(&job.set, job.options.pattern, &job.choice, &error);
+	if (!result && job.options.map_path)
+		result = link_map_read(job.options.map_path, &job.map, &error);
+	result = result ?: find_subject(&job, &error);
+	result = result ?: check_output(&job, arguments + optind, count - optind, &error);
+	result = result ?: make_order(&job, &error);
+	result = result ?: write_order(&job, &error);
+	if (!result)
+		summarise(&job);
+	order_free(&job.order);
+	subject_free(&job.subject);
+	link_map_free(&job.map);
+	free(job.choice.is_chosen);
+	free(job.options.pattern);
+	trace_set_free(&job.set);
 	return result ? report_error(&error) : EXIT_SUCCESS;
 }
 
@@ -129,21 +293,34 @@ const struct command order_command = {
 	.summary = "write a function order for the linker",
 	.help = "usage: onset order [OPTIONS] [FILE...]\n"
 		"\n"
-		"Writes one binary's called functions, in an order that packs its start-ups into\n"
-		"few pages, for lld's --symbol-ordering-file. The summary goes to standard error.\n"
+		"Writes an order of one binary's functions that lets its start-ups read little of\n"
+		"it. The summary goes to standard error. `onset link` does this and links too.\n"
 		"\n"
 		"  -o, --output FILE    where to write (default: standard output)\n"
 		"  --module GLOB        the executable or library, by base name or whole path;\n"
 		"                       needed if the traces come from several executables\n"
+		"  --against ELF        order another build, or the unstripped twin of this one\n"
+		"  --linker NAME        lld (the default), gold, or bfd for GNU ld\n"
+		"  --link-map FILE      the binary's -Wl,-Map file, for the names of its sections\n"
+		"  --num-test-traces N  withhold the last N traces, and score the order on them\n"
+		"  --read-ahead KIB     for the predicted faults (default: that of the disk)\n"
+		"  -v, --verbose        list every function that the binary lacks\n"
 		"\n"
 		"example:\n"
 		"  onset order all.onset --module app > app.order\n"
 		"  c++ -fuse-ld=lld -Wl,--symbol-ordering-file=app.order *.o -o app\n",
-	.short_options = ":ho:",
+	.short_options = ":ho:v",
 	.long_options =
-		(const struct option[]){ { "output", required_argument, NULL, 'o' },
-					 { "module", required_argument, NULL, OPTION_MODULE },
-					 HELP_OPTION,
-					 { 0 } },
+		(const struct option[]){
+			{ "output", required_argument, NULL, 'o' },
+			{ "module", required_argument, NULL, OPTION_MODULE },
+			{ "against", required_argument, NULL, OPTION_AGAINST },
+			{ "linker", required_argument, NULL, OPTION_LINKER },
+			{ "link-map", required_argument, NULL, OPTION_LINK_MAP },
+			{ "num-test-traces", required_argument, NULL, OPTION_TEST_TRACES },
+			{ "read-ahead", required_argument, NULL, OPTION_READ_AHEAD },
+			{ "verbose", no_argument, NULL, 'v' },
+			HELP_OPTION,
+			{ 0 } },
 	.run = run,
 };

@@ -15,13 +15,10 @@
 
 void progress_init(struct progress_line *line, bool is_wanted)
 {
-	const char *terminal = getenv("TERM");
-
 	*line = (struct progress_line){
 		.start_ns = monotonic_ns(),
 		.next_draw_ns = monotonic_ns() + FIRST_DRAW,
-		.is_enabled = is_wanted && isatty(STDERR_FILENO) &&
-			      !(terminal && !strcmp(terminal, "dumb")),
+		.is_enabled = is_wanted && terminal_is_capable(STDERR_FILENO),
 	};
 }
 
@@ -66,9 +63,8 @@ static bool is_in_background(void)
 	return foreground > 0 && foreground != getpgrp();
 }
 
-void progress_update(void *context, const struct batch_progress *progress)
+void progress_update(struct progress_line *line, const struct batch_progress *progress)
 {
-	struct progress_line *line = context;
 	const uint64_t now_ns = line->is_enabled ? monotonic_ns() : 0;
 	const bool is_preparing =
 		progress->preparing.path && now_ns >= progress->preparing.since_ns + FIRST_DRAW;

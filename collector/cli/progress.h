@@ -10,6 +10,6 @@ struct progress_line {
 };
 
 void progress_init(struct progress_line *line, bool is_wanted);
-/* A batch's on_progress. */
-void progress_update(void *line, const struct batch_progress *progress);
+/* Cheap where there is nothing to draw. */
+void progress_update(struct progress_line *line, const struct batch_progress *progress);
 void progress_erase(struct progress_line *line);

@@ -1,7 +1,10 @@
 #include "collector/cli/record_summary.h"
 
 #include "collector/cli/command.h"
+#include "collector/cli/start_up_notes.h"
 #include "collector/report/text.h"
+
+#include <unistd.h>
 
 static void warn_of(uint64_t count, const char *one, const char *many, const char *quoted_path)
 {
@@ -21,6 +24,13 @@ void record_warn(const struct capture *capture, const char *path)
 	if (module_catalog_unmatched(catalog))
 		warn_user("--modules %s matched no module that was loaded",
 			  module_catalog_unmatched(catalog));
+	if (capture_fault_refusal(capture))
+		warn_user("%s. The trace has each process's totals.",
+			  capture_fault_refusal(capture));
+	if (capture_counter_refusal(capture))
+		warn_user("%s", capture_counter_refusal(capture));
+	warn_of(counts->lost_fault_records, "page fault record was lost",
+		"page fault records were lost", quoted);
 	warn_of(counts->lost_events, "event was lost", "events were lost", quoted);
 	warn_of(counts->lost_images, "process was lost", "processes were lost", quoted);
 	warn_of(counts->unprobed_images, "process was not probed", "processes were not probed",
@@ -47,21 +57,69 @@ void record_warn_of_runs(const struct batch_options *batch, const struct batch_r
 			  format_count(total).text);
 }
 
-void record_summarise(const struct capture_counts *counts, bool has_calls, const char *path)
+void record_hint_at_buffering(const struct goal *goal)
 {
-	struct short_text running = { "" }, calls = { "" }, waited = { "" };
+	if (goal->text && !goal->wants_terminal && !isatty(STDOUT_FILENO))
+		tell("the output \"%s\" is slow to appear. Many programs hold their output back "
+		     "unless it goes to a terminal; --terminal gives the command one.",
+		     goal->text);
+}
+
+void record_warn_of_goal(const struct batch_options *batch, const struct batch_result *result,
+			 const struct capture_counts *counts)
+{
+	char *goal;
+
+	if (!goal_is_set(&batch->goal))
+		return;
+	goal = describe_goal(&batch->goal);
+	if (result->missed)
+		warn_user("%s ended before %s%s", format_amount(result->missed, "run", "runs").text,
+			  goal,
+			  counts->running_processes && !batch->waits_for_all
+				  ? "; --wait-all waits for the descendants that were left running"
+				  : "");
+	if (result->timed_out)
+		record_hint_at_buffering(&batch->goal);
+	if (result->lost_output_errno)
+		warn_user("some of the command's output could not be written: %s",
+			  strerror(result->lost_output_errno));
+	warn_of_stopping(result->killed, result->survivors);
+	free(goal);
+}
+
+void record_summarise(const struct capture_counts *counts, uint32_t events, const char *path)
+{
+	struct short_text running = { "" }, calls = { "" }, faults = { "" }, waited = { "" };
 	char *quoted = text_quote(path);
 
+	if (counts->unsampled_traces)
+		tell("sampled: kept %s of the %s seen", format_count(counts->kept_traces).text,
+		     format_amount(counts->kept_traces + counts->unsampled_traces, "trace",
+				   "traces")
+			     .text);
+	if (counts->cut_images)
+		tell("cut the first calls of %s",
+		     format_amount(counts->cut_images, "process", "processes").text);
 	if (counts->running_processes)
 		snprintf(running.text, sizeof(running.text), " (%.26s still running)",
 			 format_count(counts->running_processes).text);
-	if (has_calls)
+	if (events & TRACE_CALLS)
 		calls = format_amount(counts->calls, "first call", "first calls");
+	if (counts->faults)
+		faults = format_amount(counts->faults, "page fault", "page faults");
 	if (counts->waited_ns)
 		snprintf(waited.text, sizeof(waited.text), ", after %.16s of one-time preparation",
 			 format_duration(counts->waited_ns).text);
-	tell("recorded %s%s%s%s%s; next: onset show %s",
+	tell("recorded %s%s%s%s%s%s%s; next: onset %s %s",
 	     format_amount(counts->processes, "process", "processes").text, running.text,
-	     has_calls ? " and " : "", calls.text, waited.text, quoted);
+	     !*calls.text   ? ""
+	     : *faults.text ? ", "
+			    : " and ",
+	     calls.text, *faults.text ? " and " : "", faults.text, waited.text,
+	     events & TRACE_FAULTS   ? "faults"
+	     : counts->region_images ? "timers"
+				     : "show",
+	     quoted);
 	free(quoted);
 }

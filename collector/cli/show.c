@@ -2,6 +2,7 @@
 
 #include "collector/cli/command.h"
 #include "collector/cli/inputs.h"
+#include "collector/report/llvm_traces.h"
 
 #include <unistd.h>
 
@@ -10,13 +11,26 @@ enum {
 	OPTION_CALLS,
 	OPTION_TREE,
 	OPTION_PROGRAMS,
+	OPTION_LLVM_TRACES,
 };
+
+static void show_as_llvm(struct reading *reading, bool lists_names)
+{
+	struct llvm_contents contents;
+
+	if (reading->llvm_files)
+		show_llvm_summary(stdout, &reading->profile);
+	contents = llvm_contents_of(reading->set, &reading->profile, false);
+	show_llvm_traces(stdout, &contents, lists_names);
+	llvm_contents_free(&contents);
+}
 
 static int run(int count, char **arguments)
 {
 	struct show_options options = { .columns = terminal_columns(STDOUT_FILENO) };
-	bool wants_json = false;
+	bool wants_json = false, wants_llvm_traces = false;
 	struct trace_set set;
+	struct reading reading = { .set = &set, .profile.wants_counters = true };
 	struct error error;
 	int result;
 
@@ -25,18 +39,25 @@ static int run(int count, char **arguments)
 			wants_json = true;
 		else if (option == OPTION_CALLS)
 			options.lists_calls = true;
+		else if (option == OPTION_LLVM_TRACES)
+			wants_llvm_traces = true;
 		else
 			options.view = option == OPTION_TREE ? VIEW_TREE : VIEW_PROGRAMS;
 	}
 	if (count - optind > 1)
 		exit_for_usage("show takes one file; join several with `onset merge`");
+	if (wants_json && wants_llvm_traces)
+		exit_for_usage("--temporal-profile-traces is text; for JSON use --json --calls");
 	trace_set_init(&set);
-	result = inputs_read(arguments + optind, count - optind,
-			     options.lists_calls ? READ_ALL : READ_CALL_COUNTS, &set, &error);
+	reading.detail = options.lists_calls || wants_llvm_traces ? READ_ALL : READ_CALL_COUNTS;
+	result = inputs_read_paths(&reading, arguments + optind, count - optind, &error);
 	if (!result && wants_json)
 		show_json(stdout, &set, options.lists_calls);
+	else if (!result && (wants_llvm_traces || reading.llvm_files))
+		show_as_llvm(&reading, reading.detail == READ_ALL);
 	else if (!result)
 		show_text(stdout, &set, &options);
+	llvm_profile_free(&reading.profile);
 	trace_set_free(&set);
 	return result ? report_error(&error) : EXIT_SUCCESS;
 }
@@ -48,12 +69,15 @@ const struct command show_command = {
 		"\n"
 		"Prints the process tree of FILE (default " DEFAULT_TRACE "), with times, exit\n"
 		"statuses and functions called, and what was lost, skipped or not probed.\n"
-		"A trace of more than 200 program images is grouped by program.\n"
+		"A trace of more than 200 program images is grouped by program. For one of LLVM's\n"
+		"profiles it prints LLVM's summary.\n"
 		"\n"
 		"  --calls       list every first call, in order\n"
 		"  --json        print JSON\n"
 		"  --tree        print the tree, however long it is\n"
 		"  --programs    group by program, however short it is\n"
+		"  --temporal-profile-traces\n"
+		"                list each trace's raw symbols, as llvm-profdata does\n"
 		"\n"
 		"example:\n"
 		"  onset show --calls a.onset | less\n",
@@ -62,7 +86,10 @@ const struct command show_command = {
 						 { "calls", no_argument, NULL, OPTION_CALLS },
 						 { "tree", no_argument, NULL, OPTION_TREE },
 						 { "programs", no_argument, NULL, OPTION_PROGRAMS },
+						 { "temporal-profile-traces", no_argument, NULL,
+						   OPTION_LLVM_TRACES },
 						 HELP_OPTION,
 						 { 0 } },
+	.takes_llvm_flags = true,
 	.run = run,
 };

@@ -4,12 +4,24 @@
 #include "formats/bytes.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
+/* JSON allows U+0080 to U+009F as they are, but a terminal would obey them. */
 static void print(void *output, const char *text, size_t size)
 {
-	fwrite_unlocked(text, 1, size, output);
+	const char *const end = text + size;
+
+	for (const char *lead; (lead = memchr(text, 0xc2, (size_t)(end - text))) && lead + 1 < end;
+	     text = lead + 2) {
+		const uint8_t code = (uint8_t)lead[1];
+
+		fwrite_unlocked(text, 1, (size_t)(lead - text) + (code < 0xa0 ? 0 : 2), output);
+		if (code < 0xa0)
+			fprintf(output, "\\u%04x", code);
+	}
+	fwrite_unlocked(text, 1, (size_t)(end - text), output);
 }
 
 yajl_gen json_open(FILE *output)
@@ -104,6 +116,37 @@ void json_number(yajl_gen json, const char *key, uint64_t value)
 	json_optional_number(json, key, true, value);
 }
 
+void json_real(yajl_gen json, const char *key, double value)
+{
+	char digits[32];
+
+	put_key(json, key);
+	if (!isfinite(value)) {
+		yajl_gen_null(json);
+		return;
+	}
+	/* Keeps a whole number a real one, for readers that tell them apart. */
+	snprintf(digits, sizeof(digits), "%.15g", value);
+	if (!strpbrk(digits, ".e"))
+		snprintf(digits, sizeof(digits), "%.1f", value);
+	yajl_gen_number(json, digits, strlen(digits));
+}
+
+void json_null(yajl_gen json, const char *key)
+{
+	put_key(json, key);
+	yajl_gen_null(json);
+}
+
+void json_optional_signed(yajl_gen json, const char *key, bool is_known, int64_t value)
+{
+	put_key(json, key);
+	if (is_known)
+		yajl_gen_integer(json, value);
+	else
+		yajl_gen_null(json);
+}
+
 void json_hex(yajl_gen json, const char *key, const char *value)
 {
 	char *digits = memory_zeroed(strlen(value) + 1, 2);
@@ -129,4 +172,12 @@ void json_string(yajl_gen json, const char *key, const char *value)
 		json_hex(json, hex_key, value);
 		free(hex_key);
 	}
+}
+
+void json_print_string(FILE *output, const char *value)
+{
+	yajl_gen json = json_open(output);
+
+	put_string(json, value);
+	yajl_gen_free(json);
 }

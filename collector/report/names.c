@@ -16,6 +16,15 @@ char *name_of_function(const struct trace_set *set, const struct trace_function 
 			     function->address);
 }
 
+char *name_in_source(const struct trace_set *set, const struct trace_function *function)
+{
+	char *symbol = name_of_function(set, function);
+	char *name = text_demangle(symbol);
+
+	free(symbol);
+	return name;
+}
+
 char *name_of_command(const struct trace_set *set, text_id arguments)
 {
 	uint8_t *line = NULL;
@@ -32,4 +41,55 @@ char *name_of_command(const struct trace_set *set, text_id arguments)
 	result = memory_copy(line, arrlenu(line));
 	arrfree(line);
 	return result;
+}
+
+char *name_of_image(const struct trace_set *set, const struct trace_image *image)
+{
+	const char *exe = trace_text(set, image->exe);
+
+	if (image->origin == ORIGIN_FORK)
+		return memory_format("(fork of %s)", exe ? base_name(exe) : "an unknown program");
+	if (image->origin == ORIGIN_IMPORTED)
+		return memory_format(IMPORTED_MODULE);
+	if (trace_next_argument(set, image->arguments, NULL))
+		return name_of_command(set, image->arguments);
+	return memory_format("%s", exe ?: "(an unknown program)");
+}
+
+struct short_text format_end(const struct trace_image *image)
+{
+	struct short_text end = { "unknown" };
+
+	if (image->end == END_EXIT)
+		snprintf(end.text, sizeof(end.text), "exit %d", image->status);
+	else if (image->end == END_SIGNAL)
+		end = format_signal(image->status);
+	else if (image->end == END_EXEC)
+		end = (struct short_text){ "exec" };
+	else if (image->end == END_RUNNING)
+		end = (struct short_text){ "running" };
+	return end;
+}
+
+char *name_of_region(const char *group, const char *name, const char *activity)
+{
+	return memory_format("%s%s%s%s%s", group ?: "", group ? "/" : "", name ?: "(no region)",
+			     activity ? ": " : "", activity ?: "");
+}
+
+char *name_of_label(const struct trace_set *set, uint32_t label)
+{
+	return name_of_region(trace_text(set, set->labels[label].group),
+			      trace_text(set, set->labels[label].name), NULL);
+}
+
+const char *name_of_counter(enum region_counter counter)
+{
+	static const char *const names[COUNTER_COUNT] = {
+		[COUNTER_USER_NS] = "user_ns",		 [COUNTER_SYSTEM_NS] = "sys_ns",
+		[COUNTER_MINOR_FAULTS] = "minor_faults", [COUNTER_MAJOR_FAULTS] = "major_faults",
+		[COUNTER_MEMORY] = "mem_bytes",		 [COUNTER_INSTRUCTIONS] = "instructions",
+	};
+
+	return names[counter];
 }

@@ -1,9 +1,22 @@
-/* What reports call the things in a trace. The caller frees each result. */
+/* What reports call the things in a trace. The caller frees each `char *`. */
 #pragma once
 
+#include "collector/report/text.h"
+#include "formats/regions.h"
 #include "formats/trace.h"
 
 /* The raw symbol, or MODULE+0xADDRESS. */
 char *name_of_function(const struct trace_set *set, const struct trace_function *function);
+/* The same, demangled. */
+char *name_in_source(const struct trace_set *set, const struct trace_function *function);
+/* "GROUP/NAME", and with an activity "GROUP/NAME: KIND". Any of them may be NULL. */
+char *name_of_region(const char *group, const char *name, const char *activity);
+char *name_of_label(const struct trace_set *set, uint32_t label);
+/* Its key in JSON, such as "user_ns". */
+const char *name_of_counter(enum region_counter counter);
 /* The arguments, quoted as for a shell. */
 char *name_of_command(const struct trace_set *set, text_id arguments);
+/* Its command, or "(fork of PROGRAM)". */
+char *name_of_image(const struct trace_set *set, const struct trace_image *image);
+/* "exit 0", "SIGKILL", "exec" */
+struct short_text format_end(const struct trace_image *image);

@@ -14,7 +14,7 @@ enum show_view {
 struct show_options {
 	enum show_view view;
 	bool lists_calls;
-	size_t columns; /* commands are cut to fit; SIZE_MAX for never */
+	size_t columns; /* the width to fit; SIZE_MAX for none */
 };
 
 void show_text(FILE *output, const struct trace_set *set, const struct show_options *options);

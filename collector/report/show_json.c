@@ -23,6 +23,8 @@ static void put_arguments(yajl_gen json, const struct trace_set *set, text_id li
 
 static void put_calls(yajl_gen json, const struct trace_set *set, const struct trace_image *image)
 {
+	const bool is_recorded = image->origin != ORIGIN_IMPORTED;
+
 	json_begin_array(json, "calls");
 	for (struct call_reader reader = calls_read(&image->calls); calls_next(&reader);) {
 		const struct trace_function *function = &set->functions[reader.call.function];
@@ -30,9 +32,11 @@ static void put_calls(yajl_gen json, const struct trace_set *set, const struct t
 
 		json_begin_object(json, NULL);
 		json_string(json, "name", name);
-		json_string(json, "module", trace_text(set, set->modules[function->module].path));
-		json_number(json, "address", function->address);
-		json_number(json, "time_ns", reader.call.time_ns);
+		json_string(json, "module",
+			    is_recorded ? trace_text(set, set->modules[function->module].path)
+					: NULL);
+		json_optional_number(json, "address", is_recorded, function->address);
+		json_optional_number(json, "time_ns", is_recorded, reader.call.time_ns);
 		json_end_object(json);
 		free(name);
 	}
@@ -69,16 +73,23 @@ static void put_image(yajl_gen json, const struct trace_set *set, const struct t
 		[END_UNKNOWN] = "unknown", [END_EXIT] = "exit",	      [END_SIGNAL] = "signal",
 		[END_EXEC] = "exec",	   [END_RUNNING] = "running",
 	};
+	static const char *const origins[ORIGIN_COUNT] = {
+		[ORIGIN_EXEC] = "exec",
+		[ORIGIN_FORK] = "fork",
+		[ORIGIN_IMPORTED] = "imported",
+	};
+	const bool is_recorded = image->origin != ORIGIN_IMPORTED;
 
 	json_begin_object(json, NULL);
 	json_number(json, "run", image->run);
-	json_number(json, "pid", image->pid);
+	json_optional_number(json, "pid", is_recorded, image->pid);
 	json_optional_number(json, "ppid", image->ppid, image->ppid);
 	json_string(json, "exe", trace_text(set, image->exe));
 	put_arguments(json, set, image->arguments);
-	json_string(json, "start", image->origin == ORIGIN_FORK ? "fork" : "exec");
-	json_number(json, "start_ns", image->start_ns);
-	json_optional_number(json, "end_ns", image->end != END_RUNNING, image->end_ns);
+	json_string(json, "start", origins[image->origin]);
+	json_optional_number(json, "start_ns", is_recorded, image->start_ns);
+	json_optional_number(json, "end_ns", is_recorded && image->end != END_RUNNING,
+			     image->end_ns);
 	json_string(json, "end", ends[image->end]);
 	json_optional_number(json, "exit_code", image->end == END_EXIT, image->status);
 	json_optional_number(json, "signal", image->end == END_SIGNAL, image->status);
@@ -107,8 +118,9 @@ static void put_runs(yajl_gen json, const struct trace_set *set)
 	array_each(run, set->runs) {
 		json_begin_object(json, NULL);
 		put_arguments(json, set, run->arguments);
-		json_number(json, "unix_time_ns", run->unix_time_ns);
+		json_optional_number(json, "unix_time_ns", run->unix_time_ns, run->unix_time_ns);
 		json_number(json, "weight", run->weight);
+		json_bool(json, "cold", run->events & TRACE_COLD);
 		json_number(json, "preparation_wait_ns", waits[run - set->runs]);
 		json_end_object(json);
 	}
@@ -125,6 +137,8 @@ static void put_modules(yajl_gen json, const struct trace_set *set)
 			problems[load->module] = problems[load->module] ?: load->problem;
 	json_begin_array(json, "modules");
 	array_each(module, set->modules) {
+		if (trace_is_imported(set, (uint32_t)(module - set->modules)))
+			continue;
 		json_begin_object(json, NULL);
 		json_string(json, "path", trace_text(set, module->path));
 		json_string(json, "build_id", trace_text(set, module->build_id));
@@ -148,7 +162,7 @@ void show_json(FILE *output, const struct trace_set *set, bool lists_calls)
 	json_begin_object(json, NULL);
 	json_number(json, "schema", 1);
 	json_number(json, "samples", trace_samples(set));
-	json_number(json, "seen", saturating_add(trace_samples(set), set->totals.unsampled_traces));
+	json_number(json, "seen", trace_seen(set));
 	json_number(json, "lost_events", trace_lost_events(set));
 	json_number(json, "lost_processes", set->totals.lost_images);
 	json_number(json, "unfinished_recordings", set->totals.unfinished_recordings);

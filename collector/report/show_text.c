@@ -1,38 +1,32 @@
 /* The totals around the tree: programs, modules, and what is missing. */
 #include "collector/analysis/summary.h"
 #include "collector/report/show.h"
+#include "collector/report/table.h"
 #include "collector/report/text.h"
 
-#define PROGRAM_FORMAT "%8s %8s %7s %10s %10s %10s %10s %8s  "
-#define MODULE_FORMAT "%9s %9s %9s  "
+#define UNKNOWN_PROGRAM "(an unknown program)"
 
 enum {
 	LONGEST_TREE = 200
 };
 
-static void print_line(FILE *output, const char *text)
-{
-	text_print(output, text ?: "(an unknown program)");
-	fputc('\n', output);
-}
-
-static void print_totals(FILE *output, const struct trace_set *set)
+static void print_totals(FILE *output, const struct trace_set *set, size_t columns)
 {
 	uint64_t processes = 0, calls = 0;
+	struct short_text seen = { "" };
 
 	array_each(image, set->images) {
-		processes += image->end != END_EXEC;
+		processes += image->end != END_EXEC && image->origin != ORIGIN_IMPORTED;
 		calls += image->calls.count;
 	}
-	fprintf(output, "%s, %s, %s", format_amount(arrlenu(set->runs), "run", "runs").text,
-		format_amount(processes, "process", "processes").text,
-		format_amount(trace_samples(set), "trace", "traces").text);
 	if (set->totals.unsampled_traces)
-		fprintf(output, " of %s seen",
-			format_count(
-				saturating_add(trace_samples(set), set->totals.unsampled_traces))
-				.text);
-	fprintf(output, ", %s\n", format_amount(calls, "first call", "first calls").text);
+		snprintf(seen.text, sizeof(seen.text), " of %.26s seen",
+			 format_count(trace_seen(set)).text);
+	text_paragraph(output, columns, "", "%s, %s, %s%s, %s",
+		       format_amount(arrlenu(set->runs), "run", "runs").text,
+		       format_amount(processes, "process", "processes").text,
+		       format_amount(trace_samples(set), "trace", "traces").text, seen.text,
+		       format_amount(calls, "first call", "first calls").text);
 }
 
 static struct short_text format_time(const struct program_summary *program, uint64_t time_ns)
@@ -40,109 +34,156 @@ static struct short_text format_time(const struct program_summary *program, uint
 	return program->timed ? format_duration(time_ns) : (struct short_text){ "-" };
 }
 
-static void print_programs(FILE *output, const struct trace_set *set)
+static void add_program(struct table *table, const struct trace_set *set,
+			const struct program_summary *program)
 {
+	table_add_cell(table, format_count(program->execs).text);
+	table_add_cell(table, format_count(program->forks).text);
+	table_add_cell(table, format_count(program->failures).text);
+	table_add_cell(table, format_time(program, program->time_ns.median).text);
+	table_add_cell(table, format_time(program, program->time_ns.p90).text);
+	table_add_cell(table, format_time(program, program->time_ns.p99).text);
+	table_add_cell(table, format_time(program, program->time_ns.max).text);
+	table_add_cell(table, program->counted ? format_count(program->calls.median).text : "-");
+	table_end_row(table, " ", trace_text(set, program->exe) ?: UNKNOWN_PROGRAM);
+}
+
+static void print_programs(FILE *output, const struct trace_set *set, size_t columns)
+{
+	static const struct column layout[] = {
+		{ "execs", .width = 8 },	  { "forks", 8, .spare_rank = 3 },
+		{ "failed", 7, .spare_rank = 1 }, { "median", .width = 10 },
+		{ "p90", 10, .spare_rank = 5 },	  { "p99", 10, .spare_rank = 6 },
+		{ "max", 10, .spare_rank = 4 },	  { "calls", 8, .spare_rank = 2 },
+	};
+	struct table table = { output, columns, .has_paths = true };
 	struct program_summary *programs = summarise_programs(set);
 	uint64_t *waits = summarise_waits(set);
 	uint64_t delayed_runs = 0;
 
-	fprintf(output, "\nBy program (--tree lists every process)\n" PROGRAM_FORMAT "program\n",
-		"execs", "forks", "failed", "median", "p90", "p99", "max", "calls");
-	array_each(program, programs) {
-		fprintf(output, PROGRAM_FORMAT, format_count(program->execs).text,
-			format_count(program->forks).text, format_count(program->failures).text,
-			format_time(program, program->time_ns.median).text,
-			format_time(program, program->time_ns.p90).text,
-			format_time(program, program->time_ns.p99).text,
-			format_time(program, program->time_ns.max).text,
-			program->counted ? format_count(program->calls.median).text : "-");
-		print_line(output, trace_text(set, program->exe));
-	}
+	fputc('\n', output);
+	text_print_wrapped(output, "", "By program (--tree lists every process)", columns);
+	table_add_columns(&table, layout, COUNT_OF(layout));
+	table_add_heading(&table, " ", "program");
+	array_each(program, programs)
+		add_program(&table, set, program);
+	table_print(&table);
 	for (size_t run = 0; run < arrlenu(set->runs); run++)
 		delayed_runs += waits[run] != 0;
 	if (delayed_runs)
-		fprintf(output, "The times of %s include waiting for binaries to be prepared.\n",
-			format_amount(delayed_runs, "run", "runs").text);
+		text_paragraph(output, columns, "",
+			       "The times of %s include waiting for binaries to be prepared.",
+			       format_amount(delayed_runs, "run", "runs").text);
 	free(waits);
 	arrfree(programs);
 }
 
-static void print_skipped(FILE *output, const struct trace_set *set, struct trace_tally *skipped)
+static void print_skipped(FILE *output, const struct trace_set *set, struct trace_tally *skipped,
+			  size_t columns)
 {
-	if (skipped)
-		fputs("Skipped as unsafe to arm, and so never recorded:\n", output);
+	struct table table = { output, .line_width = columns };
+
+	if (!skipped)
+		return;
+	text_print_wrapped(output, "", "Skipped as unsafe to arm, and so never recorded:", columns);
+	table_add_columns(&table, &(struct column){ "", .width = 9 }, 1);
 	array_each(tally, skipped) {
-		fprintf(output, "%9s  ", format_count(tally->count).text);
-		print_line(output, trace_text(set, tally->reason));
+		table_add_cell(&table, format_count(tally->count).text);
+		table_end_row(&table, " ", trace_text(set, tally->reason) ?: "");
 	}
+	table_print(&table);
 }
 
-static void print_modules(FILE *output, const struct trace_set *set)
+static void print_modules(FILE *output, const struct trace_set *set, size_t columns)
 {
+	static const struct column layout[] = { { "called", .width = 9 },
+						{ "armed", 9, .spare_rank = 2 },
+						{ "skipped", 9, .spare_rank = 1 } };
+	struct table table = { output, columns, .has_paths = true };
 	uint64_t *called = summarise_called(set);
 	struct trace_tally *reasons = NULL;
 
-	fprintf(output, "\nFunctions\n" MODULE_FORMAT "module\n", "called", "armed", "skipped");
+	fputs("\nFunctions\n", output);
+	table_add_columns(&table, layout, COUNT_OF(layout));
+	table_add_heading(&table, " ", "module");
 	array_each(module, set->modules) {
+		const uint64_t calls = called[module - set->modules];
 		uint64_t skipped = 0;
+
+		if (trace_is_imported(set, (uint32_t)(module - set->modules)))
+			continue;
 
 		array_each(tally, module->skipped) {
 			skipped = saturating_add(skipped, tally->count);
 			trace_tally_add(&reasons, tally->reason, tally->count);
 		}
-		fprintf(output, MODULE_FORMAT,
-			module->armed ? format_count(called[module - set->modules]).text : "-",
-			format_count(module->armed).text, format_count(skipped).text);
-		print_line(output, trace_text(set, module->path));
+		table_add_cell(&table, module->armed || calls ? format_count(calls).text : "-");
+		table_add_cell(&table, format_count(module->armed).text);
+		table_add_cell(&table, format_count(skipped).text);
+		table_end_row(&table, " ", trace_text(set, module->path) ?: UNKNOWN_PROGRAM);
 	}
-	print_skipped(output, set, reasons);
+	table_print(&table);
+	print_skipped(output, set, reasons, columns);
 	arrfree(reasons);
 	free(called);
 }
 
-static void print_gap(FILE *output, const struct trace_set *set, const struct gap *gap)
+static void print_gap(FILE *output, const struct trace_set *set, const struct gap *gap,
+		      size_t columns)
 {
-	static const char *const labels[] = { [GAP_LOST_EVENTS] = "lost",
-					      [GAP_NOT_PROBED] = "not probed",
-					      [GAP_NOT_TRACED] = "not traced",
-					      [GAP_NOTE] = "incomplete" };
+	static const char *const labels[] = { [GAP_LOST_EVENTS] = "  lost: ",
+					      [GAP_NOT_PROBED] = "  not probed: ",
+					      [GAP_NOT_TRACED] = "  not traced: ",
+					      [GAP_NOTE] = "  incomplete: " };
+	const char *subject = trace_text(set, gap->subject) ?: "an unknown program";
+	struct short_text times = { "" }, count = { "" };
 
-	fprintf(output, "  %s: ", labels[gap->kind]);
-	text_print(output, trace_text(set, gap->subject) ?: "an unknown program");
 	if (gap->images > 1)
-		fprintf(output, " (%s times)", format_count(gap->images).text);
-	fputs(": ", output);
-	if (gap->kind == GAP_LOST_EVENTS) {
-		fprintf(output, "%s, to a full ring, a killed writer or a child without a ring\n",
-			format_amount(gap->count, "event", "events").text);
-		return;
-	}
-	text_print(output, trace_text(set, gap->reason));
+		snprintf(times.text, sizeof(times.text), " (%.26s times)",
+			 format_count(gap->images).text);
 	if (gap->count > gap->images)
-		fprintf(output, " (%s)", format_count(gap->count).text);
-	fputc('\n', output);
+		snprintf(count.text, sizeof(count.text), " (%.26s)", format_count(gap->count).text);
+	if (gap->kind == GAP_LOST_EVENTS)
+		text_paragraph(
+			output, columns, labels[gap->kind],
+			"%s%s: %s, to a full ring, a killed writer or a child without a ring",
+			subject, times.text, format_amount(gap->count, "event", "events").text);
+	else
+		text_paragraph(output, columns, labels[gap->kind], "%s%s: %s%s", subject,
+			       times.text, trace_text(set, gap->reason), count.text);
 }
 
-static void print_gaps(FILE *output, const struct trace_set *set)
+static void print_gaps(FILE *output, const struct trace_set *set, size_t columns)
 {
 	const struct trace_totals *totals = &set->totals;
 	struct gap *gaps = summarise_gaps(set);
 
-	fputs(gaps || totals->lost_images || totals->unfinished_recordings
-		      ? "\nMissing\n"
-		      : "\nNothing was lost, and every process was probed.\n",
-	      output);
+	fputc('\n', output);
+	text_print_wrapped(output, "",
+			   gaps || totals->lost_images || totals->lost_fault_records ||
+					   totals->unfinished_recordings || totals->unsampled_traces
+				   ? "Missing"
+				   : "Nothing was lost, and every process was probed.",
+			   columns);
 	if (totals->unfinished_recordings)
-		fprintf(output,
-			"  lost: the end of %s: the file was cut short, or onset was killed\n",
+		text_paragraph(
+			output, columns,
+			"  lost: ", "the end of %s: the file was cut short, or onset was killed",
 			format_amount(totals->unfinished_recordings, "recording", "recordings")
 				.text);
 	if (totals->lost_images)
-		fprintf(output,
-			"  lost: %s that could neither get a ring nor reach the collector\n",
-			format_amount(totals->lost_images, "process", "processes").text);
+		text_paragraph(output, columns, "  lost: ",
+			       "%s that could neither get a ring nor reach the collector",
+			       format_amount(totals->lost_images, "process", "processes").text);
+	if (totals->lost_fault_records)
+		text_paragraph(output, columns, "  lost: ", "%s of page faults, to a full buffer",
+			       format_amount(totals->lost_fault_records, "record", "records").text);
+	if (totals->unsampled_traces)
+		text_paragraph(
+			output, columns, "  sampled: ", "%s left out",
+			format_amount(totals->unsampled_traces, "trace was", "traces were").text);
 	array_each(gap, gaps)
-		print_gap(output, set, gap);
+		print_gap(output, set, gap, columns);
 	arrfree(gaps);
 }
 
@@ -150,12 +191,12 @@ void show_text(FILE *output, const struct trace_set *set, const struct show_opti
 {
 	const bool is_long = !options->lists_calls && arrlen(set->images) > LONGEST_TREE;
 
-	print_totals(output, set);
+	print_totals(output, set, options->columns);
 	if (options->view == VIEW_PROGRAMS || (options->view == VIEW_BY_SIZE && is_long))
-		print_programs(output, set);
+		print_programs(output, set, options->columns);
 	else
 		show_tree(output, set, options);
 	if (set->modules)
-		print_modules(output, set);
-	print_gaps(output, set);
+		print_modules(output, set, options->columns);
+	print_gaps(output, set, options->columns);
 }

@@ -4,126 +4,144 @@
 #include "collector/analysis/summary.h"
 #include "collector/report/names.h"
 #include "collector/report/show.h"
+#include "collector/report/table.h"
 #include "collector/report/text.h"
 
 #include <inttypes.h>
 
-#define ROW_FORMAT "%10s %10s %8s  %-9s %7s  "
-
 enum {
-	ROW_WIDTH = 51,
 	INDENT = 3,
 	MAX_DEPTH = 24, /* deeper rows are not indented further */
-	MIN_COMMAND_WIDTH = 20,
+	CALL_TIME_WIDTH = 16,
+	MIN_CALL_WIDTH = 24,
 };
-
-static struct short_text format_end(const struct trace_image *image)
-{
-	struct short_text end = { "unknown" };
-
-	if (image->end == END_EXIT)
-		snprintf(end.text, sizeof(end.text), "exit %d", image->status);
-	else if (image->end == END_SIGNAL)
-		end = format_signal(image->status);
-	else if (image->end == END_EXEC)
-		end = (struct short_text){ "exec" };
-	else if (image->end == END_RUNNING)
-		end = (struct short_text){ "running" };
-	return end;
-}
 
 static int indent_of(const struct tree_row *row)
 {
 	return INDENT * (int)(row->depth < MAX_DEPTH ? row->depth : MAX_DEPTH);
 }
 
-static void print_command(FILE *output, const struct trace_set *set, const struct tree_row *row,
-			  size_t columns)
+/* A line that belongs to the row above. Frees the text. */
+static void add_detail(struct table *table, const struct tree_row *row, const char *time,
+		       char *text)
+{
+	char *lead = memory_format(" %*s", indent_of(row) + 2, "");
+
+	table_add_cell(table, time);
+	table_end_row(table, lead, text);
+	free(lead);
+	free(text);
+}
+
+static void add_image(struct table *table, const struct trace_set *set, const struct tree_row *row)
 {
 	const struct trace_image *image = row->image;
-	const char *exe = trace_text(set, image->exe);
-	const size_t used = ROW_WIDTH + (size_t)indent_of(row);
-	char *command;
+	const bool is_imported = image->origin == ORIGIN_IMPORTED;
+	char *command = name_of_image(set, image);
+	char *lead = memory_format(" %*s", indent_of(row),
+				   row->depth && !row->follows_exec ? "\\_ " : "");
+	char pid[16], end[sizeof(struct short_text) + 1];
 
-	if (image->origin == ORIGIN_FORK)
-		command =
-			memory_format("(fork of %s)", exe ? base_name(exe) : "an unknown program");
-	else if (trace_next_argument(set, image->arguments, NULL))
-		command = name_of_command(set, image->arguments);
-	else
-		command = memory_format("%s", exe ?: "(an unknown program)");
-	fprintf(output, "%*s", indent_of(row), row->depth && !row->follows_exec ? "\\_ " : "");
-	text_print_within(output, command,
-			  columns > used + MIN_COMMAND_WIDTH ? columns - used : MIN_COMMAND_WIDTH);
-	fputc('\n', output);
+	snprintf(pid, sizeof(pid), "%" PRIu32, image->pid);
+	snprintf(end, sizeof(end), " %s", is_imported ? "-" : format_end(image).text);
+	table_add_cell(table, is_imported ? "-" : format_duration(image->start_ns).text);
+	table_add_cell(table,
+		       is_imported ? "-" : format_duration(image->end_ns - image->start_ns).text);
+	table_add_cell(table, is_imported ? "-" : pid);
+	table_add_cell(table, end);
+	table_add_cell(table, is_imported || image_has_calls(set, image)
+				      ? format_count(image->calls.count).text
+				      : "-");
+	table_end_row(table, lead, command);
+	if (image->unprobed_reason)
+		add_detail(table, row, "", memory_format("not probed"));
+	if (image->lost_events)
+		add_detail(
+			table, row, "",
+			memory_format("lost %s",
+				      format_amount(image->lost_events, "event", "events").text));
+	array_each(mark, image->marks)
+		add_detail(table, row, format_duration(mark->time_ns).text,
+			   memory_format("mark: %s", trace_text(set, mark->name)));
+	free(lead);
 	free(command);
 }
 
-/* Starts a line that belongs to the row above. */
-static void begin_detail(FILE *output, const struct tree_row *row, const char *time)
-{
-	fprintf(output, "%10s %*s", time, ROW_WIDTH - 11 + indent_of(row) + 2, "");
-}
-
-static void print_call(FILE *output, const struct trace_set *set, const struct trace_call *call)
+static void print_call(FILE *output, const struct trace_set *set, const struct trace_call *call,
+		       size_t columns)
 {
 	const struct trace_function *function = &set->functions[call->function];
-	char *symbol = name_of_function(set, function);
-	char *name = text_demangle(symbol);
+	char *name = name_in_source(set, function);
+	const bool is_imported = trace_is_imported(set, function->module);
+	const size_t room = columns > CALL_TIME_WIDTH ? columns - CALL_TIME_WIDTH : 0;
+	char *module =
+		function->name && !is_imported
+			? memory_format(
+				  "  [%s]",
+				  base_name(trace_text(set, set->modules[function->module].path)))
+			: NULL;
 
-	fprintf(output, "%10.3f ms   ", (double)call->time_ns / 1e6);
-	text_print(output, name);
-	if (function->name) {
-		fputs("  [", output);
-		text_print(output, base_name(trace_text(set, set->modules[function->module].path)));
-		fputc(']', output);
+	if (is_imported)
+		fprintf(output, "%*s", CALL_TIME_WIDTH, "");
+	else
+		fprintf(output, "%10.3f ms   ", (double)call->time_ns / 1e6);
+	if (module && room >= text_width(module) + MIN_CALL_WIDTH) {
+		text_print_within(output, name, room - text_width(module));
+		text_print(output, module);
+	} else {
+		text_print_within(output, name, room);
 	}
 	fputc('\n', output);
+	free(module);
 	free(name);
-	free(symbol);
-}
-
-static void print_row(FILE *output, const struct trace_set *set, const struct tree_row *row,
-		      const struct show_options *options)
-{
-	const struct trace_image *image = row->image;
-	char pid[16];
-
-	snprintf(pid, sizeof(pid), "%" PRIu32, image->pid);
-	fprintf(output, ROW_FORMAT, format_duration(image->start_ns).text,
-		format_duration(image->end_ns - image->start_ns).text, pid, format_end(image).text,
-		image_has_calls(set, image) ? format_count(image->calls.count).text : "-");
-	print_command(output, set, row, options->columns);
-	if (image->unprobed_reason) {
-		begin_detail(output, row, "");
-		fputs("not probed\n", output);
-	}
-	if (image->lost_events) {
-		begin_detail(output, row, "");
-		fprintf(output, "lost %s\n",
-			format_amount(image->lost_events, "event", "events").text);
-	}
-	array_each(mark, image->marks) {
-		begin_detail(output, row, format_duration(mark->time_ns).text);
-		fputs("mark: ", output);
-		text_print(output, trace_text(set, mark->name));
-		fputc('\n', output);
-	}
-	for (struct call_reader reader = calls_read(&image->calls);
-	     options->lists_calls && calls_next(&reader);)
-		print_call(output, set, &reader.call);
 }
 
 static void print_heading(FILE *output, const struct trace_set *set, uint32_t run,
-			  uint64_t waited_ns)
+			  uint64_t waited_ns, size_t columns)
 {
-	fprintf(output, "\nRun %" PRIu32, run);
+	const uint32_t events = set->runs[run].events;
+	char *heading = memory_format("Run %" PRIu32, run);
+
 	if (set->runs[run].weight != 1)
-		fprintf(output, ", weight %s", format_count(set->runs[run].weight).text);
+		text_append(&heading, ", weight ", format_count(set->runs[run].weight).text);
+	if (events & (TRACE_COLD | TRACE_PARTLY_COLD))
+		text_append(&heading, ", ", events & TRACE_COLD ? "cold" : "partly cold");
+	fputc('\n', output);
 	if (waited_ns)
-		fprintf(output, " (its times include %s of waiting for binaries to be prepared)",
-			format_duration(waited_ns).text);
-	fprintf(output, "\n" ROW_FORMAT "command\n", "start", "time", "pid", "end", "calls");
+		text_paragraph(output, columns, "",
+			       "%s (its times include %s of waiting for binaries to be prepared)",
+			       heading, format_duration(waited_ns).text);
+	else
+		text_print_wrapped(output, "", heading, columns);
+	free(heading);
+}
+
+static void print_run(FILE *output, const struct trace_set *set, const struct tree_row *rows,
+		      size_t count, const struct show_options *options)
+{
+	static const struct column layout[] = {
+		{ "start", 10, .spare_rank = 2 }, { "time", .width = 10 },
+		{ "pid", 8, .spare_rank = 3 },	  { " end", 10, .is_left_aligned = true },
+		{ "calls", 7, .spare_rank = 1 },
+	};
+	struct table table = { output, .line_width = options->columns };
+	size_t *ends = memory_zeroed(count, sizeof(*ends)); /* of each image's lines */
+
+	table_add_columns(&table, layout, COUNT_OF(layout));
+	table_add_heading(&table, " ", "command");
+	for (size_t index = 0; index < count; index++) {
+		add_image(&table, set, &rows[index]);
+		ends[index] = arrlenu(table.rows);
+	}
+	table_fit(&table);
+	for (size_t index = 0; index < count; index++) {
+		table_print_rows(&table, ends[index]);
+		for (struct call_reader reader = calls_read(&rows[index].image->calls);
+		     options->lists_calls && calls_next(&reader);)
+			print_call(output, set, &reader.call, options->columns);
+	}
+	table_finish(&table);
+	free(ends);
 }
 
 void show_tree(FILE *output, const struct trace_set *set, const struct show_options *options)
@@ -131,12 +149,13 @@ void show_tree(FILE *output, const struct trace_set *set, const struct show_opti
 	struct tree_row *rows = process_tree_rows(set);
 	uint64_t *waits = summarise_waits(set);
 
-	array_each(row, rows) {
-		const uint32_t run = row->image->run;
+	for (size_t first = 0, end = 0; first < arrlenu(rows); first = end) {
+		const uint32_t run = rows[first].image->run;
 
-		if (row == rows || row[-1].image->run != run)
-			print_heading(output, set, run, waits[run]);
-		print_row(output, set, row, options);
+		while (end < arrlenu(rows) && rows[end].image->run == run)
+			end++;
+		print_heading(output, set, run, waits[run], options->columns);
+		print_run(output, set, rows + first, end - first, options);
 	}
 	free(waits);
 	arrfree(rows);

@@ -12,7 +12,23 @@ size_t utf8_length(const char *text);
 void text_print(FILE *output, const char *text);
 /* The same, but at most `columns` wide, ending in "..." if it was cut. */
 void text_print_within(FILE *output, const char *text, size_t columns);
+/* The same, but what is cut is the start, as suits a path. */
+void text_print_end(FILE *output, const char *text, size_t columns);
 
+/* The columns that text_print takes. */
+size_t text_width(const char *text);
+/*
+ * As text_print, but as a paragraph, whose first line starts with `lead`. It ends the last line. A
+ * word that is wider than a line stays whole, so that a long path can be copied.
+ */
+void text_print_wrapped(FILE *output, const char *lead, const char *text, size_t columns);
+/* The same, after a lead of `indent` columns that the caller has printed. */
+void text_print_hanging(FILE *output, size_t indent, const char *text, size_t columns);
+__attribute__((format(printf, 4, 5))) void
+text_paragraph(FILE *output, size_t columns, const char *lead, const char *format, ...);
+
+/* Adds to an allocated string. If that is NULL, it starts one, without the separator. */
+void text_append(char **text, const char *separator, const char *more);
 /* Quotes a word for a shell if it needs it. The caller frees the result. */
 char *text_quote(const char *word);
 /* A C++ or Rust name as its source spells it, or a copy of any other. The caller frees it. */
@@ -29,5 +45,9 @@ struct short_text format_count(uint64_t count);
 struct short_text format_amount(uint64_t count, const char *one, const char *many);
 /* "1.25 ms" */
 struct short_text format_duration(uint64_t nanoseconds);
+/* "850 ns", "12.5 us", and from there as above */
+struct short_text format_fine_duration(double nanoseconds);
+/* "1.5 MiB" */
+struct short_text format_size(uint64_t bytes);
 /* "SIGKILL" */
 struct short_text format_signal(int signal);

@@ -38,3 +38,62 @@ side_by_side() {
 	awk -v labels="$labels" 'BEGIN { split(labels, label, "|") }
 		{ printf "  %-44s %10.2f ms %6.2f x %5d MB\n", label[NR], $1, $2, $4 }' figures
 }
+
+# record_runs PROGRAM RUNS TRACE: records the program with each line of the file RUNS as arguments.
+record_runs() (
+	set -f
+	while read -r arguments; do
+		# shellcheck disable=SC2086 # a list of words
+		onset record -q --append -o "$3" -- "./$1" $arguments >log 2>&1 ||
+			{ cat log >&2; exit 1; }
+	done <"$2"
+)
+
+# The read-ahead in KiB of the disk that holds this folder. A partition has its disk's.
+own_read_ahead() {
+	device=/sys/dev/block/$(stat -c %Hd:%Ld .)
+	cat "$device/queue/read_ahead_kb" "$device/../queue/read_ahead_kb" 2>/dev/null || true
+}
+
+# The disks to measure on: "own", and a scratch disk for each read-ahead in $READ_AHEAD_KIB.
+# shellcheck disable=SC2034 # for the parts
+DISKS="own ${READ_AHEAD_KIB:-}"
+
+disk_name() {
+	if [ "$1" = own ]; then
+		echo "this disk, $(own_read_ahead | grep . || echo unknown) KiB"
+	else
+		echo "scratch disk, $1 KiB"
+	fi
+}
+
+# cold_runs DISK ROUNDS RUNS PROGRAM...: for each line of the file RUNS, a line with the cold major
+# faults of each program, and then its cold time over the first's.
+cold_runs() (
+	set -f
+	disk=$1
+	rounds=$2
+	runs=$3
+	shift 3
+	if [ "$disk" != own ]; then
+		# shellcheck disable=SC2016,SC2046 # for the inner shell; a list of words
+		exec "$SOURCE/scripts/bench/scratch-disk.py" "$disk" "$@" -- \
+			sh -euc '. "$SOURCE/scripts/bench/common.sh"; cold_runs own "$@"' sh \
+			"$rounds" "$runs" $(printf 'disk/%s ' "$@")
+	fi
+	while read -r arguments; do
+		# shellcheck disable=SC2046,SC2086 # lists of words
+		interleave "$rounds" $(printf -- '--evict %s ' "$@") \
+			$(for program; do echo ::: "./$program" $arguments; done) >figures </dev/null
+		awk '$3 == 0 { print "the file stayed in memory, as on tmpfs: build on a disk" >"/dev/stderr"; exit 1 }
+			{ faults = faults " " $3; times = times " " $2 } END { print faults times }' figures
+	done <"$runs"
+)
+
+# Writes the runs of the five training scenarios to ./five, and riscv's to ./riscv.
+list_scenarios() {
+	for scenario in start parse opt x86 aarch64; do
+		printf '%s\n' "$(scenario_arguments $scenario)"
+	done >five
+	scenario_arguments riscv >./riscv
+}

@@ -85,17 +85,32 @@ Test(collector_batch, a_storm_of_forks_that_starves_the_collector_loses_nothing)
 	expect_text(query("[.lost_processes, .lost_events, ([.processes[] | select(.probed and "
 			  ".exit_code == 3)] | length)]"),
 		    "[0,0,12800]");
+	/* Says what became of any that is missing. */
+	expect_text(query("[.processes[] | select(.probed and .end == \"exit\" | not)]"), "[]");
 }
 
 Test(collector_batch, pids_that_come_round_again_are_told_apart)
 {
-	/* In a pid namespace of its own, the test may choose the next pid. */
+	/*
+	 * In a pid namespace of its own, the test may choose the next pid. The collector's io_uring
+	 * worker can start at any moment and take that pid, so the script goes on until it has
+	 * four.
+	 */
 	require("unshare -Urpf --mount-proc sh -c 'echo 99 >/proc/sys/kernel/ns_last_pid'",
 		"user namespaces");
-	ok("unshare -Urpf --mount-proc onset record sh -c 'for i in 1 2 3 4; do "
-	   "echo 499 >/proc/sys/kernel/ns_last_pid; calls-static fail; sleep .3; sleep .3; done'");
-	expect_text(query("[.lost_events, [images(\"calls-static\") | [.pid, .exit_code]]]"),
-		    "[0,[[500,7],[500,7],[500,7],[500,7]]]");
+	ok("cat >script <<'END'\n"
+	   "last=0 repeats=0\n"
+	   "for try in $(seq 50); do\n"
+	   "  echo 499 >/proc/sys/kernel/ns_last_pid; calls-static fail & pid=$!\n"
+	   "  wait $pid; echo \"$pid $?\" >>ends; sleep .3; sleep .3\n"
+	   "  repeats=$((pid == last ? repeats + 1 : 1)) last=$pid\n"
+	   "  [ $repeats != 4 ] || exit 0\n"
+	   "done; exit 1\n"
+	   "END\n"
+	   "unshare -Urpf --mount-proc onset record sh script");
+	expect_text(query("images(\"calls-static\") | \"\\(.pid) \\(.exit_code)\""),
+		    ok("cat ends"));
+	expect_text(query(".lost_events"), "0");
 }
 
 Test(collector_batch, many_wrappers_append_to_one_file)

@@ -65,11 +65,32 @@ Test(collector_cache, an_entry_that_is_cut_short_or_writable_by_others_is_not_us
 	}
 }
 
+Test(collector_cache, an_entry_that_was_made_from_another_build_is_not_used)
+{
+	expect_text(ok(OWN_CACHE "onset record threads jump >/dev/null; mv cache/onset/* other;"
+				 "onset record calls; mv other cache/onset/*; onset record calls"),
+		    "done\ndone");
+	expect_text(query("[" WAITED ", (.processes[0] | steps)]"), "[true,\"constructor a b c\"]");
+}
+
 Test(collector_cache, clearing_it_during_a_recording_loses_nothing)
 {
 	ok(OWN_CACHE "onset record sh -c 'calls; rm cache/onset/*; calls'");
 	expect_text(query("[images(\"calls\") | steps]"),
 		    "[\"constructor a b c\",\"constructor a b c\"]");
+}
+
+Test(collector_cache, containers_that_share_it_and_have_the_same_pids_keep_their_copies_apart)
+{
+	require("unshare -Urpf --mount-proc true", "user namespaces");
+	/* A file that has just changed is not read for a moment, so the preparations overlap. */
+	ok(OWN_CACHE "for i in 1 2 3 4 5 6; do mkdir $i; (cd $i; "
+		     "sed s/done/app$i/ $TARGETS/calls >app; chmod +x app; "
+		     "unshare -Urpf --mount-proc onset record ./app >output) & done; wait");
+	for (int index = 1; index <= 6; index++) {
+		ok("cp %d/trace.onset .; grep -x app%d %d/output", index, index, index);
+		expect_text(query(".processes[0] | steps"), "constructor a b c");
+	}
 }
 
 Test(collector_cache, another_user_s_folder_is_refused)
@@ -87,6 +108,16 @@ Test(collector_cache, it_is_kept_to_its_size)
 				 "ONSET_CACHE_MB=1 onset record ./app$i >/dev/null; done; ls "
 				 "cache/onset | wc -l"),
 		    "1");
+}
+
+Test(collector_cache, trimming_spares_the_copies_that_others_are_preparing)
+{
+	expect_text(ok(OWN_CACHE
+		       "mkdir -p cache/onset; draft=cache/onset/unfinished;"
+		       "truncate -s 2M $draft-1.armed $draft-2.armed;"
+		       "ONSET_CACHE_MB=1 flock $draft-1.armed onset record calls >/dev/null;"
+		       "ls $draft-*"),
+		    "cache/onset/unfinished-1.armed");
 }
 
 Test(collector_cache, names_come_from_a_debug_file_then_dynamic_symbols_then_addresses)
@@ -136,4 +167,42 @@ Test(collector_cache, a_mangled_binary_never_upsets_the_preparation)
 		armed += exercise_elf(bytes, round % 50 ? size : seeded_below(&seed, size));
 	}
 	cr_expect(armed > 0 && armed < 1500, "both outcomes must come up: %d", armed);
+}
+
+#define STATES                                                                                     \
+	"onset cache --json | jq -c '[.entries[] | [(.source // \"\" | sub(\".*/\"; \"\")), "      \
+	".state]] | sort'"
+
+Test(collector_cache, the_list_says_what_each_copy_was_made_from_and_which_are_stale)
+{
+	require("python3 -c 'import os; os.setxattr(\".\", \"user.trial\", b\"1\")'",
+		"a file system with extended attributes");
+	expect_within(ok(OWN_CACHE "onset cache"), "0 B in 0 prepared binaries");
+	ok(OWN_CACHE "for name in kept changed gone; do cp $TARGETS/calls $name; "
+		     "onset record ./$name; done; rm gone; echo >>changed");
+	expect_text(ok(OWN_CACHE STATES),
+		    "[[\"changed\",\"stale\"],[\"gone\",\"stale\"],[\"kept\",\"current\"]]");
+	expect_text(ok(OWN_CACHE "onset cache --json | jq .size_bytes"),
+		    ok("cat cache/onset/* | wc -c"));
+	ok(OWN_CACHE "onset cache list | grep -E \"KiB .* current  $PWD/kept$\"");
+	expect_failure(run(OWN_CACHE "onset cache clear --stale"), 0, "removed 2 prepared");
+	expect_text(ok(OWN_CACHE STATES), "[[\"kept\",\"current\"]]");
+}
+
+Test(collector_cache, clearing_removes_only_what_onset_wrote_and_no_longer_writes)
+{
+	expect_text(
+		ok(OWN_CACHE
+		   "onset record calls >/dev/null; cd cache/onset; hex=$(printf %%032d 1);"
+		   "touch notes.txt mine.armed; ln -s notes.txt $hex.armed; mkdir ${hex/1/2}.armed;"
+		   "echo locked >unfinished-1.armed; : >unfinished-2.armed;"
+		   "echo abandoned >unfinished-3.armed; touch -d yesterday unfinished-4.armed;"
+		   "flock unfinished-1.armed onset cache clear;"
+		   "rm $hex.armed; rmdir ${hex/1/2}.armed; ls; rm unfinished-*"),
+		"mine.armed\nnotes.txt\nunfinished-1.armed\nunfinished-2.armed");
+	ok(OWN_CACHE "onset record calls");
+	expect_text(query("[" WAITED ", (.processes[0] | steps)]"), "[true,\"constructor a b c\"]");
+	expect_failure(run(OWN_CACHE "onset cache clear calls"), 2, "takes no names");
+	expect_failure(run(OWN_CACHE "onset cache --stale"), 2, "--stale with clear");
+	expect_text(ok(OWN_CACHE "onset cache --json | jq '.entries | length'"), "1");
 }

@@ -40,6 +40,21 @@ Test(collector_commands, a_command_that_cannot_start_leaves_the_last_trace)
 	ok("test ! -e ran");
 }
 
+/* Not even root may enter a closed folder under another uid, which has no capabilities. */
+#define WITH_CLOSED_PATH "PATH=$PWD/closed:$PWD/open:$PATH unshare --map-user=1 --map-group=1 "
+
+Test(collector_commands, a_closed_folder_on_path_does_not_pass_for_the_command)
+{
+	require("unshare --map-user=1 --map-group=1 true", "user namespaces");
+	ok("mkdir -m 600 closed; mkdir open; touch open/plain");
+	expect_failure(run(WITH_CLOSED_PATH "onset record typo"), 127, "typo: command not found");
+	expect_failure(run(WITH_CLOSED_PATH "onset span name -- typo"), 127,
+		       "typo: command not found");
+	expect_failure(run(WITH_CLOSED_PATH "onset record plain"), 126, "plain: cannot run it");
+	expect_failure(run(WITH_CLOSED_PATH "onset record closed/typo"), 126, "Permission denied");
+	ok(WITH_CLOSED_PATH "onset record -e none true");
+}
+
 Test(collector_commands, record_keeps_the_old_output_and_says_what_to_try_next)
 {
 	ok("onset record -o 'my trace' calls; cp 'my trace' first");

@@ -1,124 +1,205 @@
-/* Whatever goes wrong around a recording, the target finishes and the loss is told. */
 #include "tests/support/harness.h"
 
 SHELL_SUITE(collector_faults);
 
-#define IN_PRIVATE_MOUNTS "unshare -Urm bash -ec "
-#define require_private_mounts() require("unshare -Urm mount -t tmpfs none .", "user namespaces")
-#define AWAIT(file) "for i in $(seq 3000); do [ -e " file " ] && break; sleep .01; done;"
+#define ASK(filter)                                                                                \
+	ok("set -o pipefail; onset faults --json | jq -cr 'def count: .minor + .major;"            \
+	   "def in(list; test): [list[] | select(test) | count] | add // 0;"                       \
+	   "def of(symbol): in(.by_function; .name == symbol); " filter "'")
 
-Test(collector_faults, a_killed_collector_leaves_a_readable_trace_and_a_working_target)
+Test(collector_faults, known_pages_show_in_their_section_symbol_and_phase)
 {
-	ok("cat >script <<'END'\n"
-	   "calls\n"
-	   "until onset show --json | grep -q /cal[l]s; do sleep .05; done\n"
-	   "kill -KILL $PPID\n"
-	   "{ loader opens libplugin.so; family vforked; } >output 2>&1; mv output finished\n"
-	   "END\n"
-	   "onset record sh script || true;" AWAIT("finished"));
-	expect_text(ok("cat finished; ls /dev/shm | grep onset || true"), "42\nstatus 0x500");
-	expect_failure(run("onset show"), 0, "onset was killed");
-	expect_text(query("images(\"calls\") | steps"), "constructor a b c");
+	static const char *const programs[] = { "pages-static", "pages-nopie", "pages" };
+
+	require_fault_sampling();
+	for (size_t index = 0; index < sizeof(programs) / sizeof(*programs); index++) {
+		ok("cp $TARGETS/%s app; onset record -e faults ./app known; rm app",
+		   programs[index]);
+		expect_text(ASK("[of(\"zeros\"), of(\"data\"), of(\"early\"), .lost]"),
+			    "[1000,300,50,0]");
+		expect_text(
+			ASK("[(in(.by_section; .section == \".bss\" and (.module | "
+			    "endswith(\"/app\"))) - 1050,"
+			    "in(.by_section; .section == \".data\" and (.module | "
+			    "endswith(\"/app\"))) - 300,"
+			    "in(.by_section; .section == \"[anon]\") - 200,"
+			    "in(.by_instruction; .name == \"touch\") - 1550,"
+			    "in(.by_phase; .mark == \"half\") - 500) | . >= 0 and . < 30] | all"),
+			"true");
+		expect_text(ASK("[count, in(.by_section, .by_phase, .by_process; true) / 3] | "
+				"unique | length"),
+			    "1");
+		expect_text(ASK(".kernel_minor + .kernel_major - count - .probe_faults | . > 0 and "
+				". < 50"),
+			    "true");
+	}
+	expect_text(ASK("[.by_phase[] | [.phase, (count / 50 | floor)]][1:3]"),
+		    "[[\"constructors\",1],[\"main\",20]]");
+	expect_within(ok("onset faults"), "Nothing is worth doing");
 }
 
-Test(collector_faults, a_stopped_collector_holds_nobody_up_for_good)
+Test(collector_faults, they_survive_merging_and_sampling)
 {
-	expect_text(ok("onset record sh -c 'kill -STOP $PPID; calls; calls; kill -CONT $PPID; "
-		       "sleep .2; calls'"),
-		    "done\ndone\ndone");
-	expect_text(query("[images(\"calls\") | [.exit_code, steps]]"),
-		    "[[0,\"\"],[0,\"\"],[0,\"constructor a b c\"]]");
-	expect_within(ok("onset show"), "the collector was stopped");
+	require_fault_sampling();
+	ok("onset record -o a -e faults -r 3 pages known; onset record -o b -e faults pages-nopie "
+	   "known;"
+	   "onset record -o c calls; onset merge b c a");
+	expect_text(ASK("[of(\"zeros\"), .runs]"), "[4000,4]");
+	ok("onset merge --temporal-profile-trace-reservoir-size=2 b a");
+	expect_text(ASK("[of(\"zeros\"), .runs]"), "[2000,2]");
 }
 
-Test(collector_faults, a_full_disk_is_an_error_after_the_command_has_finished)
+/* On one processor the kernel switches straight from the collector to each command. */
+Test(collector_faults, every_run_of_a_batch_is_sampled)
 {
-	struct outcome outcome;
-
-	require_private_mounts();
-	outcome = run(IN_PRIVATE_MOUNTS "'mkdir small; mount -t tmpfs -o size=4k none small;"
-					"onset record -o small/t sh -c \"ls -l /; git --version; "
-					"bash -c :; echo finished\"'");
-	expect_failure(outcome, 125, "small/t: cannot write: No space left");
-	expect_within(outcome.out, "finished");
+	require_fault_sampling();
+	ok("taskset -c $(grep -oP 'Cpus_allowed_list:\\s*\\K\\d+' /proc/self/status) onset record "
+	   "-e faults -r 20 pages known");
+	expect_text(ASK("[of(\"zeros\"), .runs]"), "[20000,20]");
 }
 
-Test(collector_faults, a_full_dev_shm_does_not_matter)
+Test(collector_faults, the_programs_that_onset_runs_for_itself_stay_out)
 {
-	require_private_mounts();
-	ok(IN_PRIVATE_MOUNTS "'mount -t tmpfs -o size=4k none /dev/shm; echo >/dev/shm/full;"
-			     "onset record calls'");
-	expect_text(query(".processes[0] | steps"), "constructor a b c");
+	require_fault_sampling();
+	ok("cp $TARGETS/pages app; onset record -e calls,faults --cold -r 2 --until-output x env "
+	   "./app known || :");
+	expect_text(query("[.processes[].exe | sub(\".*/\"; \"\")] | join(\" \")"),
+		    "env app env app");
 }
 
-Test(collector_faults, a_full_pool_leaves_processes_unprobed_and_says_so)
+Test(collector_faults, every_process_has_its_own_with_the_kernel_s_total)
 {
-	/* The limit on file sizes shrinks the pool to 64 slots. */
-	expect_failure(run("ulimit -f 8000; onset record family crowd 100"), 0, "were not probed");
-	expect_text(query("[(.processes | length), ([.processes[].exit_code] | unique)]"),
-		    "[101,[0]]");
-	expect_within(ok("onset show"), "the pool was full");
+	require_fault_sampling();
+	record_unharmed("sh -c 'pages family; pages-static known; exec env pages known'");
+	ok("onset record -e faults sh -c 'pages family; pages-static known; exec env pages known'");
+	expect_text(ASK("[.by_process[] | [(.exe | sub(\".*/\"; \"\")), (count / 500 | floor), "
+			"(.kernel_minor - .minor | . >= 0 and . < 150)]] | sort"),
+		    "[[\"pages\",0,true],[\"pages\",2,true],[\"pages\",3,true],[\"pages-static\",3,"
+		    "true]]");
 }
 
-Test(collector_faults, a_low_descriptor_limit_loses_no_process)
+Test(collector_faults, a_static_program_s_children_are_seen_without_any_probe)
 {
-	ok("onset record family crowd 1; ulimit -n 20; onset record family crowd 100");
-	expect_text(query("[.processes[] | select(.probed and .exit_code == 0)] | length"), "101");
-	expect_failure(run("ulimit -n 8; onset record calls"), 125, "ulimit -n");
+	require_fault_sampling();
+	ok("echo 'char pages[999][4096]; int main(void) { if (fork()) return wait(0) < 0;"
+	   "madvise((long)pages & -4096, sizeof pages, 15);"
+	   "for (int i = 1; i <= 500; i++) pages[i][0] = 1; }' | cc -w -static -xc - -o app;"
+	   "onset record -e faults ./app");
+	expect_text(ASK("[of(\"pages\"), [.by_process[].exe | endswith(\"/app\")]]"),
+		    "[500,[true,true]]");
+	expect_text(query("[.processes[1] | .start, .probed, .ppid] == [\"fork\", false, "
+			  ".processes[0].pid]"),
+		    "true");
+	expect_text(query(".samples"), "1");
 }
 
-Test(collector_faults, a_target_with_no_descriptor_to_spare_runs)
+Test(collector_faults, memory_that_moves_into_a_gap_is_not_the_file_that_was_there)
 {
-	record_unharmed("bash -c 'ulimit -n 4; calls'");
-	expect_within(query("images(\"calls\").unprobed_reason"), "short of descriptors");
-}
-
-Test(collector_faults, a_target_that_scribbles_over_shared_memory_is_reported)
-{
-	static const char *const commands[] = { "awkward scribbles 0", "awkward scribbles 255",
-						"awkward scribbles 1" };
-
-	for (size_t index = 0; index < sizeof(commands) / sizeof(*commands); index++) {
-		record_unharmed(commands[index]);
-		expect_text(query("[.lost_events > 0, .lost_processes, .processes[0].exit_code]"),
-			    "[true,0,0]");
-		expect_within(ok("onset show"), "its ring was overwritten");
-		expect_within(ok("onset show"), "wrote over the pool");
+	require_fault_sampling();
+	ok("echo 'const char big[8 << 20] = { 1 };' | cc -shared -fPIC -xc - -o lib.so");
+	for (int is_library = 0; is_library < 2; is_library++) {
+		ok("onset record -e faults pages moved ./lib.so %s", is_library ? "library" : "");
+		expect_text(ASK("[in(.by_section; .module | endswith(\"lib.so\")) < 20, "
+				"(in(.by_section; .section == \"[anon]\") / 100 | floor)]"),
+			    "[true,10]");
 	}
 }
 
-Test(collector_faults, another_user_cannot_open_the_pool)
+Test(collector_faults, where_the_kernel_refuses_it_names_the_setting_and_gives_totals)
 {
+	expect_failure(
+		run("deny perf onset record -q -e faults sh -c 'pages known; pages family; :'"), 0,
+		"kernel.perf_event_paranoid");
+	expect_text(ASK("[.minor, .lost, .by_section, [.by_process[] | .minor, (.kernel_minor / "
+			"500 | floor)]]"),
+		    "[null,null,[],[null,3,null,2,null,0,null,0]]");
+	expect_within(ok("onset faults"), "kernel.perf_event_paranoid");
+	expect_failure(run("onset record calls; onset faults"), 1, "Record with -e faults");
+}
+
+Test(collector_faults, lost_records_are_counted)
+{
+	require_fault_sampling();
+	expect_failure(run("onset record -q -e faults pages flood stopped"), 0,
+		       "fault records were lost");
+	expect_text(ASK("of(\"zeros\") + .lost - 200000 | . >= 0 and . < 100"), "true");
+	expect_within(ok("onset faults"), "lost to a full buffer");
+	ok("onset record --no-io-uring -e faults pages flood");
+	expect_text(ASK("of(\"zeros\") + .lost - 200000 | . >= 0 and . < 100"), "true");
+}
+
+Test(collector_faults, what_follows_the_goal_is_left_out)
+{
+	require_fault_sampling();
+	ok("onset record -e faults --until ready pages serve");
+	expect_text(ASK("[of(\"zeros\"), of(\"data\"), (.kernel_minor / 100 | floor)]"),
+		    "[1000,0,11]");
+	ok("onset record -e faults --until ready pages serve busily");
+	expect_text(ASK("[of(\"zeros\"), (.kernel_minor - .minor | . > -50 and . < 100)]"),
+		    "[1000,true]");
+}
+
+Test(collector_faults, with_calls_the_faults_in_code_are_the_module_s_and_the_report_says_so)
+{
+	require_fault_sampling();
+	ok("onset record -e calls,faults pages known");
+	expect_text(ASK("[of(\"zeros\"), in(.by_section; .module | test(\"armed\")), .with_calls]"),
+		    "[1000,0,true]");
+	expect_within(ok("onset faults"), "First calls were recorded too");
+}
+
+Test(collector_faults, a_program_that_the_kernel_hides_is_named)
+{
+	require_fault_sampling();
 	require_root();
-	expect_text(ok("onset record -e none sh -c 'for f in /proc/$PPID/fd/*; do "
-		       "case $(readlink $f) in *memfd*) stat -Lc %%a $f;"
-		       "setpriv --reuid 65534 head -c1 $f 2>&1 | grep -o denied;; esac; done'"),
-		    "600\ndenied");
+	ok("cp $TARGETS/calls-static app; chown 65534 app; chmod u+s app; onset record -e faults "
+	   "sh -c './app; :'");
+	expect_within(ok("onset show"), "no page faults were sampled in it");
 }
 
-Test(collector_faults, an_unusable_cache_gives_way_to_a_temporary_one)
-{
-	static const char *const options[] = { "ro", "noexec" };
+#define KINDS ASK("[.advice[] | .kind] | sort | join(\" \")")
 
-	require_private_mounts();
-	for (int index = 0; index < 2; index++) {
-		expect_failure(run(IN_PRIVATE_MOUNTS
-				   "'mkdir -p c/onset; mount -t tmpfs -o %s none c/onset;"
-				   "XDG_CACHE_HOME=$PWD/c TMPDIR=$PWD onset record calls'",
-				   options[index]),
-			       0, "cannot use the cache");
-		expect_text(query(".processes[0] | steps"), "constructor a b c");
+Test(collector_faults, advice_on_relocations_goes_away_when_it_is_followed)
+{
+	require_fault_sampling();
+	ok("echo 'int x; int *const table[200000] = { [0 ... 199999] = &x };"
+	   "int main(int n) { return *table[n]; }' >app.c; cc -w -pie -fPIE app.c -o app;"
+	   "onset record -e faults ./app");
+	expect_text(KINDS, "relocations");
+	expect_within(ASK(".advice[0].text"), "pack-relative-relocs would shrink the 4.6 MiB");
+	ok("cc -w -no-pie -fno-pie app.c -o app; onset record -e faults ./app");
+	expect_text(KINDS, "nothing");
+}
+
+Test(collector_faults, advice_on_scattered_code_goes_away_when_it_is_followed)
+{
+	require_fault_sampling();
+	require_program("ld.lld");
+	/* Huge pages in the page cache would map it all in a few faults. */
+	ok("{ for i in $(seq 40); do echo \"void hot$i(void) {} void cold$i(void) "
+	   "{ __asm__(\\\".fill 200000, 1, 0x90\\\"); }\"; done; echo 'int main(void) {';"
+	   "seq -f 'hot%%g();' 40; echo '}'; } >app.c; seq -f hot%%g 40 >order; cc "
+	   "-ffunction-sections -c app.c;"
+	   "cc app.o -o big; dd if=big of=app bs=4096; chmod +x app; onset record -e faults ./app");
+	expect_text(KINDS, "order");
+	ok("cc app.o -fuse-ld=lld -Wl,--symbol-ordering-file=order -o app; onset record -e faults "
+	   "./app");
+	expect_text(KINDS, "nothing");
+}
+
+Test(collector_faults, a_library_is_called_unused_only_if_it_is)
+{
+	require_fault_sampling();
+	ok("echo 'void work(void) { __asm__(\".fill 300000, 1, 0x90\"); }"
+	   "__attribute__((destructor)) void leave(void) { work(); }' | cc -shared -fPIC -xc - -o "
+	   "lib.so;"
+	   "echo 'void work(void); int main(int n) { if (n > 1) work(); }' | cc -w -xc - -xnone "
+	   "./lib.so -o app");
+	for (int has_calls = 0; has_calls < 2; has_calls++) {
+		ok("onset record -e faults%s ./app", has_calls ? ",calls" : "");
+		expect_within(ASK(".advice[0].text"), "lib.so is loaded but barely used");
+		expect_text(ASK("[.by_phase[].phase] | last"), "destructors");
+		ok("onset record -e faults%s ./app work", has_calls ? ",calls" : "");
+		expect_text(KINDS, "nothing");
 	}
-}
-
-Test(collector_faults, with_no_cache_or_a_full_one_the_target_runs_untraced)
-{
-	expect_failure(run("XDG_CACHE_HOME=/dev/null TMPDIR=/dev/null onset record calls"), 0,
-		       "No calls are recorded");
-	expect_within(ok("onset show"), "no usable cache");
-	require_private_mounts();
-	ok(IN_PRIVATE_MOUNTS
-	   "'mkdir c; mount -t tmpfs -o size=4k none c;"
-	   "XDG_CACHE_HOME=$PWD/c onset record calls; test -z \"$(ls c/onset)\"'");
-	expect_within(ok("onset show"), "No space left");
 }

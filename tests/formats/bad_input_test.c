@@ -4,7 +4,8 @@ SHELL_SUITE(formats_bad_input);
 
 static void expect_refusal(const char *file, const char *message)
 {
-	static const char *const commands[] = { "show", "order", "merge -o out.onset" };
+	static const char *const commands[] = { "show",	  "order",  "merge -o out.onset",
+						"faults", "timers", "diff trace.onset" };
 
 	for (size_t index = 0; index < sizeof(commands) / sizeof(*commands); index++) {
 		const struct outcome outcome = run("onset %s %s", commands[index], file);
@@ -23,7 +24,8 @@ Test(formats_bad_input, each_kind_gets_an_error_with_the_file_and_the_cause)
 	   "patch newer 8 '\\x63'; patch damaged 40 '\\xff\\xfe'; head -c 5 trace.onset >stub");
 	expect_refusal("missing", "No such file");
 	expect_refusal("empty", "is empty");
-	expect_refusal("folder", "Is a directory");
+	expect_failure(run("onset show folder"), 1, "folder: cannot read: Is a directory");
+	expect_failure(run("onset merge folder"), 1, "folder: the folder has no files");
 	expect_refusal("foreign", "not an onset trace");
 	expect_refusal("newer", "version 99 is newer");
 	expect_refusal("damaged", "damaged at byte 12");

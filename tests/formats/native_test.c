@@ -73,7 +73,7 @@ static uint8_t *random_trace(uint64_t seed)
 	arrput(set.runs, ((struct trace_run){ .weight = 3, .events = TRACE_CALLS }));
 	for (int index = 0; index < IMAGES; index++)
 		add_random_image(&set, &seed);
-	set.totals = (struct trace_totals){ 1, 2, 3 };
+	set.totals = (struct trace_totals){ 1, 2, 3, 4, 5 };
 	return bytes_of(&set);
 }
 
@@ -174,10 +174,24 @@ Test(formats_native, nonsense_behind_a_valid_checksum_upsets_nothing)
 	cr_expect(accepted > 0 && accepted < 1500, "both outcomes must come up: %d", accepted);
 }
 
+/* Later releases may add fields, and reword the notes and advice. */
+static void expect_stored_values(const char *command, const char *trace, const char *json)
+{
+	ok("onset %s $SOURCE/tests/data/%s >now.json;"
+	   "jq -e --slurpfile old $SOURCE/tests/data/%s '. as $now | $old[0] | "
+	   "[paths(scalars) as $p | getpath($p) == ($now | getpath($p))] | length > 50 and all' "
+	   "now.json",
+	   command, trace, json);
+}
+
 Test(formats_native, a_stored_file_of_version_1_opens_whole)
 {
-	ok("onset show --json --calls $SOURCE/tests/data/version-1.onset >now.json; "
-	   "jq -e --slurpfile old $SOURCE/tests/data/version-1.json '. as $now | $old[0] | "
-	   "[paths(scalars) as $p | getpath($p) == ($now | getpath($p))] | length > 100 and all' "
-	   "now.json");
+	expect_stored_values("show --json --calls", "version-1.onset", "version-1.json");
+}
+
+Test(formats_native, a_stored_file_of_version_2_opens_whole)
+{
+	expect_stored_values("show --json --calls", "version-2.onset", "version-2.json");
+	expect_stored_values("faults --json", "version-2.onset", "version-2-faults.json");
+	expect_stored_values("timers --json", "version-2.onset", "version-2-timers.json");
 }

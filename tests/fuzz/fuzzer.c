@@ -1,4 +1,4 @@
-/* libFuzzer's entry point. $SUBJECT is ring, elf or trace. */
+/* libFuzzer's entry point. $SUBJECT is ring, elf, llvm or trace. */
 #include "tests/fuzz/subjects.h"
 
 #include <stdlib.h>
@@ -14,6 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		exercise_ring(bytes, size);
 	else if (!strcmp(subject, "elf"))
 		exercise_elf(bytes, size);
+	else if (!strcmp(subject, "llvm"))
+		exercise_llvm(bytes, size);
 	else
 		exercise_trace(bytes, size);
 	return 0;

@@ -1,13 +1,16 @@
 #include "tests/fuzz/subjects.h"
 
-#include "collector/analysis/order.h"
-#include "collector/analysis/page_count.h"
 #include "collector/binary/prepare.h"
 #include "collector/binary/prepared.h"
 #include "collector/capture/image.h"
+#include "collector/report/difference.h"
+#include "collector/report/faults.h"
 #include "collector/report/show.h"
+#include "collector/report/timers.h"
 #include "formats/native_layout.h"
 #include "formats/native_reader.h"
+#include "tests/fuzz/ordering.h"
+#include "tests/fuzz/pictures.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -47,7 +50,9 @@ static void fill_ring(struct small_ring *memory, struct byte_reader script)
 bool exercise_ring(const uint8_t *bytes, size_t size)
 {
 	struct output_file sink = { .path = "sink", .fd = open("/dev/null", O_WRONLY | O_CLOEXEC) };
-	struct image_reader reader = { image_new(NULL), native_writer_new(&sink, 0), NULL };
+	struct label_catalog labels = { 0 };
+	struct image_reader reader = { image_new(NULL), native_writer_new(&sink, 0), NULL,
+				       &labels };
 	struct small_ring memory = { 0 };
 	struct ring_cursor cursor = { .control = &memory.control,
 				      .capacity = RING_CELLS,
@@ -64,6 +69,7 @@ bool exercise_ring(const uint8_t *bytes, size_t size)
 	module_catalog_free(reader.catalog);
 	native_writer_free(reader.writer);
 	image_free(reader.image);
+	hmfree(labels.numbers);
 	close(sink.fd);
 	return !cursor.damaged;
 }
@@ -79,8 +85,9 @@ bool exercise_elf(const uint8_t *bytes, size_t size)
 	PROMISE(!prepare_module(input, "/nowhere/module", output, &percent));
 	PROMISE(!prepared_open(&prepared, output));
 	for (uint32_t index = 1; index < prepared.summary.layout.function_count; index++)
-		PROMISE(prepared.functions[index].address - prepared.functions[index - 1].address >=
-			ARMED_JUMP_SIZE);
+		PROMISE(prepared.summary.has_compiled_probes ||
+			prepared.functions[index].address - prepared.functions[index - 1].address >=
+				ARMED_JUMP_SIZE);
 	prepared_close(&prepared);
 	close(input);
 	close(output);
@@ -103,24 +110,45 @@ static void reseal(uint8_t *bytes, size_t size)
 	}
 }
 
+static void report_faults(FILE *sink, const struct trace_set *set)
+{
+	struct fault_report report = { set, faults_summarise(set), NULL };
+
+	report.advice = faults_advise(set, &report.summary);
+	faults_text(sink, &report, SIZE_MAX, 80);
+	faults_json(sink, &report);
+	arrfree(report.advice);
+	fault_summary_free(set, &report.summary);
+}
+
+static void report_regions(FILE *sink, const struct trace_set *set)
+{
+	struct difference difference = difference_find((struct trace_set[]){ *set, *set }, NULL);
+	const struct timers *timers = &difference.timers[SIDE_BASE];
+	const struct timer_report report = { set, timers, arrlenu(timers->regions), 80 };
+
+	timers_text(sink, &report);
+	timers_json(sink, &report);
+	timers_llvm_table(sink, &report);
+	timers_llvm_json(sink, &report);
+	difference_text(sink, &difference, SIZE_MAX, 80);
+	difference_json(sink, &difference);
+	PROMISE(!difference.functions[SIDE_BASE] && !difference.libraries[SIDE_CHANGE]);
+	difference_free(&difference);
+}
+
 static void use_every_way(struct trace_set *set)
 {
 	FILE *sink = fopen("/dev/null", "we");
-	bool *chosen = memory_zeroed(arrlenu(set->modules), sizeof(*chosen));
-	struct start_up *start_ups;
-	text_id *order;
 
 	trace_sort_images(set);
 	show_json(sink, set, true);
 	show_text(sink, set, &(struct show_options){ VIEW_TREE, true, 80 });
 	show_text(sink, set, &(struct show_options){ VIEW_PROGRAMS, false, 80 });
-	memset(chosen, true, arrlenu(set->modules));
-	start_ups = start_ups_collect(set, chosen);
-	order = order_by_groups(set, start_ups);
-	PROMISE(pages_count(set, start_ups, order).before >= 0);
-	arrfree(order);
-	start_ups_free(start_ups);
-	free(chosen);
+	report_faults(sink, set);
+	report_regions(sink, set);
+	PROMISE(exercise_ordering(set));
+	PROMISE(exercise_pictures(sink, set));
 	fclose(sink);
 }
 

@@ -4,6 +4,7 @@
 
 #include <criterion/hooks.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -42,7 +43,8 @@ void harness_enter(void)
 	       1);
 	setenv("XDG_CACHE_HOME", kept(memory_format("%s/tests/cache-%d", build, getuid())), 1);
 	setenv("LC_ALL", "C", 1);
-	setenv("ASAN_OPTIONS", "abort_on_error=1", 1);
+	/* With some heap layouts, the leak check crashes on a dlopened library's thread storage. */
+	setenv("ASAN_OPTIONS", "abort_on_error=1:intercept_tls_get_addr=0", 1);
 	/* A make that a test starts must not look for the jobserver of the one that started it. */
 	unsetenv("MAKEFLAGS");
 }
@@ -71,6 +73,17 @@ static const char *read_stream(FILE *stream)
 	return kept(text);
 }
 
+/* Under `nohup` or `&`, the suite inherits ignored signals, which its commands must not. */
+static void reset_signals(void)
+{
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 static struct outcome run_shell(const char *flags, const char *script)
 {
 	FILE *out = tmpfile(), *err = tmpfile();
@@ -78,6 +91,7 @@ static struct outcome run_shell(const char *flags, const char *script)
 	int status;
 
 	if (!pid) {
+		reset_signals();
 		dup2(fileno(out), STDOUT_FILENO);
 		dup2(fileno(err), STDERR_FILENO);
 		if (freopen("/dev/null", "r", stdin) && !close_range(3, UINT_MAX, 0))

@@ -36,6 +36,9 @@ void record_unharmed(const char *command);
 /* Skips the test, visibly, unless the shell command succeeds. */
 void require(const char *condition, const char *what);
 #define require_program(name) require("command -v " name, name)
+#define require_fault_sampling()                                                                   \
+	require("! onset record -q -e faults -o /dev/null true 2>&1 | grep refuses", "perf "       \
+										     "events")
 #define require_root() require("test $(id -u) = 0", "root")
 
 #define expect_text(actual, expected)                                                              \

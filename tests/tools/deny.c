@@ -10,6 +10,7 @@
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,9 +27,13 @@ static const struct feature features[] = {
 	{ "io_uring_setup", SYS_io_uring_setup, 0, 0, EPERM },
 	{ "io_uring_enter", SYS_io_uring_enter, 0, 0, ENOSYS },
 	{ "epoll", SYS_epoll_create1, 0, 0, ENOSYS },
+	{ "perf", SYS_perf_event_open, 0, 0, EACCES },
 	{ "peer_pidfd", SYS_getsockopt, 2, 77, ENOPROTOOPT },
 	{ "pidfd_info", SYS_ioctl, 1, 0xc040ff0b, ENOTTY },
 	{ "map_query", SYS_ioctl, 1, 0xc0686611, ENOTTY },
+	{ "memfd", SYS_memfd_create, 0, 0, EPERM },
+	{ "fadvise", SYS_fadvise64, 0, 0, ENOSYS },
+	{ "writable_code", SYS_mmap, 2, PROT_READ | PROT_WRITE | PROT_EXEC, EACCES },
 	{ "connect", SYS_connect, 0, 0, ECONNREFUSED },
 };
 

@@ -1,0 +1,23 @@
+/*
+ * Nests regions across processes. An `onset span` only waits for its command, so its self time is
+ * that in which none of the command's processes is in a region.
+ */
+#pragma once
+
+#include "collector/analysis/process_tree.h"
+#include "collector/analysis/region_replay.h"
+
+struct command_spans {
+	span_handler *handler;
+	void *context;
+	struct waiting_span *waiting; /* an array, outermost first */
+	uint32_t depth;
+};
+
+/*
+ * Call it for each row of the process tree in turn, and with 0 at the end. It hands over the spans
+ * whose commands have no more processes.
+ */
+void command_spans_enter(struct command_spans *spans, uint32_t depth);
+/* As regions_replay, for that row's image, but it holds a command's span back. */
+void command_spans_replay(struct command_spans *spans, const struct trace_image *image);

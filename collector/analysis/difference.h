@@ -1,0 +1,42 @@
+/* What changed between two sets: in their regions, and in what their start-ups use. */
+#pragma once
+
+#include "collector/analysis/timers.h"
+
+#define DIFFERENCE_CONFIDENCE 0.95
+
+enum side {
+	SIDE_BASE,
+	SIDE_CHANGE,
+	SIDE_COUNT,
+};
+
+/* The texts point into the sets. */
+struct timer_change {
+	const char *group, *name; /* the name is NULL for activities outside any region */
+	const char *activity;	  /* or NULL */
+	const struct timer *timers[SIDE_COUNT];	      /* NULL where it does not occur */
+	double means[SIDE_COUNT][TIMER_FIGURE_COUNT]; /* for each run */
+	enum {
+		NOISE_UNKNOWN, /* a side has only one run */
+		NOISE_WITHIN,
+		NOISE_BEYOND,
+	} noise; /* of the self time */
+};
+
+struct newcomer {
+	const char *name; /* of a function, or NULL for a library */
+	const char *module;
+};
+
+struct difference {
+	struct timers timers[SIDE_COUNT];
+	struct timer_change *changes; /* an array, with the largest change in self time first */
+	bool has_calls;		      /* both sides do */
+	/* Arrays of what only that side has, in the order of first use. */
+	struct newcomer *functions[SIDE_COUNT], *libraries[SIDE_COUNT];
+	uint64_t unnamed; /* functions that cannot be matched */
+};
+
+struct difference difference_find(const struct trace_set sets[SIDE_COUNT], const char *program);
+void difference_free(struct difference *difference);

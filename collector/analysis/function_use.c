@@ -1,0 +1,58 @@
+#include "collector/analysis/function_use.h"
+
+#include "collector/analysis/families.h"
+
+#include <sys/param.h>
+
+struct use_so_far {
+	struct function_use use;
+	const struct trace_family *last_family; /* an LLVM profile may repeat a function */
+};
+
+static void add_family(struct use_so_far *sums, const struct trace_family *family,
+		       const struct trace_call *calls)
+{
+	const struct trace_image *first = family->images[0];
+
+	array_each(call, calls) {
+		struct use_so_far *sum = &sums[call->function];
+		const uint64_t position = (uint64_t)(call - calls) + 1;
+		const uint64_t time_ns =
+			first->origin == ORIGIN_IMPORTED
+				? NO_TIME
+				: call->time_ns - MIN(call->time_ns, first->start_ns);
+
+		sum->use.position = sum->last_family ? MIN(sum->use.position, position) : position;
+		sum->use.time_ns = sum->last_family ? MIN(sum->use.time_ns, time_ns) : time_ns;
+		sum->use.traces += sum->last_family != family;
+		sum->last_family = family;
+	}
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct function_use *a = left, *b = right;
+
+	if (a->time_ns != b->time_ns)
+		return COMPARE(a->time_ns, b->time_ns);
+	return COMPARE(a->position, b->position) ?: COMPARE(a->function, b->function);
+}
+
+struct function_use *functions_used(const struct trace_set *set)
+{
+	struct use_so_far *sums = memory_zeroed(arrlenu(set->functions), sizeof(*sums));
+	struct families families = families_find(set);
+	struct function_use *uses = NULL;
+
+	array_each(family, families.all)
+		add_family(sums, family, family_calls(&families, family));
+	for (size_t index = 0; index < arrlenu(set->functions); index++) {
+		sums[index].use.function = &set->functions[index];
+		if (sums[index].use.traces)
+			arrput(uses, sums[index].use);
+	}
+	array_sort(uses, earliest_first);
+	families_free(&families);
+	free(sums);
+	return uses;
+}

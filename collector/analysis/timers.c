@@ -1,0 +1,158 @@
+#include "collector/analysis/timers.h"
+
+#include "collector/analysis/command_spans.h"
+#include "collector/analysis/module_match.h"
+
+struct adder {
+	struct timers timers;
+	uint32_t *row_of; /* for each label, and one for none: 0, or 1 + its region's index */
+	uint32_t label_count;
+};
+
+static struct timer *find_region(struct adder *adder, uint32_t label)
+{
+	uint32_t *row = &adder->row_of[label == NO_LABEL ? adder->label_count : label];
+
+	if (!*row) {
+		arrput(adder->timers.regions,
+		       ((struct timer){ .region = label, .kind = NO_LABEL }));
+		*row = (uint32_t)arrlenu(adder->timers.regions);
+	}
+	return &adder->timers.regions[*row - 1];
+}
+
+const struct timer *timer_activity(const struct timer *region, uint32_t kind)
+{
+	array_each(activity, region->activities)
+		if (activity->kind == kind)
+			return activity;
+	return NULL;
+}
+
+static struct timer *find_activity(struct timers *timers, struct timer *region, uint32_t kind)
+{
+	struct timer *known = (struct timer *)timer_activity(region, kind);
+	bool is_new_kind = true;
+
+	if (known)
+		return known;
+	array_each(other, timers->kinds)
+		is_new_kind &= *other != kind;
+	if (is_new_kind)
+		arrput(timers->kinds, kind);
+	arrput(region->activities, ((struct timer){ .region = region->region, .kind = kind }));
+	return &arrlast(region->activities);
+}
+
+static void add_figures(struct timer *timer, uint32_t run, uint64_t self_ns, uint64_t wall_ns,
+			uint64_t count)
+{
+	const uint64_t figures[TIMER_FIGURE_COUNT] = { self_ns, wall_ns, count };
+
+	if (!timer->runs || arrlast(timer->runs).run != run)
+		arrput(timer->runs, (struct timer_run){ .run = run });
+	for (int index = 0; index < TIMER_FIGURE_COUNT; index++) {
+		timer->figures[index] += figures[index];
+		arrlast(timer->runs).figures[index] += figures[index];
+	}
+}
+
+static void add_span(void *context, const struct region_span *span)
+{
+	struct adder *adder = context;
+	struct timers *timers = &adder->timers;
+	struct timer *region =
+		find_region(adder, span->is_activity ? span->charged_to : span->label);
+	const uint64_t wall_ns = span->is_recursive ? 0 : span->end_ns - span->start_ns;
+	const uint32_t run = timers->runs - 1;
+
+	timers->self_ns += span->self_ns;
+	timers->left_open += span->was_left_open;
+	region->left_open += span->was_left_open;
+	if (span->is_activity) {
+		add_figures(region, run, span->self_ns, 0, 0);
+		add_figures(find_activity(timers, region, span->label), run, span->self_ns, wall_ns,
+			    1);
+		return;
+	}
+	add_figures(region, run, span->self_ns, wall_ns, 1);
+	if (span->is_counted_outside)
+		return;
+	region->counters.measured |= span->counters.measured;
+	for (int index = 0; index < COUNTER_COUNT; index++) {
+		region->counters.values[index] += span->counters.values[index];
+		region->unmeasured[index] += !(span->counters.measured & 1 << index);
+	}
+}
+
+static int most_self_time_first(const void *left, const void *right)
+{
+	const struct timer *a = left, *b = right;
+
+	return COMPARE(b->figures[TIMER_SELF_NS], a->figures[TIMER_SELF_NS])
+		       ?: COMPARE(a->region, b->region);
+}
+
+struct timers timers_sum(const struct trace_set *set, const char *program)
+{
+	struct adder adder = { .label_count = (uint32_t)arrlenu(set->labels) };
+	struct command_spans spans = { .handler = add_span, .context = &adder };
+	struct tree_row *rows = process_tree_rows(set);
+	const struct trace_image *last = NULL;
+
+	adder.row_of = memory_zeroed(adder.label_count + 1, sizeof(*adder.row_of));
+	array_each(row, rows) {
+		const struct trace_image *image = row->image;
+
+		command_spans_enter(&spans, row->depth);
+		if (program && !module_matches(program, trace_text(set, image->exe) ?: "", NULL))
+			continue;
+		adder.timers.runs += !last || last->run != image->run;
+		adder.timers.events |= set->runs[image->run].events;
+		last = image;
+		adder.timers.processes += image->details && image->details->regions;
+		command_spans_replay(&spans, image);
+	}
+	command_spans_enter(&spans, 0);
+	arrfree(rows);
+	free(adder.row_of);
+	array_sort(adder.timers.regions, most_self_time_first);
+	return adder.timers;
+}
+
+void timers_free(struct timers *timers)
+{
+	array_each(region, timers->regions) {
+		array_each(activity, region->activities)
+			arrfree(activity->runs);
+		arrfree(region->activities);
+		arrfree(region->runs);
+	}
+	arrfree(timers->regions);
+	arrfree(timers->kinds);
+}
+
+double *timer_per_run(const struct timers *timers, const struct timer *timer,
+		      enum timer_figure figure)
+{
+	double *values = memory_zeroed(timers->runs, sizeof(*values));
+
+	array_each(run, timer->runs)
+		values[run->run] = (double)run->figures[figure];
+	return values;
+}
+
+struct trace_label timer_label(const struct trace_set *set, uint32_t label)
+{
+	return label == NO_LABEL ? (struct trace_label){ 0 } : set->labels[label];
+}
+
+uint64_t timer_uncounted(const struct timer *region)
+{
+	uint64_t most = 0;
+
+	for (int index = 0; index < COUNTER_COUNT; index++)
+		if (region->counters.measured & 1 << index && region->unmeasured[index] > most)
+			most = region->unmeasured[index];
+	return most;
+}

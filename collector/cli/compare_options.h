@@ -1,0 +1,26 @@
+/* The command line of `onset compare`. */
+#pragma once
+
+#include "collector/capture/benchmark.h"
+
+#include <getopt.h>
+
+struct compare_options {
+	struct benchmark_options benchmark;
+	const char **commands; /* arrays */
+	const char **names;
+	const char **prepares, **setups, **cleanups; /* none, one for all, or one for each */
+	const char *shell;			     /* NULL runs the commands directly */
+	const char *json_path;
+	double confidence;
+	double slowdown_limit; /* in percent, or NaN */
+};
+
+extern const char compare_help[], compare_short_options[];
+extern const struct option compare_long_options[];
+
+#define DEFAULT_SHELL "/bin/sh"
+
+/* Exits on bad usage. */
+void compare_options_parse(struct compare_options *options, int count, char **arguments);
+void compare_options_free(struct compare_options *options);

@@ -1,0 +1,130 @@
+#include "collector/cli/compare_warnings.h"
+
+#include "collector/cli/command.h"
+#include "collector/cli/start_up_notes.h"
+#include "collector/report/text.h"
+
+#include <math.h>
+#include <sys/wait.h>
+
+enum {
+	FEWEST_FOR_OUTLIERS = 5
+};
+
+static void warn_of_count(const char *name, uint64_t count, const char *what)
+{
+	if (count)
+		warn_user("%s: %s %s", name, format_amount(count, "run", "runs").text, what);
+}
+
+static void warn_of_outliers(const struct benchmark *benchmark,
+			     const struct compared_command *command)
+{
+	const struct benchmark_options *options = &benchmark->options;
+	const struct outliers *outliers = &command->outliers;
+
+	if (!outliers->count || benchmark->rounds < FEWEST_FOR_OUTLIERS)
+		return;
+	warn_user("%s: %s among %s runs, whose median is %s. %s", command->name,
+		  format_amount(outliers->count, "outlier", "outliers").text,
+		  format_count(benchmark->rounds).text,
+		  format_duration((uint64_t)(command->summaries[FIGURE_WALL].median * 1e9)).text,
+		  outliers->has_slow_first && !options->warmups && !options->is_cold
+			  ? "The first run was slow, as when it fills caches; use -w 1 or --cold."
+			  : "Other programs may have disturbed them; try a quieter machine.");
+}
+
+static void warn_of_contender(const struct benchmark *benchmark, const struct contender *contender,
+			      const struct compared_command *command)
+{
+	warn_of_count(command->name, contender->failed, "failed, and counted all the same");
+	warn_of_count(command->name, contender->timed_out, "timed out, and counted until then");
+	warn_of_count(command->name, contender->left_processes,
+		      "left processes running, which are not measured and may slow later runs");
+	if (contender->missed) {
+		char *goal = describe_goal(&benchmark->options.goal);
+
+		warn_user("%s: %s ended before %s, and counted in full", command->name,
+			  format_amount(contender->missed, "run", "runs").text, goal);
+		free(goal);
+	}
+	warn_of_stopping(contender->killed, contender->survivors);
+	warn_of_outliers(benchmark, command);
+}
+
+void compare_warn(const struct benchmark *benchmark, const struct comparison *comparison)
+{
+	const size_t count = arrlenu(benchmark->contenders);
+
+	for (size_t index = 0; index < count; index++) {
+		const struct contender *contender = &benchmark->contenders[index];
+
+		warn_of_contender(benchmark, contender, &comparison->commands[index]);
+		warn_of_warmth(&contender->tally, comparison->commands[index].name,
+			       index + 1 < count);
+	}
+	if (!comparison->is_complete)
+		warn_user("stopped after %s of %s rounds", format_count(benchmark->rounds).text,
+			  format_count(benchmark->planned_rounds).text);
+	if (count > 1 && benchmark->rounds == 1)
+		warn_user("one run cannot show a difference; use -r 10 or more");
+}
+
+static char *describe_ending(const struct benchmark *benchmark)
+{
+	const struct timed_outcome *outcome = &benchmark->failure.outcome;
+	char *goal, *ending;
+
+	if (outcome->ending == ENDED_BY_TIMEOUT)
+		return memory_format("timed out after %s",
+				     format_duration(benchmark->options.timeout_ns).text);
+	if (WIFSIGNALED(outcome->status))
+		return memory_format("was ended by %s",
+				     format_signal(WTERMSIG(outcome->status)).text);
+	if (outcome->status)
+		return memory_format("failed with status %d%s", WEXITSTATUS(outcome->status),
+				     WEXITSTATUS(outcome->status) == EXIT_NOT_FOUND
+					     ? " (command not found)"
+					     : "");
+	goal = describe_goal(&benchmark->options.goal);
+	ending = memory_format("ended before %s", goal);
+	free(goal);
+	return ending;
+}
+
+void compare_describe_failure(const struct benchmark *benchmark, struct error *error)
+{
+	char *ending = describe_ending(benchmark);
+
+	error_set(error, 0, "%s: it %s. Use --show-output to see why%s.",
+		  benchmark->failure.line->text, ending,
+		  benchmark->failure.is_contender ? ", or -i to measure it anyway" : "");
+	free(ending);
+}
+
+static double as_slowdown(double ratio)
+{
+	return (ratio - 1) * 100;
+}
+
+bool compare_exceeds_limit(const struct comparison *comparison, double percent)
+{
+	bool is_exceeded = false;
+
+	for (size_t index = 1; index < arrlenu(comparison->commands) && !isnan(percent); index++) {
+		const struct compared_command *command = &comparison->commands[index];
+		const struct ratio *ratio = &command->ratio;
+
+		if (ratio->verdict == VERDICT_SLOWER && as_slowdown(ratio->estimate) > percent) {
+			tell("%s: it is %.1f%% slower than the first command, and the limit is "
+			     "%g%%",
+			     command->name, as_slowdown(ratio->estimate), percent);
+			is_exceeded = true;
+		} else if (as_slowdown(ratio->high) > percent) {
+			warn_user("%s: it passes, but may be up to %.1f%% slower. More runs would "
+				  "tell.",
+				  command->name, as_slowdown(ratio->high));
+		}
+	}
+	return is_exceeded;
+}

@@ -1,0 +1,11 @@
+/* What `onset compare` says beside its report. */
+#pragma once
+
+#include "collector/capture/benchmark.h"
+
+/* Everything that makes the figures less than they seem. */
+void compare_warn(const struct benchmark *benchmark, const struct comparison *comparison);
+/* Puts the benchmark's failure into words. */
+void compare_describe_failure(const struct benchmark *benchmark, struct error *error);
+/* Says which commands are slower by more than `percent`, and returns whether any is. */
+bool compare_exceeds_limit(const struct comparison *comparison, double percent);

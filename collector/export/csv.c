@@ -1,0 +1,298 @@
+#include "collector/export/csv.h"
+
+#include "collector/analysis/command_spans.h"
+#include "collector/analysis/function_use.h"
+#include "collector/analysis/image_events.h"
+#include "collector/analysis/module_match.h"
+#include "collector/analysis/span_tracks.h"
+#include "collector/analysis/summary.h"
+#include "collector/analysis/timers.h"
+#include "collector/export/csv_cells.h"
+#include "collector/report/faults.h"
+#include "collector/report/names.h"
+
+#define IMAGE_COLUMNS "run,image,pid,program,"
+#define EVENT_COLUMNS IMAGE_COLUMNS "event,name,module,address,time_ns,duration_ns"
+
+struct csv_source {
+	struct csv_writer csv;
+	const struct trace_set *set;
+	size_t first_image;
+	/* For the table of regions. */
+	const struct trace_image *image;
+	const struct trace_image **commands; /* an array: the images of the spans held back */
+};
+
+struct event {
+	const char *kind, *name;
+	text_id module;
+	uint64_t address, time_ns, duration_ns;
+	bool has_address, has_duration;
+};
+
+static bool has_times(const struct trace_image *image)
+{
+	return image->origin != ORIGIN_IMPORTED;
+}
+
+static void begin_row(struct csv_source *source, const struct trace_image *image)
+{
+	const char *exe = trace_text(source->set, image->exe);
+
+	csv_number(&source->csv, image->run);
+	csv_number(&source->csv, source->first_image + (size_t)(image - source->set->images));
+	csv_optional_number(&source->csv, has_times(image), image->pid);
+	csv_text(&source->csv, exe ? base_name(exe) : NULL);
+}
+
+static void put_event(struct csv_source *source, const struct trace_image *image,
+		      struct event event)
+{
+	struct csv_writer *csv = &source->csv;
+
+	begin_row(source, image);
+	csv_text(csv, event.kind);
+	csv_text(csv, event.name);
+	csv_text(csv, trace_text(source->set, event.module));
+	csv_optional_number(csv, event.has_address, event.address);
+	csv_optional_number(csv, has_times(image), event.time_ns);
+	csv_optional_number(csv, event.has_duration, event.duration_ns);
+	csv_end_row(csv);
+}
+
+static void put_calls(struct csv_source *source, const struct trace_image *image)
+{
+	const struct trace_set *set = source->set;
+
+	for (struct call_reader reader = calls_read(&image->calls); calls_next(&reader);) {
+		const struct trace_function *function = &set->functions[reader.call.function];
+		char *name = name_of_function(set, function);
+
+		put_event(source, image,
+			  (struct event){ "call", name, set->modules[function->module].path,
+					  function->address, reader.call.time_ns,
+					  .has_address = has_times(image) });
+		free(name);
+	}
+}
+
+static void put_marks(struct csv_source *source, const struct trace_image *image)
+{
+	array_each(mark, image->marks)
+		put_event(source, image,
+			  (struct event){ "mark", trace_text(source->set, mark->name),
+					  .time_ns = mark->time_ns });
+}
+
+static const char *symbol_at(const struct trace_set *set, const struct trace_area *area,
+			     uint64_t address)
+{
+	const struct trace_extent *symbol = trace_find_extent(area->symbols, address);
+
+	return symbol ? trace_text(set, symbol->name) : NULL;
+}
+
+static void put_region_events(struct csv_source *source, const struct trace_image *image)
+{
+	struct placed_span *spans = spans_collect(image);
+
+	spans_place(spans);
+	array_each(placed, spans) {
+		const struct region_span *span = &placed->span;
+		char *name = name_of_label(source->set, span->label);
+
+		put_event(source, image,
+			  (struct event){ span->is_activity ? "activity" : "region", name,
+					  .time_ns = span->start_ns,
+					  .duration_ns = span->end_ns - span->start_ns,
+					  .has_duration = true });
+		free(name);
+	}
+	arrfree(spans);
+}
+
+static void put_events(struct csv_source *source, const struct trace_image *image)
+{
+	const struct trace_set *set = source->set;
+	char *command = name_of_image(set, image);
+
+	if (has_times(image))
+		put_event(source, image,
+			  (struct event){ image->origin == ORIGIN_FORK ? "fork" : "exec", command,
+					  image->exe, .time_ns = image->start_ns,
+					  .duration_ns = image->end_ns - image->start_ns,
+					  .has_duration = image->end != END_RUNNING });
+	free(command);
+	put_marks(source, image);
+	put_region_events(source, image);
+	put_calls(source, image);
+	for (struct image_faults faults = image_faults_read(set, image);
+	     image_faults_next(&faults);)
+		put_event(source, image,
+			  (struct event){ faults.is_major ? "major_fault" : "minor_fault",
+					  symbol_at(set, faults.area, faults.address),
+					  faults.area->path, faults.address, faults.time_ns,
+					  .has_address = true });
+}
+
+static void put_process(struct csv_source *source, const struct trace_image *image)
+{
+	const struct trace_set *set = source->set;
+	const struct fault_counts faults = image_count_faults(set, image);
+	const bool is_timed = has_times(image);
+	struct csv_writer *csv = &source->csv;
+	char *command = name_of_image(set, image);
+
+	begin_row(source, image);
+	csv_optional_number(csv, image->ppid, image->ppid);
+	csv_text(csv, trace_text(set, image->exe));
+	csv_text(csv, command);
+	csv_optional_number(csv, is_timed, image->start_ns);
+	csv_optional_number(csv, is_timed, image->end_ns - image->start_ns);
+	csv_text(csv, is_timed ? format_end(image).text : NULL);
+	csv_optional_number(csv, image_has_calls(set, image), image->calls.count);
+	csv_optional_number(csv, image_has_faults(image), faults.minor);
+	csv_optional_number(csv, image_has_faults(image), faults.major);
+	csv_optional_number(csv, is_timed, image->waited_ns);
+	csv_number(csv, image->lost_events);
+	csv_text(csv, trace_text(set, image->unprobed_reason));
+	csv_number(csv, set->runs[image->run].weight);
+	csv_end_row(csv);
+	free(command);
+}
+
+static void put_functions(struct csv_source *source)
+{
+	const struct trace_set *set = source->set;
+	struct function_use *uses = functions_used(set);
+	struct csv_writer *csv = &source->csv;
+
+	array_each(use, uses) {
+		const struct trace_function *function = use->function;
+		char *symbol = name_of_function(set, function);
+		char *name = name_in_source(set, function);
+
+		csv_text(csv, symbol);
+		csv_text(csv, name);
+		csv_text(csv, trace_text(set, set->modules[function->module].path));
+		csv_optional_number(csv, !trace_is_imported(set, function->module),
+				    function->address);
+		csv_optional_number(csv, function->size, function->size);
+		csv_number(csv, use->traces);
+		csv_number(csv, use->position);
+		csv_optional_number(csv, use->time_ns != NO_TIME, use->time_ns);
+		csv_end_row(csv);
+		free(name);
+		free(symbol);
+	}
+	arrfree(uses);
+}
+
+static void put_span(void *context, const struct region_span *span)
+{
+	struct csv_source *source = context;
+	const struct trace_set *set = source->set;
+	const bool is_command = span->thread == THREAD_OF_COMMAND;
+	const struct trace_label region =
+		timer_label(set, span->is_activity ? span->charged_to : span->label);
+	struct csv_writer *csv = &source->csv;
+
+	begin_row(source, is_command ? arrpop(source->commands) : source->image);
+	csv_optional_number(csv, !is_command, span->thread);
+	csv_text(csv, trace_text(set, region.group));
+	csv_text(csv, trace_text(set, region.name));
+	csv_text(csv, span->is_activity ? trace_text(set, set->labels[span->label].name) : NULL);
+	csv_number(csv, span->depth);
+	csv_number(csv, span->start_ns);
+	csv_number(csv, span->end_ns - span->start_ns);
+	csv_number(csv, span->self_ns);
+	csv_number(csv, span->was_left_open);
+	for (int index = 0; index < COUNTER_COUNT; index++)
+		csv_optional_signed(csv, span->counters.measured & 1 << index,
+				    (int64_t)span->counters.values[index]);
+	csv_end_row(csv);
+}
+
+/* It follows the process tree, on which the self time of an `onset span` depends. */
+static void put_regions(struct csv_source *source)
+{
+	struct command_spans spans = { .handler = put_span, .context = source };
+	struct tree_row *rows = process_tree_rows(source->set);
+
+	array_each(row, rows) {
+		command_spans_enter(&spans, row->depth);
+		source->image = row->image;
+		command_spans_replay(&spans, row->image);
+		while (arrlen(source->commands) < arrlen(spans.waiting))
+			arrput(source->commands, row->image);
+	}
+	command_spans_enter(&spans, 0);
+	arrfree(source->commands);
+	arrfree(rows);
+}
+
+static void put_faults(struct csv_source *source, const struct trace_image *image)
+{
+	const struct trace_set *set = source->set;
+	struct csv_writer *csv = &source->csv;
+
+	for (struct image_faults faults = image_faults_read(set, image);
+	     image_faults_next(&faults);) {
+		const struct place_row place = {
+			.area = faults.area,
+			.extent = trace_find_extent(faults.area->sections, faults.address),
+		};
+		char *phase = faults_phase_name(
+			set, &(struct phase_row){ .phase = phase_of(image, faults.time_ns) });
+
+		begin_row(source, image);
+		csv_number(csv, faults.reader.fault.thread);
+		csv_number(csv, faults.time_ns);
+		csv_text(csv, faults.is_major ? "major" : "minor");
+		csv_text(csv, phase);
+		csv_text(csv, trace_text(set, faults.area->path));
+		csv_text(csv, faults_section_name(set, &place));
+		csv_text(csv, symbol_at(set, faults.area, faults.address));
+		csv_number(csv, faults.address);
+		csv_text(csv, trace_text(set, faults.code_area->path));
+		csv_text(csv, symbol_at(set, faults.code_area, faults.instruction));
+		csv_number(csv, faults.instruction);
+		csv_end_row(csv);
+		free(phase);
+	}
+}
+
+const struct csv_table csv_tables[] = {
+	{ "events", EVENT_COLUMNS, .put_image = put_events },
+	{ "calls", EVENT_COLUMNS, TRACE_CALLS, .put_image = put_calls },
+	{ "marks", EVENT_COLUMNS, .put_image = put_marks },
+	{ "processes",
+	  IMAGE_COLUMNS "ppid,exe,command,start_ns,duration_ns,end,calls,minor_faults,major_faults,"
+			"preparation_wait_ns,lost_events,unprobed_reason,weight",
+	  .put_image = put_process },
+	{ "functions", "name,demangled,module,address,size,traces,position,time_ns", TRACE_CALLS,
+	  .put_set = put_functions },
+	{ "regions",
+	  IMAGE_COLUMNS "thread,group,name,activity,depth,start_ns,duration_ns,self_ns,left_open,"
+			"user_ns,sys_ns,minor_faults,major_faults,mem_bytes,instructions",
+	  .put_set = put_regions },
+	{ "faults",
+	  IMAGE_COLUMNS "thread,time_ns,kind,phase,module,section,symbol,address,code_module,"
+			"code_symbol,code_address",
+	  TRACE_FAULTS, .put_image = put_faults },
+	{ 0 },
+};
+
+void csv_print(FILE *output, const struct csv_table *table, const struct trace_set *set,
+	       size_t first_image)
+{
+	struct csv_source source = { .csv.output = output, .set = set, .first_image = first_image };
+
+	fprintf(output, "%s\n", table->columns);
+	if (table->put_set) {
+		table->put_set(&source);
+		return;
+	}
+	array_each(image, set->images)
+		table->put_image(&source, image);
+}

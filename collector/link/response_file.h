@@ -1,0 +1,10 @@
+/* The @FILE arguments of compilers and linkers: words, with quotes and backslashes. */
+#pragma once
+
+#include "formats/error.h"
+
+#include <stdbool.h>
+
+/* Adds the file's words to the array. Returns false if it cannot be read. */
+bool response_file_read(const char *path, char ***words);
+int response_file_write(const char *path, char **words, struct error *error);

@@ -1,0 +1,36 @@
+/* The program that is to be ordered, with the traces in terms of its functions. */
+#pragma once
+
+#include "collector/analysis/start_ups.h"
+#include "formats/program.h"
+
+/* How the called functions were found in the program. */
+struct match_counts {
+	size_t by_address, by_name, by_stem;
+	size_t nameless; /* in the traces, and from another build */
+	size_t missing;
+};
+
+struct subject {
+	struct program program;
+	struct start_up *start_ups; /* an array, whose numbers are of the program's functions */
+	bool is_whole;		    /* read from an ELF file, so it has uncalled functions too */
+	bool has_sizes;
+	struct match_counts counts;
+	uint32_t *missing; /* an array of the set's functions that the program lacks */
+};
+
+/* Whether addresses in the module's traces hold in the program. */
+bool subject_is_same_build(const struct trace_set *set, const struct trace_module *module,
+			   const struct program *program);
+
+/* Applies the traces of the chosen modules to a program of any build, which it takes over. */
+void subject_from_program(struct subject *subject, const struct trace_set *set,
+			  const bool *module_is_chosen, struct program *program);
+/* Without a binary: the program is just the called functions. */
+void subject_from_traces(struct subject *subject, const struct trace_set *set,
+			 const bool *module_is_chosen);
+void subject_free(struct subject *subject);
+
+/* The symbol of a traced function, or NULL. LLVM's profiles put a file before a static one's. */
+const char *subject_symbol(const struct trace_set *set, const struct trace_function *function);

@@ -1,0 +1,15 @@
+/* The parts of the page's data. Each writes its members into the object that is open. */
+#pragma once
+
+#include "collector/analysis/difference.h"
+#include "collector/page/study.h"
+#include "collector/page/writer.h"
+
+void page_put_totals(struct page_writer *writer, const struct study *study);
+void page_put_timelines(struct page_writer *writer, const struct study *study);
+void page_put_maps(struct page_writer *writer, const struct study *study);
+void page_put_listings(struct page_writer *writer, const struct study *study);
+void page_put_faults(struct page_writer *writer, const struct study *study);
+
+void page_put_changes(struct page_writer *writer, const struct study studies[SIDE_COUNT],
+		      const struct difference *difference);

@@ -1,0 +1,349 @@
+/* The runs that are drawn: their process trees, and their events over time. */
+#include "collector/analysis/event_rate.h"
+#include "collector/analysis/image_events.h"
+#include "collector/analysis/span_tracks.h"
+#include "collector/page/parts.h"
+#include "collector/report/names.h"
+
+#include <sys/param.h>
+
+/* The images that are left out, and that one that is drawn led to. */
+struct hidden {
+	uint64_t count, start_ns, end_ns;
+};
+
+/* The longest spans are drawn, so none lacks the one around it. */
+struct span_choice {
+	uint64_t shortest_ns;
+	size_t ties_left;	   /* how many more of just that length there is room for */
+	struct placed_span *spans; /* an array, of the current image */
+};
+
+/* A flood of one mark must not crowd out the single "ready" that follows it. */
+struct mark_choice {
+	size_t room, stride, met;
+	bool *has_met_name; /* for each text */
+};
+
+struct drawing {
+	struct page_writer *writer;
+	const struct trace_set *set;
+	const struct run_outline *outline;
+	bool *is_drawn; /* for each row */
+	struct hidden *hidden;
+	struct span_choice span_choice;
+	struct mark_choice mark_choice;
+	size_t run_count; /* of those that share the limits */
+};
+
+static size_t share_of(const struct drawing *drawing, size_t full_limit)
+{
+	return page_limit(drawing->writer, full_limit) / drawing->run_count;
+}
+
+static void pick_images(struct drawing *drawing, size_t limit)
+{
+	const struct run_outline *outline = drawing->outline;
+	size_t *stand_ins = run_find_origins(outline);
+
+	drawing->is_drawn = run_pick_rows(outline, stand_ins, limit);
+	drawing->hidden = memory_zeroed(outline->row_count, sizeof(*drawing->hidden));
+	for (size_t row = 0; row < outline->row_count; row++) {
+		const struct trace_image *image = outline->rows[row].image;
+		struct hidden *hidden;
+
+		if (stand_ins[row] != NO_ROW && !drawing->is_drawn[stand_ins[row]])
+			stand_ins[row] = stand_ins[stand_ins[row]];
+		if (drawing->is_drawn[row] || stand_ins[row] == NO_ROW)
+			continue;
+		hidden = &drawing->hidden[stand_ins[row]];
+		hidden->start_ns =
+			hidden->count++ ? MIN(hidden->start_ns, image->start_ns) : image->start_ns;
+		hidden->end_ns = MAX(hidden->end_ns, image->end_ns);
+	}
+	free(stand_ins);
+}
+
+static void note_length(void *context, const struct region_span *span)
+{
+	uint64_t **lengths = context;
+
+	arrput(*lengths, span->end_ns - span->start_ns);
+}
+
+static void count_span(void *count, const struct region_span *span)
+{
+	(void)span;
+	++*(size_t *)count;
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
+}
+
+/* Returns how many the run has. */
+static size_t pick_spans(struct drawing *drawing, size_t limit)
+{
+	struct span_choice *choice = &drawing->span_choice;
+	uint64_t *lengths = NULL;
+	size_t count = 0;
+
+	for (size_t row = 0; row < drawing->outline->row_count; row++) {
+		const struct trace_image *image = drawing->outline->rows[row].image;
+
+		if (drawing->is_drawn[row])
+			regions_replay(image, note_length, &lengths);
+		else
+			regions_replay(image, count_span, &count);
+	}
+	array_sort(lengths, longest_first);
+	choice->shortest_ns = UINT64_MAX;
+	for (size_t index = 0; index < MIN(limit, arrlenu(lengths)); index++) {
+		choice->ties_left =
+			lengths[index] == choice->shortest_ns ? choice->ties_left + 1 : 1;
+		choice->shortest_ns = lengths[index];
+	}
+	count += arrlenu(lengths);
+	arrfree(lengths);
+	return count;
+}
+
+static void take_if_picked(void *context, const struct region_span *span)
+{
+	struct span_choice *choice = context;
+	const uint64_t length_ns = span->end_ns - span->start_ns;
+
+	if (length_ns == choice->shortest_ns && choice->ties_left)
+		choice->ties_left--;
+	else if (length_ns <= choice->shortest_ns)
+		return;
+	arrput(choice->spans, (struct placed_span){ .span = *span });
+}
+
+static void put_spans(struct drawing *drawing, const struct trace_image *image)
+{
+	yajl_gen json = drawing->writer->json;
+
+	regions_replay(image, take_if_picked, &drawing->span_choice);
+	spans_place(drawing->span_choice.spans);
+	json_begin_array(json, "spans");
+	array_each(placed, drawing->span_choice.spans) {
+		const struct region_span *span = &placed->span;
+
+		json_begin_array(json, NULL);
+		page_take_text(drawing->writer, NULL, name_of_label(drawing->set, span->label));
+		json_number(json, NULL, span->start_ns);
+		json_number(json, NULL, span->end_ns);
+		json_number(json, NULL,
+			    span->thread == THREAD_OF_COMMAND ? image->pid : span->thread);
+		json_number(json, NULL, placed->track);
+		json_number(json, NULL, placed->level);
+		json_bool(json, NULL, span->is_activity);
+		json_bool(json, NULL, span->was_left_open);
+		json_end_array(json);
+	}
+	json_end_array(json);
+	arrfree(drawing->span_choice.spans);
+}
+
+/* Returns how many the run has. */
+static size_t pick_marks(struct drawing *drawing, size_t limit)
+{
+	size_t count = 0;
+
+	for (size_t row = 0; row < drawing->outline->row_count; row++)
+		count += arrlenu(drawing->outline->rows[row].image->marks);
+	drawing->mark_choice = (struct mark_choice){
+		.room = limit,
+		/* Half of the room is for new names. */
+		.stride = count <= limit ? 1 : 2 * count / (limit + 1) + 1,
+		.has_met_name = memory_zeroed(arrlenu(drawing->set->texts), sizeof(bool)),
+	};
+	return count;
+}
+
+static bool takes_mark(struct mark_choice *choice, const struct trace_mark *mark)
+{
+	const bool is_wanted =
+		choice->met++ % choice->stride == 0 || !choice->has_met_name[mark->name];
+
+	choice->has_met_name[mark->name] = true;
+	if (!is_wanted || !choice->room)
+		return false;
+	choice->room--;
+	return true;
+}
+
+static void put_marks(struct drawing *drawing, const struct trace_image *image)
+{
+	yajl_gen json = drawing->writer->json;
+
+	json_begin_array(json, "marks");
+	array_each(mark, image->marks) {
+		if (!takes_mark(&drawing->mark_choice, mark))
+			continue;
+		json_begin_array(json, NULL);
+		page_put_text(drawing->writer, NULL, trace_text(drawing->set, mark->name) ?: "");
+		json_number(json, NULL, mark->time_ns);
+		json_end_array(json);
+	}
+	json_end_array(json);
+}
+
+static void put_phases(struct drawing *drawing, const struct trace_image *image)
+{
+	struct image_phase *phases = image_phases(image);
+	yajl_gen json = drawing->writer->json;
+
+	json_begin_array(json, "phases");
+	array_each(phase, phases) {
+		json_begin_array(json, NULL);
+		page_take_text(drawing->writer, NULL,
+			       faults_phase_name(drawing->set,
+						 &(struct phase_row){ .phase = phase->phase }));
+		json_number(json, NULL, phase->start_ns);
+		json_number(json, NULL, phase->end_ns);
+		json_end_array(json);
+	}
+	json_end_array(json);
+	arrfree(phases);
+}
+
+static void put_hidden(yajl_gen json, const struct hidden *hidden)
+{
+	if (!hidden->count) {
+		json_null(json, "hidden");
+		return;
+	}
+	json_begin_object(json, "hidden");
+	json_number(json, "count", hidden->count);
+	json_number(json, "start", hidden->start_ns);
+	json_number(json, "end", hidden->end_ns);
+	json_end_object(json);
+}
+
+static void put_image(struct drawing *drawing, size_t index)
+{
+	const struct tree_row *row = &drawing->outline->rows[index];
+	const struct trace_image *image = row->image;
+	const struct trace_set *set = drawing->set;
+	const struct fault_counts faults = image_count_faults(set, image);
+	struct page_writer *writer = drawing->writer;
+	yajl_gen json = writer->json;
+
+	json_begin_object(json, NULL);
+	page_take_text(writer, "name", name_of_image(set, image));
+	page_put_text(writer, "exe", trace_text(set, image->exe));
+	json_number(json, "pid", image->pid);
+	json_number(json, "depth", row->depth);
+	json_bool(json, "is_fork", image->origin == ORIGIN_FORK);
+	json_bool(json, "follows_exec", row->follows_exec);
+	json_number(json, "start", image->start_ns);
+	json_number(json, "end", image->end_ns);
+	page_put_text(writer, "ending", format_end(image).text);
+	json_bool(json, "has_failed", image_has_failed(image));
+	json_optional_number(json, "calls", image_has_calls(set, image), image->calls.count);
+	json_optional_number(json, "minor", image_has_faults(image), faults.minor);
+	json_optional_number(json, "major", image_has_faults(image), faults.major);
+	json_number(json, "lost", image->lost_events);
+	page_put_text(writer, "unprobed", trace_text(set, image->unprobed_reason));
+	put_phases(drawing, image);
+	put_marks(drawing, image);
+	put_spans(drawing, image);
+	put_hidden(json, &drawing->hidden[index]);
+	json_end_object(json);
+}
+
+static void put_tree(struct drawing *drawing)
+{
+	const struct run_outline *outline = drawing->outline;
+	struct page_writer *writer = drawing->writer;
+
+	pick_images(drawing, share_of(drawing, LIMIT_IMAGES));
+	json_number(writer->json, "span_count",
+		    pick_spans(drawing, share_of(drawing, LIMIT_SPANS)));
+	json_number(writer->json, "mark_count",
+		    pick_marks(drawing, share_of(drawing, LIMIT_MARKS)));
+	page_begin_list(writer, "images", outline->row_count);
+	for (size_t row = 0; row < outline->row_count; row++)
+		if (drawing->is_drawn[row])
+			put_image(drawing, row);
+	page_end_list(writer);
+	free(drawing->mark_choice.has_met_name);
+	free(drawing->is_drawn);
+	free(drawing->hidden);
+}
+
+static bool is_measured(const struct drawing *drawing, enum rate_kind kind)
+{
+	for (size_t row = 0; row < drawing->outline->row_count; row++) {
+		const struct trace_image *image = drawing->outline->rows[row].image;
+
+		if (kind == RATE_STARTS ||
+		    (kind == RATE_CALLS ? image_has_calls(drawing->set, image)
+					: image_has_faults(image)))
+			return true;
+	}
+	return false;
+}
+
+static void put_rate(const struct drawing *drawing, const char *key, enum rate_kind kind)
+{
+	yajl_gen json = drawing->writer->json;
+	struct burst *bursts;
+
+	if (!is_measured(drawing, kind)) {
+		json_null(json, key);
+		return;
+	}
+	bursts = run_bursts(drawing->set, drawing->outline, kind,
+			    share_of(drawing, LIMIT_BURST_PARTS) + 1);
+	json_begin_array(json, key);
+	array_each(burst, bursts) {
+		json_begin_array(json, NULL);
+		json_number(json, NULL, burst->time_ns);
+		json_number(json, NULL, burst->count);
+		json_end_array(json);
+	}
+	json_end_array(json);
+	arrfree(bursts);
+}
+
+static void put_run(struct drawing *drawing, bool is_median)
+{
+	const struct run_outline *outline = drawing->outline;
+	const struct trace_run *run = &drawing->set->runs[outline->run];
+	yajl_gen json = drawing->writer->json;
+
+	json_begin_object(json, NULL);
+	json_number(json, "number", outline->run);
+	page_take_text(drawing->writer, "command", name_of_command(drawing->set, run->arguments));
+	json_number(json, "duration", outline->duration_ns);
+	json_number(json, "waited", outline->waited_ns);
+	json_bool(json, "is_median", is_median);
+	json_bool(json, "has_failed", outline->has_failed);
+	json_bool(json, "wanted_calls", run->events & TRACE_CALLS);
+	json_bool(json, "wanted_faults", run->events & TRACE_FAULTS);
+	put_rate(drawing, "starts", RATE_STARTS);
+	put_rate(drawing, "calls", RATE_CALLS);
+	put_rate(drawing, "minor", RATE_MINOR_FAULTS);
+	put_rate(drawing, "major", RATE_MAJOR_FAULTS);
+	put_tree(drawing);
+	json_end_object(json);
+}
+
+void page_put_timelines(struct page_writer *writer, const struct study *study)
+{
+	struct run_outline *runs = runs_pick(study->runs, MAX(page_limit(writer, LIMIT_RUNS), 1));
+
+	page_begin_list(writer, "timelines", arrlenu(study->runs));
+	array_each(outline, runs) {
+		struct drawing drawing = { writer, study->set, outline,
+					   .run_count = arrlenu(runs) };
+
+		put_run(&drawing, outline->run == study_median_run(study)->run);
+	}
+	page_end_list(writer);
+	arrfree(runs);
+}

@@ -1,0 +1,9 @@
+/* Reads the calling thread's counters. This may use the C library, and keeps errno. */
+#pragma once
+
+#include "shm/services.h"
+
+/* `wanted` has POOL_COUNT_ flags. Each returns a bit for each of the `values` that it could read.
+ */
+uint32_t span_counters_start(uint32_t wanted, uint64_t values[VALUE_LABEL]);
+uint32_t span_counters_stop(uint32_t wanted, uint64_t values[VALUE_LABEL]);

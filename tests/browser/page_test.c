@@ -1,0 +1,207 @@
+/* The page of `onset report` in Chromium. Each visit also fails on any error or request. */
+#include "tests/support/pictures.h"
+
+SHELL_SUITE(browser_page);
+
+#define FITS "print 'document.documentElement.scrollWidth <= document.documentElement.clientWidth' "
+#define FIRST_FUNCTION "print 'texts(\"#functions td\")[0]' "
+#define BAR_WIDTH(name)                                                                            \
+	"all(\".span\").find(bar => bar.textContent == \"" name "\").getBoundingClientRect()."     \
+	"width"
+
+/* Gives what the steps of tests/tools/browse.py print, with "|" between the lines. */
+static const char *visit(const char *files, const char *steps)
+{
+	require_program("chromium");
+	return ok("onset report %s; set -o pipefail; "
+		  "$SOURCE/tests/tools/browse.py onset-report.html %s | paste -sd '|'",
+		  files, steps);
+}
+
+Test(browser_page, tables_sort_and_search)
+{
+	ok("onset record --modules calls calls");
+	expect_text(visit("",
+			  "type '#functions input' 'STEP_ calls' "
+			  "print 'texts(\"#functions td:first-child\").join()' "
+			  "print 'texts(\"#functions footer span\")[0].split(\" in \")[0]' "
+			  "click '#functions th:first-child button' " FIRST_FUNCTION
+			  "click '#functions th:first-child button' " FIRST_FUNCTION
+			  "print 'all(\"#functions [aria-sort]\").map(th => th.ariaSort)' "
+			  "click '#functions th:nth-child(4) button' "
+			  "click '#functions th:nth-child(4) button' " FIRST_FUNCTION
+			  "type '#functions input' nowhere print 'all(\"#functions td\").length'"),
+		    "step_constructor,step_a,step_b,step_c|4 matches|step_a|step_constructor|"
+		    "[\"descending\"]|step_c|0");
+}
+
+Test(browser_page, the_waterfall_shows_the_tree_and_zooms)
+{
+	ok("onset record sh -c 'regions nested; onset mark done; calls-static; false' || true");
+	expect_text(
+		visit("",
+		      "print 'texts(\".image .name\").slice(1)' "
+		      "print 'texts(\".span\").filter(name => name == \"g/inner\").length' "
+		      "print 'texts(\".mark-name\")' print 'texts(\".tree .badge\")' "
+		      "print 'texts(\".gaps .badge\")' print 'all(\".warning a\").length' "
+		      "hover .span print 'texts(\".tooltip strong\")' "
+		      "note whole '" BAR_WIDTH(
+			      "g/outer") "' "
+					 "note ticks 'texts(\".tick\").join()' "
+					 "drag .span 0.25 0.75 "
+					 "print '" BAR_WIDTH(
+						 "g/outer") " == "
+							    "all(\".track\")[0]."
+							    "getBoundingClientRect().width' "
+							    "print 'texts(\".tick\").join() == "
+							    "ticks' "
+							    "click '[aria-label=\"Show the whole "
+							    "run\"]' "
+							    "print '" BAR_WIDTH(
+								    "g/outer") " == whole' "
+									       "type '#timeline "
+									       "input' static "
+									       "print "
+									       "'all(\".image\")."
+									       "length' "
+									       "print "
+									       "'texts(\".absent, "
+									       "#faults .absence, "
+									       "#advice .absence\")"
+									       ".map(text => "
+									       "text.includes(\"-e "
+									       "faults\"))'"),
+		"[\"regions nested\",\"onset mark done\",\"calls-static\"]|3|[\"done\"]|"
+		"[\"exit 1\",\"not probed\"]|[\"not probed\"]|1|[\"g/outer\"]|true|false|"
+		"true|2|[true,true,true]");
+}
+
+#define BRIGHTNESS(property)                                                                       \
+	"getComputedStyle(document.body)." property ".match(/\\d+/)[0] > 128 ? \"light\" : "       \
+	"\"dark\""
+#define COLOURS "print '[" BRIGHTNESS("backgroundColor") "," BRIGHTNESS("color") "].join()' "
+#define MAP_PIXELS "all(\"canvas\").map(canvas => canvas.toDataURL()).join()"
+
+Test(browser_page, it_follows_the_theme_and_fits_a_narrow_window)
+{
+	require_fault_sampling();
+	ok("onset record -e calls,faults sh -c 'pages known; regions nested'");
+	expect_text(
+		visit("", COLOURS
+		      "note light '" MAP_PIXELS "' "
+		      "theme dark " COLOURS "print '" MAP_PIXELS " == light' "
+		      "click '#theme' " COLOURS "print '" MAP_PIXELS " == light' "
+		      "size 320 700 " FITS "click '#pages .choice button:nth-child(2)' " FITS
+		      "hover '.map .strip:last-child canvas' "
+		      "print 'texts(\".tooltip dd\").filter(text => /^(.bss|zeros)$/.test(text))' "
+		      "print '/not every page that was used/.test(texts(\"#pages .note\"))' "
+		      "click '#faults .choice button:nth-child(2)' "
+		      "print 'texts(\"#faults td\").slice(0, 3)' " FITS),
+		"light,dark|dark,light|false|light,dark|true|true|true|[\".bss\",\"zeros\"]|true|"
+		"[\"zeros\",\"pages\",\"1,000\"]|true");
+}
+
+#define IS_SIDE_BY_SIDE                                                                            \
+	"print 'all(\".waterfall\")[0].offsetTop == all(\".waterfall\")[1].offsetTop' "
+
+Test(browser_page, two_files_stand_side_by_side_on_one_scale)
+{
+	ok("onset record regions nested; onset record -r 10 -o before regions nested;"
+	   "onset record -r 10 -o after sh -c 'regions nested 30; calls'");
+	expect_text(visit("before after", IS_SIDE_BY_SIDE
+			  "print 'new Set(texts(\".axis\")).size' "
+			  "print 'texts(\".tile\")[0].endsWith(\"slower\")' "
+			  "print 'texts(\"#changes td\").slice(0, 2)' "
+			  "type '#changes input' step_c print 'texts(\"#changes td:first-child\")' "
+			  "type '#regions input' outer print 'texts(\"#regions td:first-child\")' "
+			  "note median 'texts(\".axis, .image\").join()' "
+			  "choose '.column + .column select' last "
+			  "print '[all(\"select\")[1].value.endsWith(\"slowest\"), "
+			  "texts(\".axis, .image\").join() == median]' "
+			  "size 400 800 " IS_SIDE_BY_SIDE FITS),
+		    "true|1|true|[\"g/inner\",\"slower\"]|[\"step_constructor\",\"step_c\"]|"
+		    "[\"g/outer\",\"g/outer\"]|[true,false]|false|true");
+}
+
+Test(browser_page, hostile_names_stay_text_and_the_policy_holds)
+{
+	record_hostile_names();
+	expect_text(
+		visit("",
+		      "type '#functions input' onerror=alert hover .marks\\ .mark "
+		      "print 'texts(\".tooltip dd\")[0]' print 'texts(\".mark-name\")[0]' "
+		      "type '#functions input' '</script>' " FIRST_FUNCTION
+		      "print '[all(\"img\").length, all(\"script\").length]' size 320 700 " FITS),
+		HOSTILE_NAME_SPELT "|" HOSTILE_NAME_SPELT "|" HOSTILE_NAME_SPELT "|[0,2]|true");
+	expect_failure(
+		run("sed 's|<body>|&<script>alert(1)</script>|' onset-report.html >added.html;"
+		    "$SOURCE/tests/tools/browse.py added.html open"),
+		1, "Content Security Policy");
+}
+
+Test(browser_page, what_was_not_recorded_names_its_flag_and_no_time_is_invented)
+{
+	ok("onset record -e none -o none calls");
+	expect_text(visit("none $SOURCE/tests/data/llvm-18.profdata",
+			  "print 'texts(\".figure\").map(text => text.split(\" → \")[1]).join()' "
+			  "print 'texts(\"#functions .absence code, #regions .absence "
+			  "code\").slice(0, 2)' "
+			  "print 'texts(\"#functions th\")' print 'texts(\"#functions "
+			  "td:first-child\")[2]' "
+			  "print 'texts(\"#timeline .absence, #pages .absence\").map(text => "
+			  "/LLVM/.test(text))'"),
+		    "–,–,6,–,–|[\"-e calls\",\"ONSET_REGION\"]|"
+		    "[\"Function\",\"Binary\",\"Order\",\"Traces\"]|main|[true,false,true]");
+}
+
+Test(browser_page, a_huge_trace_opens_and_says_what_it_leaves_out)
+{
+	write_crowd("crowd", 100000);
+	expect_text(visit("crowd",
+			  "print 'performance.now() < 20000' print 'texts(\".rate .amount\")' "
+			  "print '/ of the 100,001 program images are "
+			  "drawn/.test(texts(\"#timeline\"))' "
+			  "print '/earliest functions of 30,000/.test(texts(\"#functions\"))' "
+			  "print '/more, not drawn/.test(texts(\".hidden\"))' "
+			  "note scrolled 'all(\".tree\")[0].scrollTop = 1e6' "
+			  "print 'all(\".tree .lane\").at(-1).getBoundingClientRect().bottom == "
+			  "all(\".tree\")[0].getBoundingClientRect().bottom' "
+			  "print 'all(\".tree .lane\").length < 50' "
+			  "type '#timeline input' 'child 777' print 'texts(\".tree .badge\")'"),
+		    "true|[\"100,001\",\"100,000\"]|true|true|true|true|true|[\"exit 1\"]");
+}
+
+Test(browser_page, losses_are_at_the_top_and_refused_faults_are_not_zero)
+{
+	ok("deny perf onset record -e faults -o refused calls; "
+	   "onset record sh -c 'calls; calls; calls; sleep .3'; head -c -40 trace.onset >cut;"
+	   "onset merge -o lossy --temporal-profile-trace-reservoir-size=2 cut");
+	expect_text(
+		visit("refused lossy",
+		      "print 'texts(\".tile\")[3]' "
+		      "print '/The kernel counted [1-9]/.test(texts(\"#faults\"))' "
+		      "print '/refuses perf events/.test(texts(\"#missing\"))' "
+		      "print '/1 recording has no end.*a sample: 2 of/.test(texts(\".warning\"))'"),
+		"Minor faults– → –could not be sampled|true|true|true");
+}
+
+#define DOUBTS                                                                                     \
+	"print '/survived only in part/.test(texts(\".warning\"))' "                               \
+	"print '/95% confidence/.test(texts(\".summary\"))'"
+
+Test(browser_page, runs_that_lack_their_command_get_a_warning_and_no_verdict)
+{
+	/* Three traces in four are children, so a sample keeps some without their shell. */
+	ok("onset record -r 40 -o tree sh -c 'calls; calls; calls; true'; onset record -r 4 -o "
+	   "lone calls;"
+	   "onset merge -o part --temporal-profile-trace-reservoir-size=12 tree;"
+	   "onset merge -o whole --temporal-profile-trace-reservoir-size=2 lone");
+	expect_text(visit("tree part", DOUBTS), "true|false");
+	expect_text(visit("lone whole", DOUBTS), "false|true");
+}
+
+Test(browser_page, a_mean_that_takes_in_llvm_traces_says_so)
+{
+	ok("onset record -o own calls; onset merge own $SOURCE/tests/data/llvm-18.profdata");
+	expect_within(visit("", "print 'texts(\".tile\")[2]'"), "per run or LLVM trace");
+}

@@ -1,0 +1,136 @@
+/* Whatever goes wrong around a recording, the target finishes and the loss is told. */
+#include "tests/support/harness.h"
+
+SHELL_SUITE(collector_adversity);
+
+#define IN_PRIVATE_MOUNTS "unshare -Urm bash -ec "
+#define require_private_mounts() require("unshare -Urm mount -t tmpfs none .", "user namespaces")
+#define AWAIT(file) "for i in $(seq 3000); do [ -e " file " ] && break; sleep .01; done;"
+
+Test(collector_adversity, a_killed_collector_leaves_a_readable_trace_and_a_working_target)
+{
+	ok("cat >script <<'END'\n"
+	   "calls\n"
+	   "until onset show --json | grep -q /cal[l]s; do sleep .05; done\n"
+	   "kill -KILL $PPID\n"
+	   "{ loader opens libplugin.so; family vforked; } >output 2>&1; mv output finished\n"
+	   "END\n"
+	   "onset record sh script || true;" AWAIT("finished"));
+	expect_text(ok("cat finished; ls /dev/shm | grep onset || true"), "42\nstatus 0x500");
+	expect_failure(run("onset show"), 0, "onset was killed");
+	expect_text(query("images(\"calls\") | steps"), "constructor a b c");
+}
+
+Test(collector_adversity, a_stopped_collector_holds_nobody_up_for_good)
+{
+	expect_text(ok("onset record sh -c 'kill -STOP $PPID; calls; calls; kill -CONT $PPID; "
+		       "sleep .2; calls'"),
+		    "done\ndone\ndone");
+	expect_text(query("[images(\"calls\") | [.exit_code, steps]]"),
+		    "[[0,\"\"],[0,\"\"],[0,\"constructor a b c\"]]");
+	expect_within(ok("onset show"), "the collector was stopped");
+}
+
+Test(collector_adversity, a_full_disk_is_an_error_after_the_command_has_finished)
+{
+	struct outcome outcome;
+
+	require_private_mounts();
+	outcome = run(IN_PRIVATE_MOUNTS "'mkdir small; mount -t tmpfs -o size=4k none small;"
+					"onset record -o small/t sh -c \"ls -l /; git --version; "
+					"bash -c :; echo finished\"'");
+	expect_failure(outcome, 125, "small/t: cannot write: No space left");
+	expect_within(outcome.out, "finished");
+}
+
+Test(collector_adversity, a_full_dev_shm_does_not_matter)
+{
+	require_private_mounts();
+	ok(IN_PRIVATE_MOUNTS "'mount -t tmpfs -o size=4k none /dev/shm; echo >/dev/shm/full;"
+			     "onset record calls'");
+	expect_text(query(".processes[0] | steps"), "constructor a b c");
+}
+
+Test(collector_adversity, a_full_pool_leaves_processes_unprobed_and_says_so)
+{
+	/* The limit on file sizes shrinks the pool to 64 slots. */
+	expect_failure(run("ulimit -f 8000; onset record family crowd 100"), 0, "were not probed");
+	expect_text(query("[(.processes | length), ([.processes[].exit_code] | unique)]"),
+		    "[101,[0]]");
+	expect_within(ok("onset show"), "the pool was full");
+}
+
+Test(collector_adversity, a_low_descriptor_limit_loses_no_process)
+{
+	ok("onset record family crowd 1; ulimit -n 20; onset record family crowd 100");
+	expect_text(query("[.processes[] | select(.probed and .exit_code == 0)] | length"), "101");
+	expect_failure(run("ulimit -n 8; onset record calls"), 125, "ulimit -n");
+}
+
+Test(collector_adversity, a_target_with_no_descriptor_to_spare_runs)
+{
+	record_unharmed("bash -c 'ulimit -n 4; calls'");
+	expect_within(query("images(\"calls\").unprobed_reason"), "short of descriptors");
+}
+
+Test(collector_adversity, a_target_that_scribbles_over_shared_memory_is_reported)
+{
+	static const char *const commands[] = { "awkward scribbles 0", "awkward scribbles 255",
+						"awkward scribbles 1" };
+
+	for (size_t index = 0; index < sizeof(commands) / sizeof(*commands); index++) {
+		record_unharmed(commands[index]);
+		expect_text(query("[.lost_events > 0, .lost_processes, .processes[0].exit_code]"),
+			    "[true,0,0]");
+		expect_within(ok("onset show"), "its ring was overwritten");
+		expect_within(ok("onset show"), "wrote over the pool");
+	}
+}
+
+Test(collector_adversity, another_user_cannot_open_the_pool)
+{
+	require_root();
+	expect_text(ok("onset record -e none sh -c 'for f in /proc/$PPID/fd/*; do "
+		       "case $(readlink $f) in *memfd*) stat -Lc %%a $f;"
+		       "setpriv --reuid 65534 head -c1 $f 2>&1 | grep -o denied;; esac; done'"),
+		    "600\ndenied");
+}
+
+Test(collector_adversity, an_unusable_cache_gives_way_to_a_temporary_one)
+{
+	static const char *const options[] = { "ro", "noexec" };
+
+	require_private_mounts();
+	for (int index = 0; index < 2; index++) {
+		expect_failure(run(IN_PRIVATE_MOUNTS
+				   "'mkdir -p c/onset; mount -t tmpfs -o %s none c/onset;"
+				   "XDG_CACHE_HOME=$PWD/c TMPDIR=$PWD onset record calls'",
+				   options[index]),
+			       0, "cannot use the cache");
+		expect_text(query(".processes[0] | steps"), "constructor a b c");
+	}
+}
+
+Test(collector_adversity, with_no_cache_or_a_full_one_the_target_runs_untraced)
+{
+	expect_failure(run("XDG_CACHE_HOME=/dev/null TMPDIR=/dev/null onset record calls"), 0,
+		       "No calls are recorded");
+	expect_within(ok("onset show"), "no usable cache");
+	require_private_mounts();
+	ok(IN_PRIVATE_MOUNTS
+	   "'mkdir c; mount -t tmpfs -o size=4k none c;"
+	   "XDG_CACHE_HOME=$PWD/c onset record calls; test -z \"$(ls c/onset)\"'");
+	expect_within(ok("onset show"), "No space left");
+}
+
+/* The kernel reports one rarely: see channel_receive. Here every other read by onset gets one. */
+Test(collector_adversity, a_false_end_of_a_connection_loses_no_message)
+{
+	const char *const disturbed = "ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null "
+				      "-e inject=recvmsg,recvfrom:retval=0:when=1+2";
+
+	require("strace -o /dev/null true", "strace");
+	ok("%s onset record sh -c 'calls; true'", disturbed);
+	expect_text(query("images(\"calls\") | outline"), "exec calls exit 0: constructor a b c");
+	expect_text(ok("%s onset record -q --until-output up echo up 2>&1", disturbed), "up");
+}

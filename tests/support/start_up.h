@@ -1,0 +1,24 @@
+/* For the tests of --until, --cold and compare. */
+#pragma once
+
+#include "tests/support/harness.h"
+
+/* Builds tests/targets/server.c as ./server. */
+static inline void build_server(const char *flags)
+{
+	ok("gcc -O1 -D_GNU_SOURCE %s -I\"$SOURCE/probe\" \"$SOURCE/tests/targets/server.c\" "
+	   "\"$TARGETS/../../libonset.a\" -o server",
+	   flags);
+}
+
+/* Fails unless the file lists pids, and all of those processes have ended. */
+static inline void expect_all_ended(const char *pid_file)
+{
+	expect_text(ok("test -s %s; for pid in $(cat %s); do "
+		       "grep -sv ') Z' /proc/$pid/stat || true; done",
+		       pid_file, pid_file),
+		    "");
+}
+
+/* A jq filter over out.json. */
+#define exported(filter) ok("jq -cr '%s' out.json", filter)
