@@ -10,6 +10,7 @@
 
 /* Not outputs, though they look like -oFILE. */
 #define LONG_O_OPTIONS "-orphan-handling* -oformat* -omagic -opt-* -optimize-*"
+#define DRIVER_NAMES "*cc *cc-[0-9]* *++ *++-[0-9]* *clang *clang-[0-9]*"
 
 enum {
 	MAX_NESTING = 16 /* of response files, which may name themselves */
@@ -211,8 +212,7 @@ static size_t find_program(char *const *words, enum dialect *dialect)
 		else if (is_one_of(name, "sh bash dash zsh") && words[index + 1] &&
 			 *words[index + 1] == '-')
 			*dialect = DIALECT_SHELL;
-		if (*dialect != DIALECT_DRIVER ||
-		    is_one_of(name, "*cc *cc-[0-9]* *++ *++-[0-9]* *clang *clang-[0-9]*"))
+		if (*dialect != DIALECT_DRIVER || is_one_of(name, DRIVER_NAMES))
 			return index;
 		may_have_options |= is_one_of(name, "env nice ionice taskset chrt numactl time "
 						    "timeout flock stdbuf prlimit setarch");
@@ -237,6 +237,7 @@ int link_line_read(struct link_line *line, char *const *words, struct scratch *s
 	for (size_t index = 0; index < wrapper_count; index++)
 		arrins(line->unstripped, index, copy_of(line->words[index]));
 	line->does_not_link |= count == 2 && is_one_of(words[1], "-v -V -vV --verbose");
+	line->program_index = wrapper_count;
 	line->needs_third_link = reader.dropped;
 	line->output = copy_of(reader.outputs[FOR_LINKER] ?: reader.outputs[FOR_DRIVER] ?: "a.out");
 	line->runs_only_once |= !stat(line->output, &output) && !S_ISREG(output.st_mode);
@@ -252,6 +253,16 @@ void link_line_free(struct link_line *line)
 	free(line->own_order);
 }
 
+/* After a compiler's "--" come only files. After a wrapper's or a shell's come options too. */
+static size_t end_of_options(const struct link_line *line, char **words)
+{
+	if (is_one_of(base_name(line->words[line->program_index]), DRIVER_NAMES))
+		for (size_t index = line->program_index; index < arrlenu(words); index++)
+			if (!strcmp(words[index], "--"))
+				return index;
+	return arrlenu(words);
+}
+
 char **link_line_extend(const struct link_line *line, bool keeps_symbols,
 			const char *const *options)
 {
@@ -263,12 +274,14 @@ char **link_line_extend(const struct link_line *line, bool keeps_symbols,
 	for (char *const *word = line->words; !keeps_symbols && *word; word++)
 		arrput(words, copy_of(*word));
 	/* Unlike -Wl, this leaves a comma in a path alone. */
-	for (; *options; options++) {
+	for (size_t place = end_of_options(line, words); *options; options++, place++) {
 		const char *prefix = line->dialect == DIALECT_RUSTC ? "-Clink-arg=" : "";
 
-		if (line->dialect != DIALECT_LINKER)
-			arrput(words, memory_format("%s-Xlinker", prefix));
-		arrput(words, memory_format("%s%s", prefix, *options));
+		if (line->dialect != DIALECT_LINKER) {
+			arrins(words, place, memory_format("%s-Xlinker", prefix));
+			place++;
+		}
+		arrins(words, place, memory_format("%s%s", prefix, *options));
 	}
 	arrput(words, NULL);
 	return words;

@@ -4,6 +4,7 @@
 #include "collector/link/scratch.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* How the command takes an option for the linker. */
 enum dialect {
@@ -14,8 +15,9 @@ enum dialect {
 };
 
 struct link_line {
-	char *const *words; /* ends with NULL */
-	char **unstripped;  /* an array: the same without the options that drop symbols */
+	char *const *words;   /* ends with NULL */
+	char **unstripped;    /* an array: the same without the options that drop symbols */
+	size_t program_index; /* in both: the words before it are wrappers' */
 	enum dialect dialect;
 	char *output;
 	char *own_order;       /* its own ordering option, if any */

@@ -54,6 +54,17 @@ Test(collector_link, gnu_ld_orders_executables_archives_and_libraries)
 	expect_everything_ordered_by("bfd");
 }
 
+Test(collector_link, options_go_before_a_compilers_double_dash_but_after_a_wrappers)
+{
+	require_program("clang");
+	record_sparse_program();
+	ok("printf '#!/bin/sh\\nshift; exec \"$@\"' >wrapper; chmod +x wrapper");
+	expect_ordered("clang -o out -- app.o");
+	expect_ordered("env -- clang -Wl,-M -o out -- app.o >map");
+	expect_ordered("./wrapper -- clang -o out app.o");
+	expect_ordered("sh -c 'clang \"$@\"' -- -o out app.o");
+}
+
 Test(collector_link, gold_orders_executables_archives_and_libraries)
 {
 	require_program("ld.gold");
