@@ -77,7 +77,6 @@ static void warn_of_gaps(const struct trace_set *set)
 {
 	struct gap *gaps = summarise_gaps(set);
 
-	inputs_warn_of_loss(set);
 	if (gaps || set->totals.lost_images || set->totals.lost_fault_records)
 		warn_user(
 			"the trace is incomplete, and so is the export. `onset show` says what is "
@@ -193,9 +192,10 @@ static int export_csv(struct job *job, struct error *error)
 
 static int export(struct job *job, struct error *error)
 {
-	warn_of_gaps(&job->set);
+	inputs_warn_of_loss(&job->set);
 	if (job->has_run && keep_only_run(job, error))
 		return -ENODATA;
+	warn_of_gaps(&job->set);
 	return job->format == FORMAT_CHROME ? export_chrome(job, error) : export_csv(job, error);
 }
 

@@ -173,6 +173,13 @@ Test(collector_export, what_the_trace_lacks_is_said)
 		    "[\"\",true]");
 }
 
+Test(collector_export, a_whole_run_is_not_blamed_for_the_gaps_of_another)
+{
+	ok("onset record calls; onset record --append calls-static");
+	expect_text(ok("onset export --format csv --run 0 2>&1 >table"), "");
+	expect_failure(run("onset export --format csv --run 1"), 0, "the trace is incomplete");
+}
+
 Test(collector_export, the_event_of_a_program_that_still_runs_has_no_duration)
 {
 	ok("mkfifo fifo; onset record --until-output ready sh -c 'echo ready; read -r line <fifo'");
