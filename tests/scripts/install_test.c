@@ -97,12 +97,14 @@ static void expect_completions(const char *script)
 		ok("touch some.onset;" COMPLETE "%s 'onset rec' 'onset record --wait' "
 		   "'onset order --linker g' 'onset order --linker=b' 'onset record -e calls,f' "
 		   "'onset show som' 'onset record -o som' 'onset record -r 2 calls-st' "
-		   "'onset span x -- calls-st' 'onset cache cl' 'onset help doc'",
+		   "'onset span x -- calls-st' 'onset cache cl' 'onset cache list cl' "
+		   "'onset help doc'",
 		   script),
 		"onset record\nonset record --wait-all\nonset order --linker gold\n"
 		"onset order --linker=bfd\nonset record -e calls,faults\nonset show some.onset\n"
 		"onset record -o some.onset\nonset record -r 2 calls-static\n"
-		"onset span x -- calls-static\nonset cache clear\nonset help doctor");
+		"onset span x -- calls-static\nonset cache clear\nonset cache list cl\n"
+		"onset help doctor");
 }
 
 Test(scripts_install, bash_completes_at_a_terminal)
