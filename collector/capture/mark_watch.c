@@ -154,11 +154,3 @@ void mark_watch_look(struct mark_watch *watch)
 	pool_host_end_round(&watch->pool);
 	pool_host_beat(&watch->pool);
 }
-
-void mark_watch_close(struct mark_watch *watch)
-{
-	listener_free(watch->listener);
-	pool_host_close(&watch->pool);
-	sys_close(watch->watch.fd);
-	arrfree(watch->rings);
-}

@@ -27,13 +27,11 @@ struct mark_watch {
 	int marker;		    /* the process whose ring had it, or 0 */
 };
 
-/* With a NULL `mark` it watches nothing. Close it whatever the result, after the loop's last use.
- */
+/* With a NULL `mark` it watches nothing. What it opens lasts until the process ends. */
 int mark_watch_open(struct mark_watch *watch, struct event_loop *loop, const char *mark,
 		    struct error *error);
 /* Call it after each dispatch of the loop, and often while there are rings: they wake nobody. */
 void mark_watch_look(struct mark_watch *watch);
-void mark_watch_close(struct mark_watch *watch);
 
 /* For `onset mark` without the probe. It does nothing unless a watch is waiting. */
 void mark_watch_tell(const char *mark, char *const *environment);
