@@ -7,25 +7,15 @@
 #include "probe/preload/arming.h"
 #include "probe/preload/loader_hook.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 enum {
 	MAX_MODULES = 8192,
-	/* Requests sent before the first reply is read. They all fit in the socket's buffer. */
-	REQUEST_WINDOW = 32,
-};
-
-enum module_state {
-	MODULE_FREE,
-	MODULE_NEW,
-	MODULE_ASKED,
-	MODULE_SETTLED, /* armed or not, it may be running now and is never armed later */
 };
 
 struct module {
 	const struct link_map *map;
-	enum module_state state;
+	bool is_new; /* otherwise it may be running, and is never armed later */
 	bool still_loaded;
 	struct armed_module armed;
 };
@@ -42,122 +32,18 @@ static struct program_facts program;
  */
 static _Atomic uint32_t unloading, disarming;
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
-static const char *name_of(const struct link_map *map)
-{
-	return *map->l_name ? map->l_name : program.name;
-}
-
-static bool is_libc(const struct link_map *map)
-{
-	return starts_with(base_name(map->l_name), "libc.so.");
-}
-
-static bool is_loader(const struct link_map *map)
-{
-	return map->l_addr == loader_state()->r_ldbase && *map->l_name;
-}
-
-static bool is_candidate(const struct link_map *map)
-{
-	if (map->l_ld == _DYNAMIC || starts_with(map->l_name, "linux-vdso.so"))
-		return false;
-	return recorder_handover()->config.flags & POOL_OFFER_LIBC ||
-	       !(is_libc(map) || is_loader(map));
-}
-
-static void settle(struct module *module, struct event_module event)
-{
-	module->state = MODULE_SETTLED;
-	recorder_describe(
-		EVENT_MODULE, recorder_now(), &event, sizeof(event),
-		(const char *[]){ event.module == NO_MODULE ? name_of(module->map) : "", NULL },
-		NULL);
-}
-
-static void give_up(struct module *module, enum arm_status status)
-{
-	settle(module, (struct event_module){ .module = NO_MODULE, .status = status });
-}
-
-static void ask(int channel, uint32_t ticket)
-{
-	struct module *module = &modules[ticket];
-	const struct link_map *map = module->map;
-	const enum arm_status status = handover_ask_module(
-		recorder_handover(), channel, *map->l_name ? map->l_name : program.exe_path,
-		base_name(name_of(map)),
-		(struct module_request){ .mapped_at = (uint64_t)map->l_ld,
-					 .ticket = ticket,
-					 .is_loader = is_loader(map),
-					 .is_libc = is_libc(map) });
-
-	if (status)
-		give_up(module, status);
-	else
-		module->state = MODULE_ASKED;
-}
-
-static bool take_reply(int channel)
-{
-	const uint64_t start_ns = recorder_now();
-	struct event_module event;
-	struct module *module;
-	struct reply reply;
-	int fd;
-
-	if (!handover_receive(recorder_handover(), channel, &reply, &fd) ||
-	    reply.ticket >= module_count || modules[reply.ticket].state != MODULE_ASKED) {
-		sys_close(fd);
-		return false;
-	}
-	module = &modules[reply.ticket];
-	event = (struct event_module){ reply.module, reply.status,
-				       reply.was_prepared ? recorder_now() - start_ns : 0 };
-	if (reply.ignored) {
-		module->state = MODULE_SETTLED;
-		return true;
-	}
-	if (reply.status == ARM_DONE)
-		event.status =
-			fd < 0 ? ARM_UNREADABLE
-			       : arming_apply(&module->armed, module->map->l_addr, &reply, fd);
-	sys_close(fd);
-	settle(module, event);
-	return true;
-}
-
-/* Closes `channel`. With -1 it connects if there is anything to ask. */
+/* Closes `channel`, which may be -1. */
 static void arm_new_modules(int channel)
 {
-	/* Valgrind would keep running its translation of a jump that is gone. */
-	enum arm_status failure = recorder_handover()->is_under_valgrind ? ARM_DEBUGGED
-				  : sandbox_is_entered()		 ? ARM_NOT_PERMITTED
-									 : ARM_DONE;
-	uint32_t waiting = 0;
+	struct inquiry inquiry;
 
-	for (uint32_t next = 0; !failure && (next < module_count || waiting);) {
-		if (next == module_count || waiting == REQUEST_WINDOW) {
-			failure = take_reply(channel) ? ARM_DONE : ARM_NO_ANSWER;
-			waiting--;
-		} else if (modules[next].state != MODULE_NEW) {
-			next++;
-		} else if (channel < 0) {
-			channel = handover_connect(recorder_handover());
-			failure = channel < 0 ? ARM_NO_ANSWER : ARM_DONE;
-		} else {
-			ask(channel, next);
-			waiting += modules[next].state == MODULE_ASKED;
-		}
+	inquiry_begin(&inquiry, &program, channel);
+	for (uint32_t index = 0; index < module_count; index++) {
+		if (modules[index].is_new)
+			inquiry_add(&inquiry, modules[index].map, &modules[index].armed);
+		modules[index].is_new = false;
 	}
-	sys_close(channel);
-	for (uint32_t index = 0; index < module_count; index++)
-		if (modules[index].state == MODULE_NEW || modules[index].state == MODULE_ASKED)
-			give_up(&modules[index], failure);
+	inquiry_end(&inquiry);
 }
 
 /* The loader's order and ours mostly agree, so the search starts after the last hit. */
@@ -189,9 +75,7 @@ static void notice_module(const struct link_map *map, uint32_t *hint)
 			return;
 		}
 		module = module ?: &modules[module_count++];
-		*module =
-			(struct module){ .map = map,
-					 .state = is_candidate(map) ? MODULE_NEW : MODULE_SETTLED };
+		*module = (struct module){ .map = map, .is_new = true };
 	}
 	module->still_loaded = true;
 }
@@ -216,7 +100,7 @@ static void follow_loader(int channel)
 		if (modules[index].still_loaded)
 			continue;
 		arming_release(&modules[index].armed);
-		modules[index] = (struct module){ .state = MODULE_FREE };
+		modules[index] = (struct module){ 0 };
 	}
 	arm_new_modules(channel);
 }

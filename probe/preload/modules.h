@@ -1,12 +1,7 @@
 /* Arms each module as the loader brings it in, before its constructors run. */
 #pragma once
 
-#include <stdint.h>
-
-struct program_facts {
-	const char *exe_path; /* opens the executable */
-	const char *name;     /* what it was started as */
-};
+#include "probe/preload/inquiry.h"
 
 /* Arms what is loaded now and watches for more. It closes `channel`, which may be -1. */
 void modules_start(const struct program_facts *program, int channel);
