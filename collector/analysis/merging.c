@@ -1,9 +1,9 @@
 #include "collector/analysis/merging.h"
 
 #include "collector/analysis/module_choice.h"
+#include "formats/base/parallel.h"
 #include "formats/model/trace_compact.h"
 
-#include <sched.h>
 #include <sys/param.h>
 
 enum {
@@ -68,10 +68,8 @@ static int reduce(struct merging *merging, struct error *error)
 int merging_run(struct merging *merging, const struct input_name *names, struct error *error)
 {
 	struct loader *loader = &merging->loader;
-	cpu_set_t processors;
 
-	if (!loader->jobs && !sched_getaffinity(0, sizeof(processors), &processors))
-		loader->jobs = (uint32_t)MIN(CPU_COUNT(&processors), DEFAULT_JOBS);
+	loader->jobs = loader->jobs ?: MIN(parallel_processors(), DEFAULT_JOBS);
 	loader->after_each = sample_early;
 	loader->context = merging;
 	return loader_load(loader, names, error) ?: reduce(merging, error);

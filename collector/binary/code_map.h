@@ -35,10 +35,12 @@ void code_map_free(struct code_map *map);
 /* Shows progress while it is being built. */
 void code_map_report(const struct code_map *map, uint64_t reached);
 
+/* Any thread may call this. Relaxed, since marks are read only once the threads are joined. */
 static inline void code_map_mark(struct code_map *map, uint64_t address, enum code_mark mark)
 {
 	if (range_contains(map->span, address))
-		map->marks[address - map->span.start] |= (uint8_t)mark;
+		__atomic_fetch_or(&map->marks[address - map->span.start], (uint8_t)mark,
+				  __ATOMIC_RELAXED);
 }
 
 /* All the marks on the bytes in [start, end). */

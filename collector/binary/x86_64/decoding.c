@@ -1,15 +1,18 @@
-/* Decodes x86-64 code with Zydis, to find every address that it leads to. */
+/* Decodes x86-64 code, to find every address that it leads to. */
+#include "collector/binary/x86_64/shapes.h"
 #include "collector/binary/x86_64/x86.h"
+#include "collector/binary/x86_64/zydis.h"
 #include "formats/base/containers.h"
+#include "formats/base/parallel.h"
 
-#include <Zydis/Decoder.h>
+#include <pthread.h>
+#include <sys/param.h>
 
-/* Zydis 3, which Ubuntu 22.04 has, has other names for these two. */
-#if !__has_include(<Zydis/Encoder.h>)
-#define ZYDIS_STACK_WIDTH_64 ZYDIS_ADDRESS_WIDTH_64
-#define ZydisDecoderDecodeInstruction(decoder, context, ...)                                       \
-	ZydisDecoderDecodeBuffer(decoder, __VA_ARGS__)
-#endif
+enum {
+	PIECES_PER_TASK = 512,
+	/* Each thread learns the shapes anew, which less code would not repay. */
+	MIN_BYTES_PER_THREAD = 1 << 20,
+};
 
 /* An address outside the code that a `lea` takes: perhaps of a switch's jump table. */
 struct table_candidate {
@@ -18,32 +21,32 @@ struct table_candidate {
 	bool user_jumps_indirectly;
 };
 
+/* What the threads share. The lock guards the members after it. */
+struct scan_job {
+	struct code_map *map;
+	struct code_piece *pieces;
+	pthread_mutex_t lock;
+	size_t next_piece;
+	struct table_candidate *tables;
+};
+
+/* One thread's. */
 struct scan {
 	struct code_map *map;
-	ZydisDecoder decoder;
+	struct x86_shapes shapes;
 	struct table_candidate *tables;
 	struct address_range own; /* empty for code without an unwind entry */
 	bool jumps_indirectly;
+	bool has_absolute_addresses;
 };
-
-static ZydisDecoder new_decoder(void)
-{
-	ZydisDecoder decoder;
-
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-	return decoder;
-}
 
 bool x86_decode(const struct elf_file *file, uint64_t address, struct instruction *instruction)
 {
-	const ZydisDecoder decoder = new_decoder();
 	ZydisDecodedInstruction decoded;
 	uint64_t available;
 	const uint8_t *code = elf_file_at(file, address, &available);
 
-	if (!code ||
-	    ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code, available, &decoded)))
+	if (!code || !zydis_decode(code, available, &decoded))
 		return false;
 	*instruction = (struct instruction){
 		.size = decoded.length,
@@ -82,37 +85,54 @@ static void scan_raw(struct scan *scan, const uint8_t *code, struct address_rang
 	}
 }
 
-static void scan_memory_operand(struct scan *scan, const ZydisDecodedInstruction *instruction,
-				uint64_t target)
+/* With its sign extended. */
+static uint64_t read_immediate(const uint8_t *bytes, size_t size)
 {
-	if (instruction->mnemonic != ZYDIS_MNEMONIC_LEA) {
+	uint64_t whole;
+
+	if (size == 1)
+		return (uint64_t)(int8_t)bytes[0];
+	if (size == 2)
+		return (uint64_t)(int16_t)(bytes[0] | bytes[1] << 8);
+	if (size == 4)
+		return x86_read_displacement(bytes);
+	memcpy(&whole, bytes, sizeof(whole));
+	return whole;
+}
+
+/* `next` is the address after the instruction, and `end` points there. */
+static void scan_instruction(struct scan *scan, struct x86_shape shape, const uint8_t *end,
+			     uint64_t next)
+{
+	const uint8_t *immediate = end - shape.immediate_size;
+	uint64_t target;
+
+	switch (shape.role) {
+	case X86_ROLE_BRANCH:
+		mark_target(scan->map, scan->own,
+			    next + read_immediate(immediate, shape.immediate_size));
+		return;
+	case X86_ROLE_ACCESS:
+		target = next + x86_read_displacement(immediate - 4);
 		/* Code that is read as data must keep its first byte too. */
 		code_map_mark(scan->map, target, MARK_FROM_OUTSIDE);
 		code_map_mark(scan->map, target + 1, MARK_FROM_OUTSIDE);
-		return;
-	}
-	mark_target(scan->map, scan->own, target);
-	arrput(scan->tables, ((struct table_candidate){ .address = target, .user = scan->own }));
-}
-
-static void scan_instruction(struct scan *scan, const ZydisDecodedInstruction *instruction,
-			     uint64_t next)
-{
-	const struct ZydisDecodedInstructionRawImm_ *immediate = &instruction->raw.imm[0];
-	const bool is_rip_relative = instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
-				     instruction->raw.modrm.mod == 0 &&
-				     instruction->raw.modrm.rm == 5;
-
-	if (immediate->is_relative)
-		mark_target(scan->map, scan->own, next + immediate->value.u);
-	else if (is_rip_relative)
-		scan_memory_operand(scan, instruction,
-				    next + (uint64_t)instruction->raw.disp.value);
-	else if (instruction->mnemonic == ZYDIS_MNEMONIC_JMP)
+		break;
+	case X86_ROLE_LOAD_ADDRESS:
+		target = next + x86_read_displacement(immediate - 4);
+		mark_target(scan->map, scan->own, target);
+		arrput(scan->tables,
+		       ((struct table_candidate){ .address = target, .user = scan->own }));
+		break;
+	case X86_ROLE_INDIRECT_JUMP:
 		scan->jumps_indirectly = true;
-	if (!immediate->is_relative && immediate->size >= 32 &&
-	    scan->map->file->header.e_type == ET_EXEC)
-		code_map_mark(scan->map, immediate->value.u, MARK_POINTED_AT);
+		break;
+	default:
+		break;
+	}
+	if (scan->has_absolute_addresses && shape.immediate_size >= 4)
+		code_map_mark(scan->map, read_immediate(immediate, shape.immediate_size),
+			      MARK_POINTED_AT);
 }
 
 static void scan_range(struct scan *scan, struct address_range range, bool has_unwind_entry)
@@ -129,17 +149,17 @@ static void scan_range(struct scan *scan, struct address_range range, bool has_u
 	scan->own = has_unwind_entry ? range : (struct address_range){ 0 };
 	scan->jumps_indirectly = false;
 	for (uint64_t address = range.start; address < range.end;) {
-		ZydisDecodedInstruction instruction;
+		const uint8_t *bytes = code + (address - range.start);
+		const struct x86_shape shape =
+			x86_shapes_find(&scan->shapes, bytes, range.end - address);
 
-		if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&scan->decoder, NULL,
-							      code + (address - range.start),
-							      range.end - address, &instruction))) {
+		if (!shape.length) {
 			is_clean = false;
 			address++;
 			continue;
 		}
-		address += instruction.length;
-		scan_instruction(scan, &instruction, address);
+		address += shape.length;
+		scan_instruction(scan, shape, bytes + shape.length, address);
 	}
 	if (!is_clean)
 		scan_raw(scan, code, range);
@@ -178,15 +198,39 @@ static void scan_jump_tables(struct code_map *map, struct table_candidate *table
 	}
 }
 
+/* Takes tasks until none is left. */
+static void *scan_pieces(void *context)
+{
+	struct scan_job *job = context;
+	struct scan scan = { .map = job->map,
+			     .has_absolute_addresses = job->map->file->header.e_type == ET_EXEC };
+
+	pthread_mutex_lock(&job->lock);
+	while (job->next_piece < arrlenu(job->pieces)) {
+		const size_t first = job->next_piece;
+		const size_t end = MIN(first + PIECES_PER_TASK, arrlenu(job->pieces));
+
+		job->next_piece = end;
+		code_map_report(job->map, job->pieces[first].range.start);
+		pthread_mutex_unlock(&job->lock);
+		for (size_t index = first; index < end; index++)
+			scan_range(&scan, job->pieces[index].range,
+				   job->pieces[index].has_unwind_entry);
+		pthread_mutex_lock(&job->lock);
+	}
+	array_each(table, scan.tables)
+		arrput(job->tables, *table);
+	pthread_mutex_unlock(&job->lock);
+	arrfree(scan.tables);
+	x86_shapes_free(&scan.shapes);
+	return NULL;
+}
+
 void x86_mark_targets(struct code_map *map, struct code_piece *pieces)
 {
-	struct scan scan = { .map = map, .decoder = new_decoder() };
+	struct scan_job job = { .map = map, .pieces = pieces, .lock = PTHREAD_MUTEX_INITIALIZER };
 
-	array_each(piece, pieces) {
-		scan_range(&scan, piece->range, piece->has_unwind_entry);
-		if (piece->has_unwind_entry)
-			code_map_report(map, piece->range.end);
-	}
-	scan_jump_tables(map, scan.tables);
-	arrfree(scan.tables);
+	parallel_run((map->span.end - map->span.start) / MIN_BYTES_PER_THREAD, scan_pieces, &job);
+	scan_jump_tables(map, job.tables);
+	arrfree(job.tables);
 }
