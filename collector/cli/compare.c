@@ -1,16 +1,14 @@
 #include "collector/cli/command.h"
+#include "collector/cli/compare_gate.h"
 #include "collector/cli/compare_options.h"
 #include "collector/cli/compare_warnings.h"
 #include "collector/cli/destination.h"
 #include "collector/cli/ending.h"
 #include "collector/cli/progress.h"
+#include "collector/export/comparison_csv.h"
 #include "collector/report/comparison_report.h"
 
 #include <errno.h>
-
-enum {
-	EXIT_SLOWER = 3
-};
 
 static const char *value_for(const char **values, size_t index)
 {
@@ -60,7 +58,7 @@ static int measure(struct benchmark *benchmark, const struct compare_options *op
 
 static bool is_standard_output(const char *path)
 {
-	return path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
+	return path && !strcmp(path, "-");
 }
 
 /* Finds out before the runs that their results could not be saved. */
@@ -75,39 +73,55 @@ static int try_export(const char *path, struct error *error)
 	return result;
 }
 
-static void print_json(FILE *output, const void *comparison)
+struct conclusion {
+	struct comparison comparison;
+	struct gate_check *checks; /* an array */
+};
+
+static void print_json(FILE *output, const void *context)
 {
-	comparison_print_json(output, comparison);
+	const struct conclusion *conclusion = context;
+
+	comparison_print_json(output, &conclusion->comparison, conclusion->checks);
 }
 
-static int export_json(const char *path, const struct comparison *comparison, struct error *error)
+static void print_csv(FILE *output, const void *context)
+{
+	comparison_print_csv(output, &((const struct conclusion *)context)->comparison);
+}
+
+static int export(const char *path, enum compare_export format, const struct conclusion *conclusion,
+		  struct error *error)
 {
 	/* Again, since one of the commands may have left a trace there. */
 	return destination_spare_trace(path, error)
-		       ?: destination_write(path, print_json, comparison, error);
+		       ?: destination_write(path, format == EXPORT_JSON ? print_json : print_csv,
+					    conclusion, error);
 }
 
 /* Returns the exit status. */
 static int report(const struct benchmark *benchmark, const struct compare_options *options)
 {
-	struct comparison comparison =
-		benchmark_conclude(benchmark, options->confidence, options->shell);
-	const bool is_json_printed = is_standard_output(options->json_path);
-	int status = EXIT_SUCCESS;
+	struct conclusion conclusion = { .comparison = benchmark_conclude(
+						 benchmark, options->confidence, options->shell) };
+	FILE *output = is_standard_output(options->exports[EXPORT_JSON]) ||
+				       is_standard_output(options->exports[EXPORT_CSV])
+			       ? stderr
+			       : stdout;
 	struct error error;
+	int status;
 
-	comparison_print_text(is_json_printed ? stderr : stdout, &comparison,
-			      terminal_columns(fileno(is_json_printed ? stderr : stdout)));
-	if (is_json_printed)
-		comparison_print_json(stdout, &comparison);
-	fflush(stdout);
-	compare_warn(benchmark, &comparison);
-	if (comparison.is_complete && compare_exceeds_limit(&comparison, options->slowdown_limit))
-		status = EXIT_SLOWER;
-	if (options->json_path && !is_json_printed &&
-	    export_json(options->json_path, &comparison, &error))
-		status = report_error(&error);
-	benchmark_free_conclusion(&comparison);
+	conclusion.checks = gate_judge(&conclusion.comparison, options->limits);
+	comparison_print_text(output, &conclusion.comparison, terminal_columns(fileno(output)));
+	fflush(output);
+	compare_warn(benchmark, &conclusion.comparison);
+	status = compare_gate_tell(conclusion.checks);
+	for (enum compare_export format = 0; format < EXPORT_COUNT; format++)
+		if (options->exports[format] &&
+		    export(options->exports[format], format, &conclusion, &error))
+			status = report_error(&error);
+	arrfree(conclusion.checks);
+	benchmark_free_conclusion(&conclusion.comparison);
 	return status;
 }
 
@@ -117,13 +131,15 @@ static int run(int count, char **arguments)
 	struct benchmark benchmark;
 	struct launcher launcher;
 	struct error error;
-	int result = 0, status = EXIT_SUCCESS;
+	int result, status = EXIT_SUCCESS;
 
 	compare_options_parse(&options, count, arguments);
 	launcher_init(&launcher);
 	benchmark = (struct benchmark){ .options = options.benchmark, .launcher = &launcher };
-	if (options.json_path && !is_standard_output(options.json_path))
-		result = try_export(options.json_path, &error);
+	result = compare_gate_check_machine(options.limits, &error);
+	for (enum compare_export format = 0; format < EXPORT_COUNT && !result; format++)
+		if (options.exports[format] && !is_standard_output(options.exports[format]))
+			result = try_export(options.exports[format], &error);
 	result = result ?: measure(&benchmark, &options, &error);
 	/* The rounds before a failure or a signal are as good as any. */
 	if (benchmark.rounds)

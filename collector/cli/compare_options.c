@@ -1,10 +1,10 @@
 #include "collector/cli/compare_options.h"
 
 #include "collector/cli/command.h"
+#include "collector/cli/spelling.h"
 #include "collector/cli/start_up_messages.h"
 #include "formats/base/containers.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
@@ -13,12 +13,15 @@ enum {
 	OPTION_UNTIL_OUTPUT,
 	OPTION_TIMEOUT,
 	OPTION_FAIL_IF_SLOWER,
+	OPTION_FAIL_IF,
 	OPTION_CONFIDENCE,
 	OPTION_EXPORT_JSON,
+	OPTION_EXPORT_CSV,
 	OPTION_SHOW_OUTPUT,
 	DEFAULT_FEWEST_ROUNDS = 10,
 	DEFAULT_MOST_ROUNDS = 1000,
 	MAX_ROUNDS = 1000 * 1000,
+	MAX_PERCENT = 100 * 1000,
 };
 
 const char compare_help[] =
@@ -43,8 +46,11 @@ const char compare_help[] =
 	"  --until-output TEXT       the same, when it has written this text\n"
 	"  --timeout SECONDS         stop a run that takes longer, as a failure\n"
 	"  --fail-if-slower PERCENT  exit with 3 if a command is slower by more than that\n"
+	"  --fail-if METRIC=PERCENT  the same for wall, cpu, minor-faults, major-faults,\n"
+	"                            max-rss, read-bytes or instructions; repeatable\n"
 	"  --confidence PERCENT      of the verdicts (default 95)\n"
 	"  --export-json FILE        write hyperfine's JSON, and more; - is standard output\n"
+	"  --export-csv FILE         the same for its CSV, with a row for each command\n"
 	"  --show-output             let the commands write to onset's output\n"
 	"\n"
 	"example:\n"
@@ -68,23 +74,63 @@ const struct option compare_long_options[] = {
 	{ "until-output", required_argument, NULL, OPTION_UNTIL_OUTPUT },
 	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
 	{ "fail-if-slower", required_argument, NULL, OPTION_FAIL_IF_SLOWER },
+	{ "fail-if", required_argument, NULL, OPTION_FAIL_IF },
 	{ "confidence", required_argument, NULL, OPTION_CONFIDENCE },
 	{ "export-json", required_argument, NULL, OPTION_EXPORT_JSON },
+	{ "export-csv", required_argument, NULL, OPTION_EXPORT_CSV },
 	{ "show-output", no_argument, NULL, OPTION_SHOW_OUTPUT },
 	HELP_OPTION,
 	{ 0 },
 };
 
-static double option_percent(const char *option, double lowest, double highest)
+static double parse_percent(const char *option, const char *text, double lowest, double highest)
 {
 	char *end;
-	const double percent = strtod(optarg, &end);
+	const double percent = strtod(text, &end);
 
-	if (end == optarg || (*end && strcmp(end, "%") != 0) ||
+	if (end == text || (*end && strcmp(end, "%") != 0) ||
 	    !(percent >= lowest && percent <= highest))
 		exit_for_usage("%s takes a percentage from %g to %g, not \"%s\"", option, lowest,
-			       highest, optarg);
+			       highest, text);
 	return percent;
+}
+
+/* As with any option, the last one for a metric holds. */
+static void set_limit(struct compare_options *options, enum metric metric, double percent)
+{
+	array_each(limit, options->limits) {
+		if (limit->metric == metric) {
+			limit->percent = percent;
+			return;
+		}
+	}
+	arrput(options->limits, ((struct gate_limit){ metric, percent }));
+}
+
+static void take_limit(struct compare_options *options)
+{
+	const size_t length = strcspn(optarg, "=");
+	struct nearest nearest = nearest_to(optarg, length);
+
+	if (!optarg[length])
+		exit_for_usage("--fail-if takes METRIC=PERCENT, such as cpu=5, not \"%s\"", optarg);
+	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+		const char *name = metrics[metric].name;
+
+		if (strlen(name) == length && !strncmp(name, optarg, length)) {
+			set_limit(options, metric,
+				  parse_percent("--fail-if", optarg + length + 1, 0, MAX_PERCENT));
+			return;
+		}
+		nearest_consider(&nearest, "", name);
+	}
+	exit_for_usage("--fail-if knows no metric \"%.*s\"%s", (int)length, optarg,
+		       nearest.question);
+}
+
+static const char *option_export_path(void)
+{
+	return strcmp(optarg, "/dev/stdout") ? optarg : "-";
 }
 
 /* Returns whether the option was one of those that say how to run. */
@@ -149,13 +195,20 @@ static void take_other_option(struct compare_options *options, int option)
 		options->shell = "none";
 		break;
 	case OPTION_FAIL_IF_SLOWER:
-		options->slowdown_limit = option_percent("--fail-if-slower", 0, 100000);
+		set_limit(options, METRIC_WALL,
+			  parse_percent("--fail-if-slower", optarg, 0, MAX_PERCENT));
+		break;
+	case OPTION_FAIL_IF:
+		take_limit(options);
 		break;
 	case OPTION_CONFIDENCE:
-		options->confidence = option_percent("--confidence", 50, 99.99) / 100;
+		options->confidence = parse_percent("--confidence", optarg, 50, 99.99) / 100;
+		break;
+	case OPTION_EXPORT_CSV:
+		options->exports[EXPORT_CSV] = option_export_path();
 		break;
 	default:
-		options->json_path = optarg;
+		options->exports[EXPORT_JSON] = option_export_path();
 	}
 }
 
@@ -206,13 +259,17 @@ static void check_options(const struct compare_options *options)
 	check_count("--cleanup", options->cleanups, count);
 	if (arrlenu(options->names) > count)
 		exit_for_usage("there are more names than commands");
-	if (!isnan(options->slowdown_limit) && (count < 2 || options->benchmark.fewest_rounds < 2))
-		exit_for_usage("--fail-if-slower needs two commands and two runs at least");
+	if (options->limits && (count < 2 || options->benchmark.fewest_rounds < 2))
+		exit_for_usage(
+			"--fail-if and --fail-if-slower need two commands and two runs at least");
+	if (options->exports[EXPORT_JSON] && options->exports[EXPORT_CSV] &&
+	    !strcmp(options->exports[EXPORT_JSON], options->exports[EXPORT_CSV]))
+		exit_for_usage("--export-json and --export-csv need a file each");
 }
 
 void compare_options_parse(struct compare_options *options, int count, char **arguments)
 {
-	*options = (struct compare_options){ .confidence = 0.95, .slowdown_limit = NAN };
+	*options = (struct compare_options){ .confidence = 0.95 };
 	for (int option; (option = next_option(count, arguments)) != -1;)
 		if (!take_run_option(&options->benchmark, option))
 			take_other_option(options, option);
@@ -233,4 +290,5 @@ void compare_options_free(struct compare_options *options)
 	arrfree(options->prepares);
 	arrfree(options->setups);
 	arrfree(options->cleanups);
+	arrfree(options->limits);
 }

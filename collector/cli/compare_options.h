@@ -1,9 +1,16 @@
 /* The command line of `onset compare`. */
 #pragma once
 
+#include "collector/analysis/gate.h"
 #include "collector/compare/benchmark.h"
 
 #include <getopt.h>
+
+enum compare_export {
+	EXPORT_JSON,
+	EXPORT_CSV,
+	EXPORT_COUNT,
+};
 
 struct compare_options {
 	struct benchmark_options benchmark;
@@ -11,9 +18,9 @@ struct compare_options {
 	const char **names;
 	const char **prepares, **setups, **cleanups; /* none, one for all, or one for each */
 	const char *shell;			     /* NULL runs the commands directly */
-	const char *json_path;
+	const char *exports[EXPORT_COUNT];	     /* a path, "-" for standard output, or NULL */
 	double confidence;
-	double slowdown_limit; /* in percent, or NaN */
+	struct gate_limit *limits; /* an array, with at most one for each metric */
 };
 
 extern const char compare_help[], compare_short_options[];

@@ -5,7 +5,6 @@
 #include "collector/report/text.h"
 #include "formats/base/containers.h"
 
-#include <math.h>
 #include <sys/wait.h>
 
 enum {
@@ -100,31 +99,4 @@ void compare_describe_failure(const struct benchmark *benchmark, struct error *e
 		  benchmark->failure.line->text, ending,
 		  benchmark->failure.is_measured ? ", or -i to measure it anyway" : "");
 	free(ending);
-}
-
-static double as_slowdown(double ratio)
-{
-	return (ratio - 1) * 100;
-}
-
-bool compare_exceeds_limit(const struct comparison *comparison, double percent)
-{
-	bool is_exceeded = false;
-
-	for (size_t index = 1; index < arrlenu(comparison->commands) && !isnan(percent); index++) {
-		const struct compared_command *command = &comparison->commands[index];
-		const struct ratio *ratio = &command->ratio;
-
-		if (ratio->verdict == VERDICT_SLOWER && as_slowdown(ratio->estimate) > percent) {
-			tell("%s: it is %.1f%% slower than the first command, and the limit is "
-			     "%g%%",
-			     command->name, as_slowdown(ratio->estimate), percent);
-			is_exceeded = true;
-		} else if (as_slowdown(ratio->high) > percent) {
-			warn_user("%s: it passes, but may be up to %.1f%% slower. More runs would "
-				  "tell.",
-				  command->name, as_slowdown(ratio->high));
-		}
-	}
-	return is_exceeded;
 }

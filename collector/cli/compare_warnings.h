@@ -7,5 +7,3 @@
 void compare_warn(const struct benchmark *benchmark, const struct comparison *comparison);
 /* Puts the benchmark's failure into words. */
 void compare_describe_failure(const struct benchmark *benchmark, struct error *error);
-/* Says which commands are slower by more than `percent`, and returns whether any is. */
-bool compare_exceeds_limit(const struct comparison *comparison, double percent);

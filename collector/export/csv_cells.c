@@ -4,6 +4,7 @@
 #include "formats/base/bytes.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static void begin_cell(struct csv_writer *writer)
 {
@@ -53,6 +54,13 @@ void csv_optional_signed(struct csv_writer *writer, bool is_known, int64_t value
 	begin_cell(writer);
 	if (is_known)
 		fprintf(writer->output, "%" PRId64, value);
+}
+
+void csv_real(struct csv_writer *writer, double value)
+{
+	begin_cell(writer);
+	if (isfinite(value))
+		fprintf(writer->output, "%.15g", value);
 }
 
 void csv_end_row(struct csv_writer *writer)

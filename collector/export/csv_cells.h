@@ -15,4 +15,5 @@ void csv_text(struct csv_writer *writer, const char *text);
 void csv_number(struct csv_writer *writer, uint64_t value);
 void csv_optional_number(struct csv_writer *writer, bool is_known, uint64_t value);
 void csv_optional_signed(struct csv_writer *writer, bool is_known, int64_t value);
+void csv_real(struct csv_writer *writer, double value);
 void csv_end_row(struct csv_writer *writer);

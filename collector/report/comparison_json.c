@@ -82,7 +82,25 @@ static void put_command(yajl_gen json, const struct comparison *comparison,
 	json_end_object(json);
 }
 
-void comparison_print_json(FILE *output, const struct comparison *comparison)
+static void put_check(yajl_gen json, const struct comparison *comparison,
+		      const struct gate_check *check)
+{
+	json_begin_object(json, NULL);
+	json_number(json, "result", (uint64_t)(check->command - comparison->commands));
+	json_string(json, "metric", metrics[check->limit.metric].name);
+	json_real(json, "percent", check->limit.percent);
+	json_real(json, "ratio", check->ratio.estimate);
+	json_real(json, "ratio_low", check->ratio.low);
+	json_real(json, "ratio_high", check->ratio.high);
+	if (check->outcome == GATE_UNMEASURED)
+		json_null(json, "exceeded");
+	else
+		json_bool(json, "exceeded", check->outcome == GATE_EXCEEDED);
+	json_end_object(json);
+}
+
+void comparison_print_json(FILE *output, const struct comparison *comparison,
+			   const struct gate_check *checks)
 {
 	yajl_gen json = json_open(output);
 
@@ -94,6 +112,10 @@ void comparison_print_json(FILE *output, const struct comparison *comparison)
 	json_begin_array(json, "results");
 	array_each(command, comparison->commands)
 		put_command(json, comparison, command);
+	json_end_array(json);
+	json_begin_array(json, "limits");
+	array_each(check, checks)
+		put_check(json, comparison, check);
 	json_end_array(json);
 	json_end_object(json);
 	json_close(json, output);

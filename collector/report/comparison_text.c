@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static struct short_text format_figure(enum figure figure, double value)
+struct short_text format_figure(enum figure figure, double value)
 {
 	if (isnan(value))
 		return (struct short_text){ "-" };

@@ -145,6 +145,55 @@ Test(collector_compare, the_gate_trips_only_for_a_slower_command)
 	expect_text(exported(".results[1].verdict"), "faster");
 }
 
+#define SMALL "'dd if=/dev/zero of=/dev/null bs=8M count=1' "
+#define LARGE "'dd if=/dev/zero of=/dev/null bs=32M count=1' "
+
+Test(collector_compare, each_limit_is_judged_on_its_own_figure)
+{
+	expect_failure(run(COMPARE_INTO_FILE "-r 4 --fail-if max-rss=50%% --fail-if "
+					     "minor-faults=10000 " SMALL LARGE),
+		       3, "its peak memory is");
+	expect_text(exported(".limits | map([.result, .metric, .percent == 50, .exceeded])"),
+		    "[[1,\"max-rss\",true,true],[1,\"minor-faults\",false,false]]");
+	ok("onset compare -r 4 --fail-if max-rss=0 " LARGE SMALL);
+	ok("onset compare -r 4 --fail-if max-rss=1 --fail-if max-rss=900 " SMALL LARGE);
+	/* The sleeper is slower, and uses less of the processor. */
+	ok("onset compare -r 4 --fail-if cpu=0 " LARGE "'sleep 0.1'");
+	expect_failure(run("onset compare -r 10 --fail-if cpu=0 true " LARGE), 3,
+		       "its CPU time is");
+}
+
+Test(collector_compare, a_limit_that_cannot_be_judged_fails_before_the_runs)
+{
+	expect_failure(run("deny perf onset compare --fail-if instructions=1 'touch ran' true"), 1,
+		       "cannot be counted here");
+	ok("test ! -e ran");
+	expect_failure(run("onset compare --fail-if max_rss=1 a b"), 2, "did you mean max-rss?");
+	expect_failure(run("onset compare --fail-if cpu a b"), 2, "METRIC=PERCENT");
+	expect_failure(run("onset compare --fail-if cpu=-1 a b"), 2, "takes a percentage");
+	expect_failure(run("onset compare --fail-if cpu=1 -r 1 a b"), 2, "two runs");
+}
+
+Test(collector_compare, the_csv_has_the_figures_of_the_json_and_keeps_names_as_text)
+{
+	ok(COMPARE_INTO_FILE "--export-csv - -r 3 -n '=a,\"b\"' -n plain calls calls >out.csv");
+	expect_text(ok("head -1 out.csv | cut -d, -f1-8"),
+		    "command,mean,stddev,median,user,system,min,max");
+	expect_within(ok("sed -n 2p out.csv"), "\"'=a,\"\"b\"\"\",");
+	expect_text(ok("sed 2d out.csv | jq -Rsc --slurpfile json out.json 'split(\"\\n\")[:2] | "
+		       "map(split(\",\")) | transpose | map(select(.[1] != \"\") | {(.[0]): (.[1] "
+		       "| fromjson)}) | add | . as $row | "
+		       "$json[0].results[1] | [.mean == $row.mean, .max == $row.max, .ratio_low == "
+		       "$row.ratio_low, "
+		       ".verdict == $row.verdict, $row.runs, "
+		       "((.minor_faults | add / 3) - $row.minor_faults | fabs < 1e-6)]'"),
+		    "[true,true,true,true,3,true]");
+	expect_failure(run("onset compare --export-csv - --export-json /dev/stdout true"), 2,
+		       "a file each");
+	expect_failure(run("onset compare --export-csv no/out.csv 'touch ran'"), 1, "cannot write");
+	ok("test ! -e ran");
+}
+
 Test(collector_compare, it_warns_of_outliers_and_of_what_is_left_running)
 {
 	expect_failure(run("onset compare -r 15 'test -e seen || { sleep 1; : >seen; }'"), 0,
