@@ -16,13 +16,14 @@ struct advice {
 	} kind;
 	const struct trace_area *area;
 	const struct area_usage *usage;
-	uint64_t faults; /* that it is about */
+	uint64_t faults;  /* that it is about */
+	uint64_t gain_ns; /* an estimate, for each run */
 	uint64_t code_size;
 	uint64_t spread; /* ADVICE_ORDER: the bytes of code between the first and last tenth of them
 			  */
 	bool knows_calls; /* ADVICE_UNUSED_LIBRARY: first calls confirm it */
-	bool has_low_coverage;
+	bool has_low_coverage, is_go;
 };
 
-/* An array, with the most faults first. It sorts the summary's code addresses. */
+/* An array, with the largest gain first. It sorts the summary's code addresses. */
 struct advice *faults_advise(const struct trace_set *set, struct fault_summary *summary);

@@ -1,7 +1,10 @@
 #include "collector/analysis/fault_summary.h"
 
 #include "collector/analysis/module_match.h"
+#include "collector/analysis/statistics.h"
 #include "formats/base/search.h"
+
+#include <sys/param.h>
 
 struct place_key {
 	const struct trace_area *area;
@@ -26,6 +29,7 @@ struct summariser {
 		size_t value; /* 1 + the row of a process that has gone on to exec */
 	} * continued;
 	struct trace_mark *marks; /* of the current run, by time */
+	double *major_gaps;	  /* an array, in nanoseconds */
 };
 
 static struct fault_counts plus(struct fault_counts left, struct fault_counts right)
@@ -83,7 +87,8 @@ static void count_phase(struct summariser *summariser, enum phase phase, uint64_
 	hmput(summariser->phases, key, sum);
 }
 
-static void note_relocation(struct area_usage *usage, const char *section, bool is_by_loader)
+static void note_relocation(struct area_usage *usage, const char *section, bool is_by_loader,
+			    struct fault_counts one)
 {
 	enum relocation_part part;
 
@@ -95,7 +100,8 @@ static void note_relocation(struct area_usage *usage, const char *section, bool 
 		part = RELOCATION_DATA;
 	else
 		return;
-	usage->relocating[part].by_loader += is_by_loader;
+	if (is_by_loader)
+		usage->relocating[part].by_loader = plus(usage->relocating[part].by_loader, one);
 	usage->relocating[part].all++;
 }
 
@@ -134,7 +140,7 @@ static void count_fault(struct summariser *summariser, const struct trace_image 
 	/* The loader also works outside its phase: in dlopen, and in an unprobed process. */
 	if (section && !section->is_code)
 		note_relocation(usage, trace_text(set, section->name),
-				phase == PHASE_LOADER || area_is_loader(set, code));
+				phase == PHASE_LOADER || area_is_loader(set, code), one);
 	if (is_at_work(phase)) {
 		usage->after_start++;
 		summariser->summary.usage[fault->code_area.number].after_start += code != area;
@@ -162,6 +168,7 @@ static void count_image(struct summariser *summariser, const struct trace_image 
 	const struct image_details *details = image->details ?: &(struct image_details){ 0 };
 	const struct event_block *blocks = trace_blocks(details, &fault_events);
 	struct process_row *row = row_of(summariser, image);
+	struct trace_fault last = { 0 };
 
 	row->image = image;
 	row->is_sampled = details->flags & DETAILS_HAS_FAULTS;
@@ -171,6 +178,11 @@ static void count_image(struct summariser *summariser, const struct trace_image 
 	     image->details && faults_next(&reader);) {
 		const struct fault_counts one = { !reader.fault.is_major, reader.fault.is_major };
 
+		if (last.is_major && last.thread == reader.fault.thread &&
+		    last.clock_ns < reader.fault.clock_ns)
+			arrput(summariser->major_gaps,
+			       (double)(reader.fault.clock_ns - last.clock_ns));
+		last = reader.fault;
 		if (area_is_probe(summariser->set, reader.fault.area.number)) {
 			row->in_probe = plus(row->in_probe, one);
 		} else {
@@ -191,6 +203,7 @@ static void count_run(struct summariser *summariser, const struct trace_image *f
 {
 	const uint32_t events = summariser->set->runs[first->run].flags;
 	struct fault_summary *summary = &summariser->summary;
+	uint64_t end_ns = 0, waited_ns = 0;
 
 	if (!(events & TRACE_FAULTS))
 		return;
@@ -203,8 +216,12 @@ static void count_run(struct summariser *summariser, const struct trace_image *f
 		array_each(mark, image->marks)
 			arrput(summariser->marks, *mark);
 	array_sort(summariser->marks, earliest_mark_first);
-	for (const struct trace_image *image = first; image < end; image++)
+	for (const struct trace_image *image = first; image < end; image++) {
 		count_image(summariser, image);
+		end_ns = MAX(end_ns, image->end_ns);
+		waited_ns = MAX(waited_ns, image->waited_ns);
+	}
+	summary->wall_ns = saturating_add(summary->wall_ns, end_ns - MIN(end_ns, waited_ns));
 }
 
 static int most_faults_first(const void *left, const void *right)
@@ -305,6 +322,13 @@ struct fault_summary faults_summarise(const struct trace_set *set)
 	summary->by_instruction = list_places(summariser.instructions);
 	list_phases(&summariser);
 	add_up_processes(summary);
+	if (summariser.major_gaps)
+		summary->major_fault_ns = (uint64_t)MIN(
+			sample_summarise((struct sample){ summariser.major_gaps,
+							  arrlenu(summariser.major_gaps) })
+				.median,
+			1e9);
+	arrfree(summariser.major_gaps);
 	hmfree(summariser.phases);
 	hmfree(summariser.continued);
 	arrfree(summariser.marks);

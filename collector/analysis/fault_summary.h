@@ -57,7 +57,8 @@ struct area_usage {
 	struct fault_counts counts, in_code;
 	uint64_t start_ups; /* exec'd images that faulted in it */
 	struct relocation_faults {
-		uint64_t by_loader, all;
+		struct fault_counts by_loader;
+		uint64_t all;
 	} relocating[RELOCATION_PART_COUNT];
 	uint64_t after_start; /* faults in it, or by its code, that came after the constructors */
 	uint64_t *code_addresses; /* an array, of the faults in its code */
@@ -70,6 +71,9 @@ struct fault_summary {
 	uint64_t unsampled_processes, uncounted_processes;
 	uint64_t runs, cold_runs, partly_cold_runs;
 	bool has_calls;
+	uint64_t wall_ns; /* of the runs together */
+	/* The median time from a major fault to its thread's next fault, or 0 without any. */
+	uint64_t major_fault_ns;
 	struct place_row *by_section, *by_symbol, *by_instruction;
 	struct phase_row *by_phase;
 	struct process_row *by_process, *by_program;

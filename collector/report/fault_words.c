@@ -83,11 +83,12 @@ static char *describe_relocating(const struct area_usage *usage)
 
 	for (int part = 0; part < RELOCATION_PART_COUNT; part++) {
 		const struct relocation_faults faults = usage->relocating[part];
+		const uint64_t by_loader = faults_of(faults.by_loader);
 
-		if (!faults.by_loader)
+		if (!by_loader)
 			continue;
-		text_append(&text, ", ", format_count(faults.by_loader).text);
-		if (faults.by_loader != faults.all)
+		text_append(&text, ", ", format_count(by_loader).text);
+		if (by_loader != faults.all)
 			text_append(&text, " of the ", format_count(faults.all).text);
 		text_append(&text, " in ", places[part]);
 	}
@@ -104,15 +105,18 @@ static char *advise_on_relocations(const struct advice *advice, const char *name
 			      "relative relocations")
 			.text);
 	char *places = describe_relocating(advice->usage);
-	char *text = memory_format(
-		"Relocating %s takes %s, %.0f%% of all, with %s.%s%s", name,
-		format_amount(advice->faults, "fault", "faults").text, percent(advice->faults, all),
-		places,
-		area->flags & AREA_IS_PROGRAM ? " A non-PIE link (-no-pie) would spare most of "
-						"them, but gives up a random address."
-					      : "",
-		area->flags & AREA_HAS_PACKED_RELOCATIONS || !area->relative_relocations ? ""
-											 : packing);
+	char *text = memory_format("Relocating %s takes %s, %.0f%% of all, with %s.%s%s", name,
+				   format_amount(advice->faults, "fault", "faults").text,
+				   percent(advice->faults, all), places,
+				   !(area->flags & AREA_IS_PROGRAM) ? ""
+				   : advice->is_go ? " Building with -buildmode=exe would spare "
+						     "most of them, but gives up a random address."
+						   : " A non-PIE link (-no-pie) would spare most "
+						     "of them, but gives up a random address.",
+				   area->flags & AREA_HAS_PACKED_RELOCATIONS ||
+						   !area->relative_relocations || advice->is_go
+					   ? ""
+					   : packing);
 
 	free(places);
 	free(packing);
@@ -133,29 +137,54 @@ static char *advise_on_library(const struct advice *advice, const char *name, ui
 			: " (-e calls,faults shows whether it is called at all)");
 }
 
+static bool is_of_system(const char *path)
+{
+	static const char *const folders[] = { "/usr/bin/", "/usr/sbin/", "/usr/lib",
+					       "/bin/",	    "/sbin/",	  "/lib" };
+
+	for (size_t index = 0; index < COUNT_OF(folders); index++)
+		if (!strncmp(path, folders[index], strlen(folders[index])))
+			return true;
+	return false;
+}
+
+static char *advise(const struct fault_report *report, const struct advice *advice)
+{
+	const uint64_t all = faults_of(report->summary.total.counts);
+	const char *path = trace_text(report->set, advice->area->path), *name = base_name(path);
+	char *text = advice->kind == ADVICE_ORDER	  ? advise_order(report, advice, name)
+		     : advice->kind == ADVICE_RELOCATIONS ? advise_on_relocations(advice, name, all)
+							  : advise_on_library(advice, name, all);
+	char *gain =
+		memory_format("That would save about %.*f ms of a run of %s%s.",
+			      advice->gain_ns < 10000000 ? 1 + (advice->gain_ns < 1000000) : 0,
+			      (double)advice->gain_ns / 1e6,
+			      format_duration(report->summary.wall_ns / report->summary.runs).text,
+			      advice->kind != ADVICE_UNUSED_LIBRARY && is_of_system(path)
+				      ? ", and means rebuilding the system's package"
+				      : "");
+
+	text_append(&text, " ", gain);
+	free(gain);
+	return text;
+}
+
 char **faults_advice_texts(const struct fault_report *report)
 {
 	const uint64_t all = faults_of(report->summary.total.counts);
 	const struct place_row *largest = report->summary.by_section;
 	char **texts = NULL;
 
-	array_each(advice, report->advice) {
-		const char *name = base_name(trace_text(report->set, advice->area->path));
-
-		arrput(texts, advice->kind == ADVICE_ORDER ? advise_order(report, advice, name)
-			      : advice->kind == ADVICE_RELOCATIONS
-				      ? advise_on_relocations(advice, name, all)
-				      : advise_on_library(advice, name, all));
-	}
+	array_each(advice, report->advice)
+		arrput(texts, advise(report, advice));
 	if (!texts && largest)
-		arrput(texts,
-		       memory_format(
-			       "Nothing is worth doing at link time. No large code is "
-			       "scattered, relocations are a small part, and no unused library "
-			       "costs much. The largest part, %s of %s, is in %s.",
-			       format_count(faults_of(largest->counts)).text,
-			       format_amount(all, "fault", "faults").text,
-			       faults_section_name(report->set, largest)));
+		arrput(texts, memory_format("Nothing is worth doing at link time. No order, change "
+					    "of relocations or "
+					    "dropped library that is possible here would save "
+					    "much. The largest part, %s of %s, is in %s.",
+					    format_count(faults_of(largest->counts)).text,
+					    format_amount(all, "fault", "faults").text,
+					    faults_section_name(report->set, largest)));
 	return texts;
 }
 

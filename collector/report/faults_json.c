@@ -112,6 +112,7 @@ static void put_advice(yajl_gen json, const struct fault_report *report)
 		json_string(json, "module",
 			    advice ? trace_text(report->set, advice->area->path) : NULL);
 		json_optional_number(json, "faults", advice, advice ? advice->faults : 0);
+		json_optional_number(json, "gain_ns", advice, advice ? advice->gain_ns : 0);
 		json_string(json, "text", *text);
 		json_end_object(json);
 	}

@@ -179,12 +179,22 @@ Test(collector_faults, advice_on_scattered_code_goes_away_when_it_is_followed)
 	require_fault_sampling();
 	require_program("ld.lld");
 	/* Huge pages in the page cache would map it all in a few faults. */
-	ok("{ for i in $(seq 40); do echo \"void hot$i(void) {} void cold$i(void) "
-	   "{ __asm__(\\\".fill 200000, 1, 0x90\\\"); }\"; done; echo 'int main(void) {';"
-	   "seq -f 'hot%%g();' 40; echo '}'; } >app.c; seq -f hot%%g 40 >order; cc "
+	ok("{ for i in $(seq 400); do echo \"void hot$i(void) {} void cold$i(void) "
+	   "{ __asm__(\\\".fill 70000, 1, 0x90\\\"); }\"; done; echo 'int main(void) {';"
+	   "seq -f 'hot%%g();' 400; echo '}'; } >app.c; seq -f hot%%g 400 >order; cc "
 	   "-ffunction-sections -c app.c;"
 	   "cc app.o -o big; dd if=big of=app bs=4096; chmod +x app; onset record -e faults ./app");
 	expect_text(KINDS, "order");
+	expect_within(ASK(".advice[0].text"), "That would save about");
+	/* The same faults are a small part of a longer run, and of one with many others. */
+	ok("onset record -e faults sh -c './app; sleep 1'");
+	expect_text(KINDS, "nothing");
+	ok("onset record -e faults sh -c './app; for i in $(seq 25); do pages known; done'");
+	expect_text(KINDS, "nothing");
+	ok("echo 'asm(\".section .go.buildinfo, \\\"aw\\\"; .byte 0\");' | cc -xc - -xnone app.o "
+	   "-o big;"
+	   "dd if=big of=app bs=4096; onset record -e faults ./app");
+	expect_text(KINDS, "nothing");
 	ok("cc app.o -fuse-ld=lld -Wl,--symbol-ordering-file=order -o app; onset record -e faults "
 	   "./app");
 	expect_text(KINDS, "nothing");
@@ -194,6 +204,7 @@ Test(collector_faults, a_library_is_called_unused_only_if_it_is)
 {
 	require_fault_sampling();
 	ok("echo 'void work(void) { __asm__(\".fill 300000, 1, 0x90\"); }"
+	   "int x, *table[500000] = { [0 ... 499999] = &x };"
 	   "__attribute__((destructor)) void leave(void) { work(); }' | cc -shared -fPIC -xc - -o "
 	   "lib.so;"
 	   "echo 'void work(void); int main(int n) { if (n > 1) work(); }' | cc -w -xc - -xnone "
@@ -205,4 +216,16 @@ Test(collector_faults, a_library_is_called_unused_only_if_it_is)
 		ok("onset record -e faults%s ./app work", has_calls ? ",calls" : "");
 		expect_text(KINDS, "nothing");
 	}
+}
+
+Test(collector_faults, advice_is_ranked_by_its_gain_for_each_run)
+{
+	require_fault_sampling();
+	ok("for size in 200000 600000; do echo \"int x; int *const table[$size] = { [0 ... $size - "
+	   "1] = &x };"
+	   "int main(int n) { return *table[n]; }\" | cc -w -pie -fPIE -xc - -o app$size; done;"
+	   "onset record -r 3 -e faults sh -c './app200000; ./app600000'");
+	expect_text(ASK("[.advice[] | .module[-6:], (.gain_ns > 5e5 and .gain_ns < 1e7)] | join(\" "
+			"\")"),
+		    "600000 true 200000 true");
 }

@@ -108,10 +108,10 @@ Test(collector_fault_totals, advice_on_order_gives_the_figures_of_the_table)
 {
 	require_fault_sampling();
 	/* Huge pages in the page cache would map it all in a few faults. */
-	ok("{ for i in $(seq 40); do echo \"__attribute__((section(\\\"$([ $i -le 30 ] && echo "
+	ok("{ for i in $(seq 400); do echo \"__attribute__((section(\\\"$([ $i -le 300 ] && echo "
 	   ".text || echo other)\\\")))"
-	   " void hot$i(void) { asm(\\\"jmp 1f; .fill 200000, 1, 0x90; 1:\\\"); }\"; done;"
-	   "echo 'int main(void) {'; seq -f 'hot%%g();' 40; echo '}'; } >app.c;"
+	   " void hot$i(void) { asm(\\\"jmp 1f; .fill 70000, 1, 0x90; 1:\\\"); }\"; done;"
+	   "echo 'int main(void) {'; seq -f 'hot%%g();' 400; echo '}'; } >app.c;"
 	   "cc app.c -o big; dd if=big of=app bs=4096; chmod +x app; onset record -e faults ./app");
 	expect_text(ok("onset faults --json | jq '(.by_section[] | select((.module | "
 		       "endswith(\"/app\")) and "
