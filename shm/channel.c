@@ -10,6 +10,12 @@ struct passed_fd {
 	_Alignas(struct cmsghdr) char bytes[CMSG_LEN(sizeof(int))];
 };
 
+void module_request_set_name(struct module_request *request, const char *name)
+{
+	for (size_t index = 0; name[index] && index < sizeof(request->name) - 1; index++)
+		request->name[index] = name[index];
+}
+
 socklen_t channel_address(const struct session *session, struct sockaddr_un *address)
 {
 	/* An abstract name, which leaves nothing behind when the collector is killed. */

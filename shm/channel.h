@@ -26,7 +26,7 @@ struct hello {
 	uint64_t owner;
 	uint64_t time_ns;
 	uint32_t unprobed_reason; /* why the slot is NO_SLOT */
-	uint32_t more_follows;
+	uint32_t more_follows;	  /* requests about modules; only earlier releases set it */
 };
 
 struct module_request {
@@ -57,6 +57,8 @@ struct reply {
 	uint32_t was_prepared;	 /* the reply had to wait for the copy to be made */
 	struct armed_layout layout;
 };
+
+void module_request_set_name(struct module_request *request, const char *name);
 
 socklen_t channel_address(const struct session *session, struct sockaddr_un *address);
 

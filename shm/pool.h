@@ -1,7 +1,7 @@
 /*
  * The pool: one sparse memfd per recording, which holds every ring.
  *
- *   | pool_config | pool_shared | ring 0 | ring 1 | ...
+ *   | pool_config | pool_shared | ring 0 | ring 1 | ... | answers |
  *
  * Each part starts on a page of this machine, since it is mapped by itself. The first release's
  * libonset.a takes a page for 4 KiB. Where it is larger, that library's mmap fails, and its process
@@ -25,6 +25,8 @@ enum {
 	POOL_MAX_SLOTS = 4096,
 	POOL_LOST_IN_EXEC = 1008,  /* they fill the last page that the first release maps */
 	POOL_RING_CELLS = 1 << 19, /* 8 MiB, of which only the touched pages cost memory */
+	POOL_ANSWERS = 1 << 15,	   /* see answers.h; they too cost memory only where written */
+	POOL_ANSWER_SIZE = 512,
 };
 
 enum pool_flag {
@@ -47,6 +49,8 @@ struct pool_config {
 	uint32_t slot_count;
 	uint32_t ring_cells;
 	struct clock_frame clock; /* the collector's; zero from the first release */
+	uint32_t answer_count;
+	uint32_t unused;
 };
 
 struct pool_shared {
@@ -77,6 +81,16 @@ static inline uint64_t pool_ring_size(const struct pool_config *config)
 static inline uint64_t pool_ring_offset(const struct pool_config *config, uint32_t slot)
 {
 	return POOL_SHARED_OFFSET + POOL_SHARED_SIZE + slot * pool_ring_size(config);
+}
+
+static inline uint64_t pool_answer_offset(const struct pool_config *config, uint32_t index)
+{
+	return pool_ring_offset(config, config->slot_count) + (uint64_t)index * POOL_ANSWER_SIZE;
+}
+
+static inline uint64_t pool_size(const struct pool_config *config)
+{
+	return pool_answer_offset(config, config->answer_count);
 }
 
 /* An owner is unique in its recording, so it serves as the ring's salt too. */

@@ -19,6 +19,8 @@ struct waiter {
 	void *asker;
 	uint32_t ticket;
 	bool is_compiled;
+	bool has_key; /* the reply holds for every process with this key */
+	struct answer_key key;
 };
 
 struct module {
@@ -44,6 +46,7 @@ struct module_catalog {
 	const char **patterns;
 	bool *matched;
 	module_reply_handler *on_reply;
+	struct answer_table answers; /* without a config, nothing is published */
 	struct cache cache;
 	bool cache_tried;
 	struct error notice;
@@ -61,6 +64,25 @@ struct module_catalog {
 	} * by_file;
 };
 
+/* Before the reply is sent, so that whatever the asker starts next finds it. */
+static void publish(const struct module_catalog *catalog, const struct waiter *waiter,
+		    const struct reply *reply, const struct cache_name *entry, int copy_fd)
+{
+	struct answer answer = { .key = waiter->key, .reply = *reply };
+	struct stat copy;
+
+	if (!catalog->answers.config || !waiter->has_key || waiter->is_compiled)
+		return;
+	if (copy_fd >= 0) {
+		if (fstat(copy_fd, &copy))
+			return;
+		answer.copy = answer_stamp(&copy);
+		snprintf(answer.copy_path, sizeof(answer.copy_path), "%d/%s", catalog->cache.fd,
+			 entry->text);
+	}
+	answer_publish(&catalog->answers, &answer);
+}
+
 static void reply_with(const struct module_catalog *catalog, struct waiter waiter,
 		       const struct module *module, int copy_fd, bool was_prepared)
 {
@@ -72,7 +94,10 @@ static void reply_with(const struct module_catalog *catalog, struct waiter waite
 				     .was_prepared = was_prepared,
 				     .layout = module->prepared.summary.layout };
 
-	catalog->on_reply(waiter.asker, &reply, is_served && module->is_armed ? copy_fd : -1);
+	copy_fd = is_served && module->is_armed ? copy_fd : -1;
+	if (!module->has_lost_entry)
+		publish(catalog, &waiter, &reply, &module->entry, copy_fd);
+	catalog->on_reply(waiter.asker, &reply, copy_fd);
 }
 
 static struct coverage coverage_of(const struct prepared *prepared)
@@ -187,6 +212,11 @@ struct module_catalog *module_catalog_new(struct event_loop *loop, struct native
 	return catalog;
 }
 
+void module_catalog_publish_in(struct module_catalog *catalog, struct answer_table answers)
+{
+	catalog->answers = answers;
+}
+
 void module_catalog_free(struct module_catalog *catalog)
 {
 	if (!catalog)
@@ -271,14 +301,12 @@ static bool is_selected(struct module_catalog *catalog, const char *path,
 /* Mapping one build's code over another's data would wreck the process. */
 static enum arm_status check_process(struct process_view *view,
 				     const struct module_request *request, int fd,
-				     const struct stat *file)
+				     const struct stat *file, uint64_t *mapped_inode)
 {
-	uint64_t inode;
-
 	process_view_open(view);
-	if (!process_view_inode(view, request->mapped_at, &inode))
+	if (!process_view_inode(view, request->mapped_at, mapped_inode))
 		return ARM_UNVERIFIED;
-	if (inode != file->st_ino && !file_maps_as_inode(fd, inode))
+	if (*mapped_inode != file->st_ino && !file_maps_as_inode(fd, *mapped_inode))
 		return ARM_REPLACED;
 	/* The copy would erase a debugger's breakpoints. */
 	return view->is_traced && !request->is_compiled ? ARM_DEBUGGED : ARM_DONE;
@@ -337,24 +365,27 @@ static bool serve(struct module_catalog *catalog, struct waiter waiter, const ch
 static const struct reason *find_untraced_reason(struct module_catalog *catalog,
 						 struct process_view *view,
 						 const struct module_request *request, int fd,
-						 const struct stat *file)
+						 const struct stat *file, uint64_t *mapped_inode)
 {
 	if (request->is_loader)
 		return reason_of_collector(REASON_LOADER);
 	if (!has_cache(catalog))
 		return reason_of_collector(REASON_NO_CACHE);
-	return reason_of_arm_status(check_process(view, request, fd, file));
+	return reason_of_arm_status(check_process(view, request, fd, file, mapped_inode));
 }
 
 void module_catalog_request(struct module_catalog *catalog, struct process_view *view,
 			    const struct module_request *request, int fd, void *asker)
 {
-	const struct waiter waiter = { asker, request->ticket, request->is_compiled };
+	struct waiter waiter = { .asker = asker,
+				 .ticket = request->ticket,
+				 .is_compiled = request->is_compiled };
 	struct reply reply = { .ticket = request->ticket,
 			       .status = ARM_NO_ANSWER,
 			       .module = NO_MODULE };
 	char path[PATH_MAX];
-	const struct reason *reason;
+	const struct reason *reason = NULL;
+	uint64_t mapped_inode;
 	struct stat file;
 
 	if (fd < 0 || fstat(fd, &file)) {
@@ -364,13 +395,21 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 	}
 	path_last_name(fd, &file, path);
 	reply.ignored = !is_selected(catalog, path, request);
-	if (reply.ignored)
+	mapped_inode = file.st_ino;
+	if (!reply.ignored)
+		reason = find_untraced_reason(catalog, view, request, fd, &file, &mapped_inode);
+	/* The other reasons are the process's, not the module's. */
+	waiter.has_key = !reason || request->is_loader;
+	waiter.key = answer_key_of(&file, path, mapped_inode, request);
+	if (reply.ignored) {
+		publish(catalog, &waiter, &reply, NULL, -1);
 		catalog->on_reply(asker, &reply, -1);
-	else if ((reason = find_untraced_reason(catalog, view, request, fd, &file)))
+	} else if (reason) {
 		reply_with(catalog, waiter, find_unknown(catalog, path, reason), -1, false);
-	else if (serve(catalog, waiter, request->name,
-		       &(struct module_file){ fd, path, file_identity_of(&file) }))
+	} else if (serve(catalog, waiter, request->name,
+			 &(struct module_file){ fd, path, file_identity_of(&file) })) {
 		return;
+	}
 	close(fd);
 }
 

@@ -4,7 +4,7 @@
 #include "collector/modules/preparer.h"
 #include "collector/os/process_facts.h"
 #include "formats/native/writer.h"
-#include "shm/channel.h"
+#include "shm/answers.h"
 
 struct module_catalog;
 
@@ -15,6 +15,9 @@ typedef void module_reply_handler(void *asker, const struct reply *reply, int co
 struct module_catalog *module_catalog_new(struct event_loop *loop, struct native_writer *writer,
 					  const char **patterns, module_reply_handler *on_reply);
 void module_catalog_free(struct module_catalog *catalog);
+
+/* From now on each reply is published there, or nowhere for a table of zeros. */
+void module_catalog_publish_in(struct module_catalog *catalog, struct answer_table answers);
 
 /* Takes over `fd`. The reply comes once, at once or when the module has been prepared. */
 void module_catalog_request(struct module_catalog *catalog, struct process_view *view,

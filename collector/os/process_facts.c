@@ -1,7 +1,5 @@
 #include "collector/os/process_facts.h"
 
-#include "formats/base/containers.h"
-#include "formats/base/search.h"
 #include "shm/os/sys.h"
 
 #include <errno.h>
@@ -29,15 +27,7 @@ struct pidfd_facts {
 	int32_t exit_status;
 };
 
-struct mapping_query {
-	uint64_t size, flags, address;
-	uint64_t start, end, protection, page_size, offset, inode;
-	uint32_t device[2], buffer_sizes[2];
-	uint64_t buffers[2];
-};
-
 #define GET_PIDFD_FACTS _IOWR(0xff, 11, struct pidfd_facts) /* PIDFD_GET_INFO, Linux 6.13 */
-#define QUERY_MAPPING _IOWR('f', 17, struct mapping_query)  /* PROCMAP_QUERY, Linux 6.11 */
 
 /* The fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
@@ -239,85 +229,44 @@ static bool is_traced(int pid)
 	return line && strtol(line + strlen(label), NULL, 10);
 }
 
-struct listed_mapping {
-	uint64_t start, end, inode;
-};
-
-/* Each line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH", and they come by address. */
-static void list_mappings_past(struct process_view *view, uint64_t address)
-{
-	char *line = NULL;
-	size_t size = 0;
-
-	while ((!view->listed || arrlast(view->listed).end <= address) &&
-	       getline(&line, &size, view->maps) > 0) {
-		char *field;
-		struct listed_mapping mapping = { .start = strtoull(line, &field, 16) };
-
-		mapping.end = strtoull(field + 1, &field, 16);
-		for (int skipped = 0; field && skipped < 3; skipped++)
-			field = strchr(field + 1, ' ');
-		mapping.inode = field ? strtoull(field, NULL, 10) : 0;
-		arrput(view->listed, mapping);
-	}
-	free(line);
-}
-
-/* The modules of one view were all loaded before it was opened, so one reading serves them all. */
-static bool search_maps(struct process_view *view, uint64_t address, uint64_t *inode)
-{
-	size_t place;
-
-	list_mappings_past(view, address);
-	place = partition_point(mapping, view->listed, arrlenu(view->listed),
-				mapping->end <= address);
-	if (place == arrlenu(view->listed) || view->listed[place].start > address)
-		return false;
-	*inode = view->listed[place].inode;
-	return true;
-}
-
 void process_view_open(struct process_view *view)
 {
 	if (view->is_open)
 		return;
 	view->is_open = true;
 	view->is_traced = is_traced(view->pid);
-	view->maps = fopen(proc_path(view->pid, "maps").text, "re");
+	view->maps = mappings_open(proc_path(view->pid, "maps").text);
 }
 
 void process_view_close(struct process_view *view)
 {
-	if (view->maps)
-		fclose(view->maps);
-	arrfree(view->listed);
+	if (view->is_open)
+		mappings_close(&view->maps);
 	*view = (struct process_view){ .pid = view->pid };
 }
 
 bool process_view_inode(struct process_view *view, uint64_t address, uint64_t *inode)
 {
-	struct mapping_query query = { .size = sizeof(query), .address = address };
+	struct mapping mapping;
 
-	if (!view->maps)
+	if (!mappings_find(&view->maps, address, &mapping))
 		return false;
-	if (ioctl(fileno(view->maps), QUERY_MAPPING, &query))
-		return search_maps(view, address, inode);
-	*inode = query.inode;
+	*inode = mapping.inode;
 	return true;
 }
 
 bool file_maps_as_inode(int fd, uint64_t inode)
 {
 	void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-	struct process_view own = { 0 };
-	uint64_t shown;
+	struct mappings own;
+	struct mapping shown;
 	bool is_same;
 
 	if (mapping == MAP_FAILED)
 		return false;
-	own.maps = fopen("/proc/self/maps", "re");
-	is_same = process_view_inode(&own, (uint64_t)mapping, &shown) && shown == inode;
-	process_view_close(&own);
+	own = mappings_open("/proc/self/maps");
+	is_same = mappings_find(&own, (uint64_t)mapping, &shown) && shown.inode == inode;
+	mappings_close(&own);
 	munmap(mapping, 1);
 	return is_same;
 }

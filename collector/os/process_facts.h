@@ -1,6 +1,8 @@
 /* What the kernel can tell about another process, with a fallback for each recent interface. */
 #pragma once
 
+#include "shm/mappings.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -46,8 +48,7 @@ struct process_view {
 	int pid;
 	bool is_open;
 	bool is_traced;
-	FILE *maps;		       /* NULL if the process hides them */
-	struct listed_mapping *listed; /* an array of the lines of that file so far */
+	struct mappings maps; /* not open if the process hides them */
 };
 
 /* Does nothing if it is open already. */

@@ -232,8 +232,13 @@ void capture_free(struct capture *capture)
 
 void capture_report_files(struct capture *capture, file_handler *handler, void *context)
 {
+	const struct answer_table answers = { capture->pool.fd, &capture->pool.config,
+					      capture->session.secret };
+
 	capture->harvest.converter.on_file = handler;
 	capture->harvest.converter.context = context;
+	/* A handler learns of each run's modules from the probes' questions. */
+	module_catalog_publish_in(capture->catalog, handler ? (struct answer_table){ 0 } : answers);
 }
 
 bool capture_report_all_files(struct capture *capture)

@@ -42,12 +42,18 @@ static void fit_file_size_limit(struct pool_config *config)
 		else
 			config->ring_cells /= 2;
 	}
+	while (pool_size(config) > limit.rlim_cur && config->answer_count)
+		config->answer_count /= 2;
 }
 
 int ring_pool_open(struct ring_pool *pool, const struct session *session, uint32_t flags,
 		   struct error *error)
 {
-	struct pool_config config = { POOL_VERSION, flags, POOL_MAX_SLOTS, POOL_RING_CELLS, { 0 } };
+	struct pool_config config = { .version = POOL_VERSION,
+				      .flags = flags,
+				      .slot_count = POOL_MAX_SLOTS,
+				      .ring_cells = POOL_RING_CELLS,
+				      .answer_count = POOL_ANSWERS };
 	char name[SESSION_NAME_SIZE];
 	void *shared = MAP_FAILED;
 
@@ -61,7 +67,7 @@ int ring_pool_open(struct ring_pool *pool, const struct session *session, uint32
 	pool->fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	/* Sealed, so that no process can shrink it and raise SIGBUS in the others. */
 	if (pool->fd >= 0 && !fchmod(pool->fd, 0600) &&
-	    !ftruncate(pool->fd, (off_t)pool_ring_offset(&pool->config, pool->config.slot_count)) &&
+	    !ftruncate(pool->fd, (off_t)pool_size(&config)) &&
 	    !fcntl(pool->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) &&
 	    pwrite(pool->fd, &config, sizeof(config), 0) == sizeof(config) &&
 	    !fallocate(pool->fd, 0, POOL_SHARED_OFFSET, (off_t)POOL_SHARED_SIZE))

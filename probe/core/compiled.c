@@ -13,15 +13,15 @@ static enum arm_status ask(const struct compiled_module *module, const char *pat
 {
 	const struct handover *handover = recorder_handover();
 	const int channel = sandbox_is_entered() ? -1 : handover_connect(handover);
+	struct module_request request = { .mapped_at = (uint64_t)module->header,
+					  .is_compiled = true };
 	enum arm_status status;
 	int fd = -1;
 
 	if (channel < 0)
 		return sandbox_is_entered() ? ARM_NOT_PERMITTED : ARM_NO_ANSWER;
-	status = handover_ask_module(handover, channel, path,
-				     module->is_library ? base_name(path) : "",
-				     (struct module_request){ .mapped_at = (uint64_t)module->header,
-							      .is_compiled = true });
+	module_request_set_name(&request, module->is_library ? base_name(path) : "");
+	status = handover_ask_module(handover, channel, path, &request);
 	if (!status && !handover_receive(handover, channel, reply, &fd))
 		status = ARM_NO_ANSWER;
 	sys_close(fd);

@@ -114,18 +114,16 @@ bool handover_receive(const struct handover *handover, int channel, struct reply
 }
 
 enum arm_status handover_ask_module(const struct handover *handover, int channel, const char *path,
-				    const char *name, struct module_request module)
+				    const struct module_request *module)
 {
-	struct request request = { .secret = handover->session.secret,
-				   .kind = REQUEST_MODULE,
-				   .module = module };
+	const struct request request = { .secret = handover->session.secret,
+					 .kind = REQUEST_MODULE,
+					 .module = *module };
 	const long fd = SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	int result;
 
 	if (fd < 0)
 		return ARM_UNREADABLE;
-	for (size_t index = 0; name[index] && index < sizeof(module.name) - 1; index++)
-		request.module.name[index] = name[index];
 	result = channel_send(channel, &request, sizeof(request), (int)fd);
 	sys_close(fd);
 	return result ? ARM_NO_ANSWER : ARM_DONE;
@@ -141,22 +139,37 @@ static bool names_the_pool(const char *path, const struct session *session)
 	       !memcmp(target, expected, length);
 }
 
+char *handover_format_collector_fds(const struct handover *handover, char *path)
+{
+	return stpcpy(format_number(stpcpy(path, "/proc/"), handover->session.collector_pid, 10),
+		      "/fd/");
+}
+
+/* In another pid namespace, or after the collector's end, its pid may be a stranger's. */
+static int open_pool_in_proc(const struct handover *handover, bool is_pid_sure, int access)
+{
+	char path[COLLECTOR_FDS_SIZE];
+
+	format_number(handover_format_collector_fds(handover, path), handover->session.pool_fd, 10);
+	if (!is_pid_sure && !names_the_pool(path, &handover->session))
+		return -ENOENT;
+	return (int)SYS(SYS_openat, AT_FDCWD, path, access | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+int handover_reopen_pool(const struct handover *handover)
+{
+	return open_pool_in_proc(handover, false, O_RDONLY);
+}
+
 static long open_pool(struct handover *handover, int channel)
 {
 	const struct session *session = &handover->session;
 	const struct request request = { .secret = session->secret, .kind = REQUEST_POOL };
 	struct reply reply;
-	char path[48];
-	int fd = -1;
+	int fd;
 
-	format_number(
-		stpcpy(format_number(stpcpy(path, "/proc/"), session->collector_pid, 10), "/fd/"),
-		session->pool_fd, 10);
 	handover->shares_pids = (uint32_t)peer_of(channel).pid == session->collector_pid;
-	/* In another pid namespace, or after the collector's end, that pid may be a stranger's. */
-	if (handover->shares_pids || names_the_pool(path, session))
-		fd = (int)SYS(SYS_openat, AT_FDCWD, path,
-			      O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	fd = open_pool_in_proc(handover, handover->shares_pids, O_RDWR);
 	if (fd < 0 && peer_is_us(channel) && !channel_send(channel, &request, sizeof(request), -1))
 		handover_receive(handover, channel, &reply, &fd);
 	return fd;
@@ -272,8 +285,7 @@ void handover_count_fork(const struct handover *handover)
 		count_lost(handover->shared, sandbox_is_entered() ? 0 : (int32_t)SYS(SYS_getpid));
 }
 
-bool handover_attach(struct handover *handover, struct hello *hello, struct ring_writer *ring,
-		     int *kept_channel)
+bool handover_attach(struct handover *handover, struct hello *hello, struct ring_writer *ring)
 {
 	int channel;
 	long pool;
@@ -305,19 +317,12 @@ bool handover_attach(struct handover *handover, struct hello *hello, struct ring
 		handover->leaves_forks_out = hello->unprobed_reason;
 		recall_loss(handover->shared, hello->start.pid);
 	}
-	hello->more_follows = kept_channel && !hello->unprobed_reason &&
-			      handover->config.flags & POOL_RECORD_CALLS;
 	announced = channel >= 0 && announce(handover, channel, hello);
 	/* Release pairs with the acquire in ring_pool_find_unannounced: the ring is set up. */
 	if (channel < 0 && !hello->unprobed_reason)
 		atomic_fetch_add_explicit(&handover->shared->unannounced, 1, memory_order_release);
 	else if (!announced && handover->shared)
 		count_lost(handover->shared, hello->start.pid);
-	if (!announced || !hello->more_follows) {
-		sys_close(channel);
-		channel = -1;
-	}
-	if (kept_channel)
-		*kept_channel = channel;
+	sys_close(channel);
 	return !hello->unprobed_reason;
 }

@@ -17,13 +17,8 @@ struct handover {
 	bool is_under_valgrind;
 };
 
-/*
- * Claims a ring and announces it. A ring that `ring` already names, a parent's, is replaced.
- * If calls are recorded, `*channel` gets the connection, for the caller to ask about modules and
- * then close. Otherwise it gets -1. `channel` may be NULL.
- */
-bool handover_attach(struct handover *handover, struct hello *hello, struct ring_writer *ring,
-		     int *channel);
+/* Claims a ring and announces it. A ring that `ring` already names, a parent's, is replaced. */
+bool handover_attach(struct handover *handover, struct hello *hello, struct ring_writer *ring);
 
 /*
  * Pauses if the collector is far behind. With many more runnable processes than processors, its
@@ -38,9 +33,18 @@ void handover_before_exec(const struct handover *handover);
 /* Returns a connection to the collector, or a negative errno. */
 int handover_connect(const struct handover *handover);
 
+enum {
+	COLLECTOR_FDS_SIZE = sizeof("/proc/4294967295/fd/4294967295"),
+};
+
+/* Writes "/proc/PID/fd/", and returns the address of the NUL. */
+char *handover_format_collector_fds(const struct handover *handover, char *path);
+/* Opens the pool for reading, without the collector's help. Negative if it is out of reach. */
+int handover_reopen_pool(const struct handover *handover);
+
 /* Sends the module's open file, which means the same to the collector in any mount namespace. */
 enum arm_status handover_ask_module(const struct handover *handover, int channel, const char *path,
-				    const char *name, struct module_request module);
+				    const struct module_request *module);
 
 /* Waits for a reply, but only while the collector shows that it is running. */
 bool handover_receive(const struct handover *handover, int channel, struct reply *reply, int *fd);

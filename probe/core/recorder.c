@@ -141,7 +141,7 @@ static void describe_exec(const struct recorder_setup *setup, struct hello *hell
 		 setup->arguments);
 }
 
-bool recorder_start(const struct recorder_setup *setup, int *channel)
+bool recorder_start(const struct recorder_setup *setup)
 {
 	/* MAP_NORESERVE keeps this apart from other mappings, so madvise need not split one. */
 	long memory = SYS(SYS_mmap, NULL, sizeof(*recorder.process), PROT_READ | PROT_WRITE,
@@ -157,7 +157,7 @@ bool recorder_start(const struct recorder_setup *setup, int *channel)
 		program_path = setup->exec_path;
 	probe_clock_start(setup->vdso);
 	hello = greeting(setup->kind, 0);
-	attached = handover_attach(&handover, &hello, &recorder.own_ring, channel);
+	attached = handover_attach(&handover, &hello, &recorder.own_ring);
 	exec_serial = pool_owner_serial(hello.owner);
 	recorder.process = (struct process_state *)memory;
 	recorder.process->vfork_children.parent_pid = hello.start.pid;
@@ -194,7 +194,7 @@ static bool attach_child(struct ring_writer *ring, int32_t ppid)
 {
 	struct hello hello = greeting(START_FORKED, ppid);
 
-	if (!handover_attach(&handover, &hello, ring, NULL))
+	if (!handover_attach(&handover, &hello, ring))
 		return false;
 	describe((struct outlet){ ring, 0 }, EVENT_START, hello.time_ns, &hello.start,
 		 sizeof(hello.start), NULL, NULL);

@@ -17,8 +17,8 @@ struct recorder_setup {
 	const ElfW(Ehdr) * vdso; /* or NULL */
 };
 
-/* Attaches after an exec. For `channel`, see handover_attach. */
-bool recorder_start(const struct recorder_setup *setup, int *channel);
+/* Attaches after an exec. */
+bool recorder_start(const struct recorder_setup *setup);
 /* Opens the executable, as long as the program has not changed its folder. */
 const char *recorder_program_path(void);
 /* NULL outside a recording. */

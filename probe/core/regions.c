@@ -1,6 +1,7 @@
 #include "probe/core/regions.h"
 
 #include "probe/core/recorder_state.h"
+#include "shm/os/mix.h"
 #include "shm/ring_cells.h"
 
 enum {
@@ -11,14 +12,6 @@ enum {
 #define SEED_DESCRIBED UINT64_C(0xc3a5c85c97cb3127)
 #define SEED_BARE UINT64_C(0xb492b66fbe98f273)
 #define SEED_GROUP UINT64_C(0x9ae16a3b2f90404f)
-
-static inline uint64_t mix(uint64_t hash, uint64_t word)
-{
-	const unsigned __int128 product =
-		(unsigned __int128)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
 
 typedef uint64_t __attribute__((may_alias)) text_word;
 

@@ -50,32 +50,58 @@ static void give_up(const struct inquiry *inquiry, const struct link_map *map,
 		       (struct event_module){ .module = NO_MODULE, .status = status });
 }
 
-static enum arm_status ask(struct inquiry *inquiry, struct question question)
+static struct module_request describe(const struct inquiry *inquiry, const struct link_map *map)
 {
-	const struct link_map *map = question.map;
-	enum arm_status status;
-	uint32_t ticket = 0;
+	struct module_request request = { .mapped_at = (uint64_t)map->l_ld,
+					  .is_loader = is_loader(map),
+					  .is_libc = is_libc(map) };
 
-	while (inquiry->questions[ticket].map)
-		ticket++;
-	status = handover_ask_module(recorder_handover(), inquiry->channel,
-				     *map->l_name ? map->l_name : inquiry->program->exe_path,
-				     base_name(name_of(inquiry, map)),
-				     (struct module_request){ .mapped_at = (uint64_t)map->l_ld,
-							      .ticket = ticket,
-							      .is_loader = is_loader(map),
-							      .is_libc = is_libc(map) });
-	if (!status) {
-		inquiry->questions[ticket] = question;
-		inquiry->waiting++;
-	}
-	return status;
+	module_request_set_name(&request, base_name(name_of(inquiry, map)));
+	return request;
+}
+
+/* Closes `fd`. */
+static void apply(const struct inquiry *inquiry, struct question question,
+		  const struct reply *reply, int fd, uint64_t waited_ns)
+{
+	struct event_module event = { reply->module, reply->status, waited_ns };
+
+	if (reply->ignored)
+		return;
+	if (reply->status == ARM_DONE)
+		event.status =
+			fd < 0 ? ARM_UNREADABLE
+			       : arming_apply(question.armed, question.map->l_addr, reply, fd);
+	sys_close(fd);
+	record_outcome(inquiry, question.map, event);
+}
+
+static bool apply_if_known(struct inquiry *inquiry, struct question question,
+			   const struct module_request *request)
+{
+	struct reply reply;
+	int fd;
+
+	if (!inquiry->has_opened_known)
+		known_modules_open(&inquiry->known);
+	inquiry->has_opened_known = true;
+	if (!known_modules_find(&inquiry->known, request, &reply, &fd))
+		return false;
+	apply(inquiry, question, &reply, fd, 0);
+	return true;
+}
+
+/* A process may have few descriptors to spare, so asking and looking up never hold them at once. */
+static void close_known(struct inquiry *inquiry)
+{
+	if (inquiry->has_opened_known)
+		known_modules_close(&inquiry->known);
+	inquiry->has_opened_known = false;
 }
 
 static void take_reply(struct inquiry *inquiry)
 {
 	const uint64_t start_ns = recorder_now();
-	struct event_module event;
 	struct question question;
 	struct reply reply;
 	int fd;
@@ -88,22 +114,50 @@ static void take_reply(struct inquiry *inquiry)
 	}
 	question = inquiry->questions[reply.ticket];
 	inquiry->questions[reply.ticket].map = NULL;
-	inquiry->waiting--;
-	if (reply.ignored)
-		return;
-	event = (struct event_module){ reply.module, reply.status,
-				       reply.was_prepared ? recorder_now() - start_ns : 0 };
-	if (reply.status == ARM_DONE)
-		event.status =
-			fd < 0 ? ARM_UNREADABLE
-			       : arming_apply(question.armed, question.map->l_addr, &reply, fd);
-	sys_close(fd);
-	record_outcome(inquiry, question.map, event);
+	apply(inquiry, question, &reply, fd, reply.was_prepared ? recorder_now() - start_ns : 0);
 }
 
-void inquiry_begin(struct inquiry *inquiry, const struct program_facts *program, int channel)
+/* Whether a reply will come. */
+static bool ask(struct inquiry *inquiry, uint32_t ticket)
 {
-	*inquiry = (struct inquiry){ .program = program, .channel = channel };
+	const struct link_map *map = inquiry->questions[ticket].map;
+	struct module_request request = describe(inquiry, map);
+	enum arm_status status;
+
+	request.ticket = ticket;
+	status = handover_ask_module(recorder_handover(), inquiry->channel,
+				     *map->l_name ? map->l_name : inquiry->program->exe_path,
+				     &request);
+	if (status) {
+		inquiry->questions[ticket].map = NULL;
+		give_up(inquiry, map, status);
+	}
+	return !status;
+}
+
+static void ask_questions(struct inquiry *inquiry)
+{
+	const uint32_t count = inquiry->question_count;
+	uint32_t waiting = 0;
+
+	close_known(inquiry);
+	inquiry->channel = count ? handover_connect(recorder_handover()) : -1;
+	if (count && inquiry->channel < 0)
+		inquiry->failure = ARM_NO_ANSWER;
+	for (uint32_t ticket = 0; ticket < count && !inquiry->failure; ticket++)
+		waiting += ask(inquiry, ticket);
+	for (; waiting && !inquiry->failure; waiting--)
+		take_reply(inquiry);
+	sys_close(inquiry->channel);
+	for (uint32_t ticket = 0; ticket < count; ticket++)
+		if (inquiry->questions[ticket].map)
+			give_up(inquiry, inquiry->questions[ticket].map, inquiry->failure);
+	inquiry->question_count = 0;
+}
+
+void inquiry_begin(struct inquiry *inquiry, const struct program_facts *program)
+{
+	*inquiry = (struct inquiry){ .program = program };
 	/* Valgrind would keep running its translation of a jump that is gone. */
 	if (recorder_handover()->is_under_valgrind)
 		inquiry->failure = ARM_DEBUGGED;
@@ -113,28 +167,21 @@ void inquiry_begin(struct inquiry *inquiry, const struct program_facts *program,
 
 void inquiry_add(struct inquiry *inquiry, const struct link_map *map, struct armed_module *armed)
 {
-	enum arm_status status;
+	const struct question question = { map, armed };
+	struct module_request request;
 
 	if (!is_candidate(map))
 		return;
-	if (!inquiry->failure && inquiry->channel < 0) {
-		inquiry->channel = handover_connect(recorder_handover());
-		if (inquiry->channel < 0)
-			inquiry->failure = ARM_NO_ANSWER;
-	}
-	if (!inquiry->failure && inquiry->waiting == INQUIRY_WINDOW)
-		take_reply(inquiry);
-	status = inquiry->failure ?: ask(inquiry, (struct question){ map, armed });
-	if (status)
-		give_up(inquiry, map, status);
+	request = describe(inquiry, map);
+	if (inquiry->failure)
+		give_up(inquiry, map, inquiry->failure);
+	else if (!apply_if_known(inquiry, question, &request))
+		inquiry->questions[inquiry->question_count++] = question;
+	if (inquiry->question_count == INQUIRY_WINDOW)
+		ask_questions(inquiry);
 }
 
 void inquiry_end(struct inquiry *inquiry)
 {
-	while (!inquiry->failure && inquiry->waiting)
-		take_reply(inquiry);
-	sys_close(inquiry->channel);
-	for (uint32_t ticket = 0; ticket < INQUIRY_WINDOW; ticket++)
-		if (inquiry->questions[ticket].map)
-			give_up(inquiry, inquiry->questions[ticket].map, inquiry->failure);
+	ask_questions(inquiry);
 }

@@ -1,7 +1,8 @@
-/* Gets each new module's armed copy from the collector, applies it, and records the outcome. */
+/* Finds or asks for each new module's armed copy, applies it, and records the outcome. */
 #pragma once
 
 #include "probe/preload/arming.h"
+#include "probe/preload/known_modules.h"
 
 #include <link.h>
 
@@ -18,17 +19,18 @@ struct program_facts {
 /* About the modules that the loader has brought in together. */
 struct inquiry {
 	const struct program_facts *program;
-	int channel;
+	bool has_opened_known;
+	struct known_modules known;
+	int channel;		 /* while questions are being asked */
 	enum arm_status failure; /* once set, the outcome of every module that is left */
-	uint32_t waiting;
+	uint32_t question_count;
 	struct question {
-		const struct link_map *map; /* NULL if the entry is free */
+		const struct link_map *map; /* NULL once it is settled */
 		struct armed_module *armed;
 	} questions[INQUIRY_WINDOW];
 };
 
-/* Takes `channel` over. With -1 it connects if there is anything to ask. */
-void inquiry_begin(struct inquiry *inquiry, const struct program_facts *program, int channel);
+void inquiry_begin(struct inquiry *inquiry, const struct program_facts *program);
 
 /* `armed` is filled in by the time that inquiry_end returns, unless the module stays as it is. */
 void inquiry_add(struct inquiry *inquiry, const struct link_map *map, struct armed_module *armed);

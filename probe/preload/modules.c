@@ -32,12 +32,11 @@ static struct program_facts program;
  */
 static _Atomic uint32_t unloading, disarming;
 
-/* Closes `channel`, which may be -1. */
-static void arm_new_modules(int channel)
+static void arm_new_modules(void)
 {
 	struct inquiry inquiry;
 
-	inquiry_begin(&inquiry, &program, channel);
+	inquiry_begin(&inquiry, &program);
 	for (uint32_t index = 0; index < module_count; index++) {
 		if (modules[index].is_new)
 			inquiry_add(&inquiry, modules[index].map, &modules[index].armed);
@@ -86,7 +85,7 @@ static const struct r_debug *next_namespace(const struct r_debug *state)
 	return state->r_version >= 2 ? *(const struct r_debug *const *)(state + 1) : NULL;
 }
 
-static void follow_loader(int channel)
+static void follow_loader(void)
 {
 	const struct r_debug *state;
 	uint32_t hint = 0;
@@ -102,7 +101,7 @@ static void follow_loader(int channel)
 		arming_release(&modules[index].armed);
 		modules[index] = (struct module){ 0 };
 	}
-	arm_new_modules(channel);
+	arm_new_modules();
 }
 
 static void on_loader_event(void)
@@ -115,23 +114,22 @@ static void on_loader_event(void)
 		if (state->r_state != RT_CONSISTENT)
 			return;
 	}
-	follow_loader(-1);
+	follow_loader();
 	unloading = false;
 }
 
-void modules_start(const struct program_facts *facts, int channel)
+void modules_start(const struct program_facts *facts)
 {
 	long memory = SYS(SYS_mmap, NULL, MAX_MODULES * sizeof(*modules), PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (memory < 0) {
 		recorder_note(NOTE_TOO_MANY_MODULES, 1);
-		sys_close(channel);
 		return;
 	}
 	modules = (struct module *)memory;
 	program = *facts;
-	follow_loader(channel);
+	follow_loader();
 	/* Where nothing is armed no hook is needed: compiled probes announce their own modules. */
 	if (arch_jump_reach &&
 	    (recorder_handover()->is_under_valgrind || !loader_hook_install(on_loader_event)))

@@ -3,8 +3,8 @@
 
 #include "probe/preload/inquiry.h"
 
-/* Arms what is loaded now and watches for more. It closes `channel`, which may be -1. */
-void modules_start(const struct program_facts *program, int channel);
+/* Arms what is loaded now and watches for more. */
+void modules_start(const struct program_facts *program);
 
 /* Restores every armed entry in [start, end), and reports how many will now go unseen. */
 void modules_disarm(uint64_t start, uint64_t end);

@@ -36,12 +36,10 @@ static void record_exit(int code, void *unused)
 static void start_recording(struct recorder_setup *setup, const struct auxiliary_values *kernel,
 			    bool is_in_libpthread)
 {
-	int channel = -1;
-
 	setup->exec_path = kernel->exec_path;
 	setup->is_run_by_loader = !kernel->has_own_loader;
 	setup->vdso = kernel->vdso;
-	if (!recorder_start(setup, &channel))
+	if (!recorder_start(setup))
 		return;
 	NEXT(__register_atfork)
 	(recorder_before_fork, recorder_after_fork, recorder_in_fork_child, NULL);
@@ -50,8 +48,7 @@ static void start_recording(struct recorder_setup *setup, const struct auxiliary
 		return;
 	if (target_started_us_late(is_in_libpthread))
 		recorder_note(NOTE_STARTED_LATE, 1);
-	modules_start(&(struct program_facts){ recorder_program_path(), kernel->exec_path },
-		      channel);
+	modules_start(&(struct program_facts){ recorder_program_path(), kernel->exec_path });
 }
 
 static void start_once(char **arguments, char **environment, bool is_in_libpthread)

@@ -63,7 +63,7 @@ static bool attach(const struct session *session)
 							     : NULL,
 					.is_run_by_loader = is_run_by_loader,
 					.vdso = (const void *)getauxval(AT_SYSINFO_EHDR) };
-	bool attached = recorder_start(&setup, NULL);
+	bool attached = recorder_start(&setup);
 
 	for (size_t index = 0; arguments && arguments[index]; index++)
 		free(arguments[index]);
