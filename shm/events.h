@@ -4,13 +4,16 @@
 #include "shm/ring.h"
 
 enum ring_event_kind {
-	EVENT_CALL = 1,	   /* value: the function's number in this recording */
+	/* By the only thread of its process. value: the function's number in this recording */
+	EVENT_CALL = 1,
 	EVENT_EXEC_FAILED, /* takes back the last EVENT_LAUNCH for this process */
 	EVENT_EXIT,	   /* value: the exit code */
 	EVENT_FORKED,	   /* value: the child's pid; its time is from before the fork */
 	EVENT_RESET,	   /* forgets the first calls so far */
 	EVENT_MAIN,	   /* main is about to be called */
 	EVENT_UNLOADING,   /* the loader is about to run the destructors */
+	/* Follows EVENT_RESET. value: the number of a function whose later calls cannot be seen */
+	EVENT_NOT_RESET,
 
 	EVENT_START = RING_HAS_BODY, /* struct event_start; after an exec also exe and argv */
 	EVENT_MARK,		     /* the name */
@@ -23,6 +26,7 @@ enum ring_event_kind {
 	EVENT_USAGE,	     /* struct event_usage */
 	EVENT_LABEL,	     /* its hash as a u64, then four strings, as in struct region_name */
 	EVENT_REGION_RESULT, /* an end with more to tell: struct event_region_result */
+	EVENT_THREAD_CALL,   /* struct event_thread_call */
 
 	/* value: the low half of the position of its EVENT_REGION */
 	EVENT_REGION_END = RING_TIME_LAST,
@@ -91,6 +95,12 @@ struct event_module {
 	uint32_t module;    /* the collector's number for it, or NO_MODULE */
 	uint32_t status;    /* enum arm_status */
 	uint64_t waited_ns; /* for the collector to prepare it */
+};
+
+/* A first call in a process that may have several threads. */
+struct event_thread_call {
+	uint32_t function; /* as the value of EVENT_CALL */
+	uint32_t thread;   /* from gettid, or 0 if the probe may not ask */
 };
 
 /* A first call that a compiled probe saw. */
