@@ -12,6 +12,7 @@ struct command_spans {
 	void *context;
 	struct waiting_span *waiting; /* an array, outermost first */
 	uint32_t depth;
+	const struct interval *delays; /* of the current image */
 };
 
 /*
@@ -20,4 +21,5 @@ struct command_spans {
  */
 void command_spans_enter(struct command_spans *spans, uint32_t depth);
 /* As regions_replay for that row's image, except that the span of an `onset span` has to wait. */
-void command_spans_replay(struct command_spans *spans, const struct trace_image *image);
+void command_spans_replay(struct command_spans *spans, const struct trace_image *image,
+			  const struct interval *delays);

@@ -1,5 +1,6 @@
 #include "collector/analysis/function_use.h"
 
+#include "collector/analysis/delays.h"
 #include "collector/analysis/traces.h"
 
 #include <sys/param.h>
@@ -10,7 +11,7 @@ struct use_so_far {
 };
 
 static void add_trace(struct use_so_far *sums, const struct trace *trace,
-		      const struct trace_call *calls)
+		      const struct trace_call *calls, const struct delays *delays)
 {
 	const struct trace_image *first = trace->images[0];
 
@@ -20,7 +21,7 @@ static void add_trace(struct use_so_far *sums, const struct trace *trace,
 		const uint64_t time_ns =
 			first->origin == ORIGIN_IMPORTED
 				? NO_TIME
-				: call->time_ns - MIN(call->time_ns, first->start_ns);
+				: undelayed_time(delays, first, first->start_ns, call->time_ns);
 
 		sum->use.position = sum->last_trace ? MIN(sum->use.position, position) : position;
 		sum->use.time_ns = sum->last_trace ? MIN(sum->use.time_ns, time_ns) : time_ns;
@@ -42,16 +43,18 @@ struct function_use *functions_used(const struct trace_set *set)
 {
 	struct use_so_far *sums = memory_zeroed(arrlenu(set->functions), sizeof(*sums));
 	struct traces traces = traces_find(set);
+	struct delays delays = delays_find(set);
 	struct function_use *uses = NULL;
 
 	array_each(trace, traces.all)
-		add_trace(sums, trace, traces_calls_of(&traces, trace));
+		add_trace(sums, trace, traces_calls_of(&traces, trace), &delays);
 	for (size_t index = 0; index < arrlenu(set->functions); index++) {
 		sums[index].use.function = &set->functions[index];
 		if (sums[index].use.traces)
 			arrput(uses, sums[index].use);
 	}
 	array_sort(uses, earliest_first);
+	delays_free(&delays);
 	traces_free(&traces);
 	free(sums);
 	return uses;

@@ -1,5 +1,7 @@
 #include "collector/analysis/image_events.h"
 
+#include "collector/analysis/delays.h"
+
 #include <sys/param.h>
 
 /* The first time after `time_ns` at which the phase may change. */
@@ -28,16 +30,23 @@ static enum phase stretch_at(const struct trace_image *image, uint64_t time_ns)
 struct image_phase *image_phases(const struct trace_image *image)
 {
 	struct image_phase *phases = NULL;
+	struct interval *waits;
+	size_t next_wait = 0;
 
 	if (!image->details || !image->details->loaded_ns || image->origin != ORIGIN_EXEC)
 		return NULL;
+	waits = image_own_waits(image);
 	for (uint64_t time_ns = image->start_ns; time_ns < image->end_ns;) {
+		const uint64_t wait_ns =
+			next_wait < arrlenu(waits) ? waits[next_wait].start_ns : UINT64_MAX;
 		const struct image_phase phase = { stretch_at(image, time_ns), time_ns,
-						   next_boundary(image, time_ns) };
+						   MIN(next_boundary(image, time_ns), wait_ns) };
 
-		arrput(phases, phase);
-		time_ns = phase.end_ns;
+		if (phase.end_ns > time_ns)
+			arrput(phases, phase);
+		time_ns = phase.end_ns == wait_ns ? waits[next_wait++].end_ns : phase.end_ns;
 	}
+	arrfree(waits);
 	return phases;
 }
 

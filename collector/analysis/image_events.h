@@ -8,7 +8,10 @@ struct image_phase {
 	uint64_t start_ns, end_ns;
 };
 
-/* An array, in order. It is empty unless the image knows when its loader finished. */
+/*
+ * An array, in order. It is empty unless the image knows when its loader finished. A wait for onset
+ * belongs to no phase.
+ */
 struct image_phase *image_phases(const struct trace_image *image);
 
 struct fault_counts image_count_faults(const struct trace_set *set,

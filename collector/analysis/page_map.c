@@ -1,5 +1,6 @@
 #include "collector/analysis/page_map.h"
 
+#include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
 #include "collector/analysis/traces.h"
 
@@ -108,11 +109,12 @@ struct page_map *page_maps_of_calls(const struct trace_set *set, const struct fu
 }
 
 /* `pages` is a map. */
-static void add_fault(struct touch **pages, const struct image_faults *fault, uint64_t exec_ns)
+static void add_fault(struct touch **pages, const struct image_faults *fault,
+		      uint64_t since_exec_ns)
 {
 	const uint64_t page = fault->address - fault->address % PAGE_BYTES;
 	const struct map_cell cell = {
-		.time_ns = fault->time_ns - MIN(fault->time_ns, exec_ns),
+		.time_ns = since_exec_ns,
 		.count = 1,
 		.symbol = trace_find_extent(fault->area->symbols, fault->address),
 	};
@@ -126,6 +128,7 @@ struct page_map *page_maps_of_faults(const struct trace_set *set, bool only_majo
 {
 	struct touch **by_area = memory_zeroed(arrlenu(set->areas), sizeof(*by_area));
 	struct traces traces = traces_find(set);
+	struct delays delays = delays_find(set);
 	struct page_map *maps = NULL;
 
 	array_each(trace, traces.all)
@@ -135,7 +138,9 @@ struct page_map *page_maps_of_faults(const struct trace_set *set, bool only_majo
 				if (faults.area->flags & AREA_IS_MODULE &&
 				    (faults.is_major || !only_major))
 					add_fault(&by_area[faults.area - set->areas], &faults,
-						  trace->images[0]->start_ns);
+						  undelayed_time(&delays, trace->images[0],
+								 trace->images[0]->start_ns,
+								 faults.time_ns));
 	array_each(area, set->areas) {
 		struct touch *pages = by_area[area - set->areas];
 
@@ -143,6 +148,7 @@ struct page_map *page_maps_of_faults(const struct trace_set *set, bool only_majo
 			pages, hmlenu(pages));
 		hmfree(pages);
 	}
+	delays_free(&delays);
 	traces_free(&traces);
 	free(by_area);
 	array_sort(maps, most_cells_first);

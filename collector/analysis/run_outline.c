@@ -1,8 +1,9 @@
 #include "collector/analysis/run_outline.h"
 
+#include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
-
 #include "formats/model/event_kinds.h"
+
 #include <sys/param.h>
 
 /* Ranks above any duration. */
@@ -21,7 +22,6 @@ static void add_row(struct run_outline *outline, const struct tree_row *row)
 	outline->duration_ns = MAX(outline->duration_ns, image->end_ns);
 	outline->processes += !row->follows_exec;
 	outline->calls += image->calls.count;
-	outline->waited_ns = saturating_add(outline->waited_ns, image->waited_ns);
 	outline->has_failed |= !row->depth && image_has_failed(image);
 }
 
@@ -29,11 +29,12 @@ static int fastest_first(const void *left, const void *right)
 {
 	const struct run_outline *a = left, *b = right;
 
-	return COMPARE(a->duration_ns, b->duration_ns) ?: COMPARE(a->run, b->run);
+	return COMPARE(run_own_time(a), run_own_time(b)) ?: COMPARE(a->run, b->run);
 }
 
 struct run_outline *runs_outline(const struct trace_set *set, const struct tree_row *rows)
 {
+	struct delays delays = delays_find(set);
 	struct run_outline *outlines = NULL;
 
 	for (const struct tree_row *row = rows; row && row < rows + arrlen(rows);) {
@@ -44,10 +45,12 @@ struct run_outline *runs_outline(const struct trace_set *set, const struct tree_
 			add_row(&outline, row);
 			has_times &= row->image->origin != ORIGIN_IMPORTED;
 		}
+		outline.delay_ns = delay_of_run(&delays, outline.run);
 		outline.has_failed |= set->runs[outline.run].flags & TRACE_FELL_SHORT;
 		if (has_times)
 			arrput(outlines, outline);
 	}
+	delays_free(&delays);
 	array_sort(outlines, fastest_first);
 	return outlines;
 }
@@ -58,8 +61,10 @@ struct run_tally runs_tally(const struct trace_set *set)
 	struct run_outline *outlines = runs_outline(set, rows);
 	struct run_tally tally = { .all = arrlenu(outlines) };
 
-	array_each(outline, outlines)
+	array_each(outline, outlines) {
 		tally.failed += outline->has_failed;
+		tally.delay_ns = saturating_add(tally.delay_ns, outline->delay_ns);
+	}
 	arrfree(outlines);
 	arrfree(rows);
 	return tally;

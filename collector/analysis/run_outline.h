@@ -10,16 +10,23 @@ struct run_outline {
 	const struct tree_row *rows;
 	size_t row_count;
 	uint64_t duration_ns; /* until its last process ended */
-	uint64_t processes, calls, waited_ns;
+	uint64_t delay_ns;    /* the part of that which is onset's */
+	uint64_t processes, calls;
 	bool has_failed; /* its command, not just some child; or it fell short */
 };
+
+/* What runs are ranked and compared by. */
+static inline uint64_t run_own_time(const struct run_outline *outline)
+{
+	return outline->duration_ns - outline->delay_ns;
+}
 
 /* An array, with the fastest first. It leaves out the traces of LLVM profiles, which have no times.
  */
 struct run_outline *runs_outline(const struct trace_set *set, const struct tree_row *rows);
 
 struct run_tally {
-	uint64_t all, failed;
+	uint64_t all, failed, delay_ns;
 };
 
 /* Of the runs that have times. The set's images must be sorted. */

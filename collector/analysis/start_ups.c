@@ -1,5 +1,6 @@
 #include "collector/analysis/start_ups.h"
 
+#include "collector/analysis/delays.h"
 #include "collector/analysis/traces.h"
 
 enum {
@@ -17,12 +18,14 @@ static int by_run_and_start(const void *left, const void *right)
 
 /* Takes each function once: `seen_in[function]` is set to `stamp` when it is taken. */
 static void take_first_calls(struct start_up *start_up, const struct trace_call *calls,
-			     size_t *seen_in, size_t stamp)
+			     const struct interval *delays, size_t *seen_in, size_t stamp)
 {
 	uint64_t stage_ns = FIRST_STAGE_NS;
 
 	array_each(call, calls) {
-		const uint64_t elapsed_ns = call->time_ns - calls->time_ns;
+		const uint64_t elapsed_ns =
+			call->time_ns - calls->time_ns -
+			intervals_overlap(delays, calls->time_ns, call->time_ns);
 
 		if (seen_in[call->function] == stamp)
 			continue;
@@ -40,6 +43,7 @@ struct start_up *start_ups_collect(const struct trace_set *set, const bool *modu
 {
 	size_t *seen_in = memory_zeroed(arrlenu(set->functions), sizeof(*seen_in));
 	struct traces traces = traces_find(set);
+	struct delays delays = delays_find(set);
 	struct start_up *start_ups = NULL;
 	struct trace_call *chosen = NULL;
 
@@ -55,10 +59,12 @@ struct start_up *start_ups_collect(const struct trace_set *set, const bool *modu
 		if (!arrlen(chosen))
 			continue;
 		arrsetcap(start_up.functions, arrlenu(chosen));
-		take_first_calls(&start_up, chosen, seen_in, arrlenu(start_ups) + 1);
+		take_first_calls(&start_up, chosen, delays_of(&delays, trace->images[0]), seen_in,
+				 arrlenu(start_ups) + 1);
 		arrput(start_ups, start_up);
 	}
 	arrfree(chosen);
+	delays_free(&delays);
 	traces_free(&traces);
 	free(seen_in);
 	return start_ups;

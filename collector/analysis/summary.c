@@ -1,5 +1,6 @@
 #include "collector/analysis/summary.h"
 
+#include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
 
 static int ascending(const void *left, const void *right)
@@ -34,7 +35,7 @@ struct program_samples {
 	uint64_t *times, *calls;
 };
 
-static void sample_image(const struct trace_set *set, const struct trace_image *image,
+static void sample_image(const struct delays *delays, const struct trace_image *image,
 			 struct program_samples *program)
 {
 	program->summary.failures += image_has_failed(image);
@@ -44,8 +45,9 @@ static void sample_image(const struct trace_set *set, const struct trace_image *
 	}
 	program->summary.execs++;
 	if (image->end != END_RUNNING && image->origin != ORIGIN_IMPORTED)
-		arrput(program->times, image->end_ns - image->start_ns);
-	if (image_has_calls(set, image))
+		arrput(program->times,
+		       undelayed_time(delays, image, image->start_ns, image->end_ns));
+	if (image_has_calls(delays->set, image))
 		arrput(program->calls, image->calls.count);
 }
 
@@ -53,11 +55,12 @@ struct program_summary *summarise_programs(const struct trace_set *set)
 {
 	struct program_summary *summaries = NULL;
 	struct program_samples *programs = NULL;
+	struct delays delays = delays_find(set);
 
 	array_each(image, set->images) {
 		if (hmgeti(programs, image->exe) < 0)
 			hmputs(programs, ((struct program_samples){ .key = image->exe }));
-		sample_image(set, image, hmgetp(programs, image->exe));
+		sample_image(&delays, image, hmgetp(programs, image->exe));
 	}
 	for (size_t index = 0; index < hmlenu(programs); index++) {
 		struct program_samples *program = &programs[index];
@@ -71,6 +74,7 @@ struct program_summary *summarise_programs(const struct trace_set *set)
 		arrfree(program->times);
 		arrfree(program->calls);
 	}
+	delays_free(&delays);
 	hmfree(programs);
 	array_sort(summaries, most_run_first);
 	return summaries;

@@ -11,10 +11,10 @@ struct spread {
 struct program_summary {
 	text_id exe;
 	uint64_t execs, forks;
-	uint64_t failures; /* a non-zero exit code or a signal */
-	uint64_t timed;	   /* exec'd images that were seen to end */
-	struct spread time_ns;
-	uint64_t counted; /* exec'd images whose calls were recorded */
+	uint64_t failures;     /* a non-zero exit code or a signal */
+	uint64_t timed;	       /* exec'd images that were seen to end */
+	struct spread time_ns; /* without their delays */
+	uint64_t counted;      /* exec'd images whose calls were recorded */
 	struct spread calls;
 };
 

@@ -1,6 +1,7 @@
 #include "collector/analysis/timers.h"
 
 #include "collector/analysis/command_spans.h"
+#include "collector/analysis/delays.h"
 #include "collector/analysis/module_match.h"
 
 struct adder {
@@ -76,10 +77,12 @@ static void add_span(void *context, const struct region_span *span)
 	struct timers *timers = &adder->timers;
 	struct timer *region =
 		find_region(adder, span->is_activity ? span->charged_to : span->label);
-	const uint64_t wall_ns = span->is_recursive ? 0 : span->end_ns - span->start_ns;
+	const uint64_t wall_ns =
+		span->is_recursive ? 0 : span->end_ns - span->start_ns - span->delay_ns;
 	const uint32_t run = timers->runs - 1;
 
 	timers->self_ns += span->self_ns;
+	timers->is_delayed |= span->delay_ns != 0;
 	timers->left_open += span->was_left_open;
 	region->left_open += span->was_left_open;
 	if (span->is_activity) {
@@ -112,6 +115,7 @@ struct timers timers_sum(const struct trace_set *set, const char *program)
 	struct adder adder = { .label_count = (uint32_t)arrlenu(set->labels) };
 	struct command_spans spans = { .handler = add_span, .context = &adder };
 	struct tree_row *rows = process_tree_rows(set);
+	struct delays delays = delays_find(set);
 	const struct trace_image *last = NULL;
 	/* For each depth of the tree, whether the process that is open there has been counted. */
 	bool *is_counted = memory_zeroed(arrlenu(rows), sizeof(*is_counted));
@@ -132,9 +136,10 @@ struct timers timers_sum(const struct trace_set *set, const char *program)
 			adder.timers.processes += !is_counted[row->depth];
 			is_counted[row->depth] = true;
 		}
-		command_spans_replay(&spans, image);
+		command_spans_replay(&spans, image, delays_of(&delays, image));
 	}
 	command_spans_enter(&spans, 0);
+	delays_free(&delays);
 	arrfree(rows);
 	free(is_counted);
 	free(adder.row_of);

@@ -41,6 +41,7 @@ struct timers {
 	uint32_t events; /* of all those runs */
 	uint64_t processes;
 	uint64_t self_ns, left_open;
+	bool is_delayed; /* some region waited for onset, which none of these times includes */
 };
 
 /* The set's images must be sorted. `program` is a glob for their executables, or NULL. */

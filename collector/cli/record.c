@@ -223,7 +223,8 @@ static int record_into(struct job *job, const struct launcher *launcher, struct 
 	path = locate(output);
 	record_warn(recording->capture, path);
 	if (!job->is_quiet)
-		record_summarise(counts, recording->options.events, path);
+		record_summarise(counts, recording->options.events,
+				 recording->result.preparation_ns, path);
 	return 0;
 }
 

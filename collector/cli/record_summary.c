@@ -91,9 +91,10 @@ void record_warn_of_goal(const struct batch_options *batch, const struct batch_r
 	free(goal);
 }
 
-void record_summarise(const struct capture_counts *counts, uint32_t events, const char *path)
+void record_summarise(const struct capture_counts *counts, uint32_t events, uint64_t preparation_ns,
+		      const char *path)
 {
-	struct short_text running = { "" }, calls = { "" }, faults = { "" }, waited = { "" };
+	struct short_text running = { "" }, calls = { "" }, faults = { "" }, prepared = { "" };
 	char *quoted = text_quote(path);
 
 	if (counts->unsampled_traces)
@@ -111,15 +112,20 @@ void record_summarise(const struct capture_counts *counts, uint32_t events, cons
 		calls = format_amount(counts->calls, "first call", "first calls");
 	if (counts->faults)
 		faults = format_amount(counts->faults, "page fault", "page faults");
+	if (preparation_ns)
+		snprintf(prepared.text, sizeof(prepared.text),
+			 ", after %.16s of one-time preparation",
+			 format_duration(preparation_ns).text);
 	if (counts->waited_ns)
-		snprintf(waited.text, sizeof(waited.text), ", after %.16s of one-time preparation",
-			 format_duration(counts->waited_ns).text);
+		tell("processes waited %s for one-time preparation, which the reports show as "
+		     "onset's own",
+		     format_duration(counts->waited_ns).text);
 	tell("recorded %s%s%s%s%s%s%s; next: onset %s %s",
 	     format_amount(counts->processes, "process", "processes").text, running.text,
 	     !*calls.text   ? ""
 	     : *faults.text ? ", "
 			    : " and ",
-	     calls.text, *faults.text ? " and " : "", faults.text, waited.text,
+	     calls.text, *faults.text ? " and " : "", faults.text, prepared.text,
 	     events & TRACE_FAULTS   ? "faults"
 	     : counts->region_images ? "timers"
 				     : "show",

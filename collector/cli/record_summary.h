@@ -12,4 +12,5 @@ void record_warn_of_goal(const struct batch_options *batch, const struct batch_r
 void record_hint_at_buffering(const struct goal *goal);
 
 /* One line, which ends with the command to try next. */
-void record_summarise(const struct capture_counts *counts, uint32_t events, const char *path);
+void record_summarise(const struct capture_counts *counts, uint32_t events, uint64_t preparation_ns,
+		      const char *path);

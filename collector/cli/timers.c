@@ -80,6 +80,9 @@ static void warn_of_gaps(const struct timers *timers, bool shows_open)
 	if (timers->events & TRACE_COUNTS_INSTRUCTIONS && !(measured & 1 << COUNTER_INSTRUCTIONS))
 		warn_user("instr is left out: the machine has no counter for it, or refused perf "
 			  "events");
+	if (timers->is_delayed)
+		tell("the times leave out waits for onset to prepare binaries; `onset show` has "
+		     "them");
 	if (timers->left_open && !shows_open)
 		warn_user("some regions were left open; `onset timers` marks them");
 }

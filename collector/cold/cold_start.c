@@ -1,6 +1,5 @@
 #include "collector/cold/cold_start.h"
 
-#include "collector/analysis/module_match.h"
 #include "collector/modules/copies.h"
 #include "formats/base/containers.h"
 
@@ -26,16 +25,6 @@ static bool is_shared_with_onset(const char *path)
 	return !stat(path, &file) && dl_iterate_phdr(is_same_file, &file);
 }
 
-static bool gets_armed(const struct cold_start *cold, const struct program_file *file)
-{
-	bool is_selected = !cold->arming.module_patterns;
-
-	array_each(pattern, cold->arming.module_patterns)
-		is_selected |= module_matches(*pattern, file->path, file->alias);
-	return is_selected && file->role != ROLE_SCRIPT && !file->is_searched &&
-	       !file->unprobed_reason;
-}
-
 /* An array with a path or NULL for each file. */
 static char **find_armed_copies(const struct cold_start *cold)
 {
@@ -46,7 +35,8 @@ static char **find_armed_copies(const struct cold_start *cold)
 	if (cold->arming.is_on)
 		cache_open(&cache, &reported_by_the_run);
 	array_each(file, cold->files.list) {
-		const bool has_copy = cache.fd >= 0 && gets_armed(cold, file) &&
+		const bool has_copy = cache.fd >= 0 &&
+				      program_file_gets_armed(file, cold->arming.module_patterns) &&
 				      !is_shared_with_onset(file->path);
 		/* Preparing reads the whole file, so left to the run, it would warm the run. */
 		char *copy = has_copy ? copy_ensure(&cache, file->path) : NULL;

@@ -81,11 +81,11 @@ static void read_library_list(struct program_files *files, FILE *list,
 }
 
 /* Only the program's own loader knows its search rules. Listing runs none of the program's code. */
-static void add_listed_libraries(struct program_files *files, struct program_file program,
-				 char *loader)
+static void add_listed_libraries(struct program_files *files, size_t place, char *loader)
 {
+	const struct program_file program = files->list[place];
 	posix_spawn_file_actions_t actions;
-	int ends[2], pid, failure;
+	int ends[2], pid, failure, status = 0;
 	FILE *list;
 
 	if (strncmp(base_name(loader), "ld", 2) != 0 || pipe2(ends, O_CLOEXEC))
@@ -105,7 +105,8 @@ static void add_listed_libraries(struct program_files *files, struct program_fil
 		close(ends[0]);
 	}
 	if (!failure)
-		waitpid(pid, NULL, 0);
+		waitpid(pid, &status, 0);
+	files->list[place].is_listed_in_part = failure || status;
 }
 
 /* The shells' own test: no NUL in the first line. */
@@ -156,8 +157,35 @@ void program_files_add_program(struct program_files *files, const char *path)
 		file->role = is_shell_name(base_name(path)) ? ROLE_SHELL : ROLE_PROGRAM;
 		file->unprobed_reason = unprobed_reason_of_file(AT_FDCWD, file->path);
 		if (read_loader_path(file->path, loader))
-			add_listed_libraries(files, *file, loader);
+			add_listed_libraries(files, (size_t)(file - files->list), loader);
 	}
+}
+
+void program_files_add_plugin(struct program_files *files, const char *path)
+{
+	struct program_file *file = program_files_add(files, path);
+	char loader[PATH_MAX];
+
+	if (!file)
+		return;
+	file->unprobed_reason = UNPROBED_NONE;
+	/* A library names no loader, and the probe runs only under the one that onset has. */
+	if (read_loader_path("/proc/self/exe", loader))
+		add_listed_libraries(files, (size_t)(file - files->list), loader);
+}
+
+bool program_file_is_probed(const struct program_file *file)
+{
+	return file->role != ROLE_SCRIPT && !file->is_searched && !file->unprobed_reason;
+}
+
+bool program_file_gets_armed(const struct program_file *file, const char **patterns)
+{
+	bool is_selected = !patterns && strncmp(file->alias, "libc.so.", strlen("libc.so.")) != 0;
+
+	array_each(pattern, patterns)
+		is_selected |= module_matches(*pattern, file->path, file->alias);
+	return is_selected && program_file_is_probed(file) && !is_glibc_loader(file->alias);
 }
 
 void program_files_free(struct program_files *files)

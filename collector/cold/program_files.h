@@ -22,6 +22,7 @@ struct program_file {
 	uint64_t size;
 	/* Of a program, or of every program that is known to load a library. */
 	enum unprobed_reason unprobed_reason;
+	bool is_listed_in_part; /* the loader failed to find one of its libraries */
 	bool is_searched; /* it has been read as a shell script, for the programs that it names */
 };
 
@@ -40,7 +41,14 @@ struct program_files {
 struct program_file *program_files_add(struct program_files *files, const char *path);
 /* Adds a program with its interpreter, and with the libraries that the loader lists for it. */
 void program_files_add_program(struct program_files *files, const char *path);
+/* The same for a library that a program may open. */
+void program_files_add_plugin(struct program_files *files, const char *path);
 void program_files_free(struct program_files *files);
+
+/* Whether it is machine code that runs with the probe. */
+bool program_file_is_probed(const struct program_file *file);
+/* Whether a recording with this array of --modules, or with NULL, asks for its armed copy. */
+bool program_file_gets_armed(const struct program_file *file, const char **patterns);
 
 /*
  * What runs in place of a script: its interpreter, the argument on its #! line if there is one, and

@@ -21,7 +21,9 @@ enum {
 };
 
 struct search {
-	struct program_files *files;
+	struct program_files *files; /* or NULL, and then the handler gets the programs */
+	program_handler *handler;
+	void *context;
 	int depth;
 };
 
@@ -58,7 +60,7 @@ static void search_shell_text(struct search search, const char *text)
 
 static void search_shell_script(struct search search, const char *path)
 {
-	struct program_file *script = program_files_add(search.files, path);
+	struct program_file *script = search.files ? program_files_add(search.files, path) : NULL;
 	char *text;
 
 	if (!script || script->is_searched)
@@ -121,8 +123,11 @@ static void search_command(struct search search, const char *path, char *const *
 
 	if (++search.depth > DEEPEST_NESTING)
 		return;
-	program_files_add_program(search.files, path);
 	command = script_command(path);
+	if (search.files)
+		program_files_add_program(search.files, path);
+	else if (!command)
+		search.handler(search.context, path);
 	if (command)
 		search_command(search, command[0], command);
 	else if (is_shell_name(base_name(path)))
@@ -134,5 +139,11 @@ static void search_command(struct search search, const char *path, char *const *
 
 void program_search(struct program_files *files, const char *path, char *const *arguments)
 {
-	search_command((struct search){ files, 0 }, path, arguments);
+	search_command((struct search){ .files = files }, path, arguments);
+}
+
+void program_search_line(const char *path, char *const *arguments, program_handler *handler,
+			 void *context)
+{
+	search_command((struct search){ .handler = handler, .context = context }, path, arguments);
 }

@@ -8,3 +8,12 @@
 
 /* Adds the command's own program and those to `files`, with their libraries. */
 void program_search(struct program_files *files, const char *path, char *const *arguments);
+
+typedef void program_handler(void *context, const char *path);
+
+/*
+ * Hands over those that the command line itself and #! lines name, which takes a few system calls.
+ * It reads no shell script, much of which may never run.
+ */
+void program_search_line(const char *path, char *const *arguments, program_handler *handler,
+			 void *context);

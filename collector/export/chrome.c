@@ -1,5 +1,6 @@
 #include "collector/export/chrome.h"
 
+#include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
 #include "collector/analysis/module_match.h"
 #include "collector/analysis/run_outline.h"
@@ -22,6 +23,7 @@ struct exporter {
 	struct chrome_writer writer;
 	struct chrome_streams streams;
 	const struct trace_set *set;
+	struct delays delays;
 	bool names_runs;
 	uint64_t named_processes;
 };
@@ -30,6 +32,7 @@ static void put_image(struct exporter *exporter, const struct process *process,
 		      const struct trace_image *image)
 {
 	const struct trace_set *set = exporter->set;
+	const uint64_t delay_ns = delay_of_image(&exporter->delays, image);
 	yajl_gen json = exporter->writer.json;
 	char *name = name_of_image(set, image);
 
@@ -46,6 +49,8 @@ static void put_image(struct exporter *exporter, const struct process *process,
 		json_number(json, "lost_events", image->lost_events);
 	if (image->waited_ns)
 		json_number(json, "preparation_wait_ns", image->waited_ns);
+	if (delay_ns)
+		json_number(json, "preparation_delay_ns", delay_ns);
 	chrome_end_event(&exporter->writer);
 	free(name);
 }
@@ -164,6 +169,7 @@ void chrome_print(FILE *output, const struct trace_set *set)
 		.writer.json = json,
 		.set = set,
 		.streams = { .writer = &exporter.writer, .set = set },
+		.delays = delays_find(set),
 		.names_runs = arrlen(outlines) > 1,
 	};
 
@@ -178,6 +184,7 @@ void chrome_print(FILE *output, const struct trace_set *set)
 	json_end_object(json);
 	json_close(json, output);
 	chrome_streams_free(&exporter.streams);
+	delays_free(&exporter.delays);
 	hmfree(exporter.writer.taken_ids);
 	arrfree(outlines);
 	arrfree(rows);

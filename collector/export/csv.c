@@ -1,6 +1,7 @@
 #include "collector/export/csv.h"
 
 #include "collector/analysis/command_spans.h"
+#include "collector/analysis/delays.h"
 #include "collector/analysis/function_use.h"
 #include "collector/analysis/image_events.h"
 #include "collector/analysis/module_match.h"
@@ -19,6 +20,7 @@ struct csv_source {
 	struct csv_writer csv;
 	const struct trace_set *set;
 	const struct csv_table *table;
+	struct delays delays;
 	size_t first_image;
 	const struct trace_image *image;     /* whose events are being decoded */
 	const struct trace_image **commands; /* an array: the images of the spans held back */
@@ -139,6 +141,7 @@ static void put_process(struct csv_source *source, const struct trace_image *ima
 	csv_text(csv, trace_text(set, image->unprobed_reason));
 	csv_number(csv, set->runs[image->run].weight);
 	csv_text(csv, trace_reason_code(set, image->unprobed_reason));
+	csv_optional_number(csv, is_timed, delay_of_image(&source->delays, image));
 	csv_end_row(csv);
 	free(command);
 }
@@ -192,6 +195,7 @@ static void put_span(void *context, const struct region_span *span)
 	for (int index = 0; index < COUNTER_COUNT; index++)
 		csv_optional_signed(csv, span->counters.measured & 1 << index,
 				    (int64_t)span->counters.values[index]);
+	csv_number(csv, span->delay_ns);
 	csv_end_row(csv);
 }
 
@@ -204,7 +208,7 @@ static void put_regions(struct csv_source *source)
 	array_each(row, rows) {
 		command_spans_enter(&spans, row->depth);
 		source->image = row->image;
-		command_spans_replay(&spans, row->image);
+		command_spans_replay(&spans, row->image, delays_of(&source->delays, row->image));
 		while (arrlen(source->commands) < arrlen(spans.waiting))
 			arrput(source->commands, row->image);
 	}
@@ -258,13 +262,15 @@ static const struct csv_table fixed_tables[] = {
 	{ "processes",
 	  IMAGE_COLUMNS
 	  "ppid,exe,command,start_ns,duration_ns,end,calls,minor_faults,major_faults,"
-	  "preparation_wait_ns,lost_events,unprobed_reason,weight,unprobed_reason_code",
+	  "preparation_wait_ns,lost_events,unprobed_reason,weight,unprobed_reason_code,"
+	  "preparation_delay_ns",
 	  .put_image = put_process },
 	{ "functions", "name,demangled,module,address,size,traces,position,time_ns", &call_events,
 	  .put_set = put_functions },
 	{ "regions",
 	  IMAGE_COLUMNS "thread,group,name,activity,depth,start_ns,duration_ns,self_ns,left_open,"
-			"user_ns,sys_ns,minor_faults,major_faults,mem_bytes,instructions",
+			"user_ns,sys_ns,minor_faults,major_faults,mem_bytes,instructions,"
+			"preparation_delay_ns",
 	  &region_events, .put_set = put_regions },
 	{ "faults",
 	  IMAGE_COLUMNS "thread,time_ns,kind,phase,module,section,symbol,address,code_module,"
@@ -296,18 +302,20 @@ struct csv_table *csv_tables(void)
 void csv_print(FILE *output, const struct csv_table *table, const struct trace_set *set,
 	       size_t first_image)
 {
-	struct csv_source source = {
-		.csv.output = output, .set = set, .table = table, .first_image = first_image
-	};
+	struct csv_source source = { .csv.output = output,
+				     .set = set,
+				     .table = table,
+				     .delays = delays_find(set),
+				     .first_image = first_image };
 
 	fputs(table->columns, output);
 	if (table->put_image == put_one_stream)
 		put_own_columns(output, table->kind);
 	fputc('\n', output);
-	if (table->put_set) {
+	if (table->put_set)
 		table->put_set(&source);
-		return;
-	}
-	array_each(image, set->images)
-		table->put_image(&source, image);
+	else
+		array_each(image, set->images)
+			table->put_image(&source, image);
+	delays_free(&source.delays);
 }

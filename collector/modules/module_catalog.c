@@ -484,6 +484,11 @@ int module_catalog_function_at(struct module_catalog *catalog, uint32_t number, 
 	return 0;
 }
 
+const char *module_catalog_path(const struct module_catalog *catalog, uint32_t number)
+{
+	return catalog->modules[number]->path;
+}
+
 bool module_catalog_is_copy(const struct module_catalog *catalog, uint64_t inode)
 {
 	__auto_type copies = catalog->copies;

@@ -37,6 +37,9 @@ bool module_catalog_function(struct module_catalog *catalog, uint32_t number, ui
 int module_catalog_function_at(struct module_catalog *catalog, uint32_t module, uint64_t address,
 			       uint32_t *function);
 
+/* Of a module that module_catalog_describe knows. */
+const char *module_catalog_path(const struct module_catalog *catalog, uint32_t number);
+
 /* Whether this is the inode of an armed copy that has been handed out. */
 bool module_catalog_is_copy(const struct module_catalog *catalog, uint64_t inode);
 

@@ -2,13 +2,16 @@
 
 #include "formats/base/clock.h"
 #include "formats/base/containers.h"
+#include "formats/base/parallel.h"
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
-	MAX_WORKERS = 4
+	MIN_WORKERS = 4,  /* a small module mostly waits for the disk */
+	MAX_WORKERS = 16, /* a large one takes memory, and has threads of its own */
 };
 
 struct job {
@@ -47,10 +50,18 @@ static int start_worker(struct worker *worker)
 	return copy_builder_start(builder);
 }
 
+uint32_t preparer_worker_count(void)
+{
+	const uint32_t processors = parallel_processors();
+
+	return MIN(MAX(processors, MIN_WORKERS), MAX_WORKERS);
+}
+
 static void start_jobs(struct preparer *preparer)
 {
-	for (struct worker *worker = preparer->workers; worker < preparer->workers + MAX_WORKERS;
-	     worker++) {
+	const struct worker *end = preparer->workers + preparer_worker_count();
+
+	for (struct worker *worker = preparer->workers; worker < end; worker++) {
 		while (!worker->builder.helper.pid && arrlen(preparer->queue)) {
 			int result;
 

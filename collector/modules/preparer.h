@@ -19,6 +19,9 @@ struct preparation_progress {
 	uint64_t since_ns;
 };
 
+/* How many modules are prepared at once. */
+uint32_t preparer_worker_count(void);
+
 struct preparer *preparer_new(struct event_loop *loop, const struct cache *cache,
 			      prepared_handler *on_done, void *context);
 /* Abandons what is unfinished. The loop must not be used afterwards. */

@@ -23,7 +23,7 @@ static void put_time_ratio(yajl_gen json, const struct study studies[SIDE_COUNT]
 	}
 	for (int side = 0; side < SIDE_COUNT; side++)
 		array_each(run, studies[side].runs)
-			arrput(times[side], (double)MAX(run->duration_ns, 1));
+			arrput(times[side], (double)MAX(run_own_time(run), 1));
 	ratio = ratio_of_samples((struct sample){ times[SIDE_BASE], arrlenu(times[SIDE_BASE]) },
 				 (struct sample){ times[SIDE_CHANGE], arrlenu(times[SIDE_CHANGE]) },
 				 DIFFERENCE_CONFIDENCE);

@@ -1,4 +1,5 @@
 /* The runs that are drawn: their process trees, and their events over time. */
+#include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
 #include "collector/analysis/span_tracks.h"
 #include "collector/page/parts.h"
@@ -29,6 +30,7 @@ struct drawing {
 	struct page_writer *writer;
 	const struct trace_set *set;
 	const struct run_outline *outline;
+	const struct delays *delays;
 	bool *is_drawn; /* for each row */
 	struct hidden *hidden;
 	struct span_choice span_choice;
@@ -245,6 +247,7 @@ static void put_image(struct drawing *drawing, size_t index)
 	json_bool(json, "follows_exec", row->follows_exec);
 	json_number(json, "start", image->start_ns);
 	json_number(json, "end", image->end_ns);
+	json_number(json, "delay", delay_of_image(drawing->delays, image));
 	page_put_text(writer, "ending", format_end(image).text);
 	json_bool(json, "has_failed", image_has_failed(image));
 	json_optional_number(json, "calls", image_has_calls(set, image), image->calls.count);
@@ -289,7 +292,7 @@ static void put_run(struct drawing *drawing, bool is_median)
 	json_number(json, "number", outline->run);
 	page_take_text(drawing->writer, "command", name_of_command(drawing->set, run->arguments));
 	json_number(json, "duration", outline->duration_ns);
-	json_number(json, "waited", outline->waited_ns);
+	json_number(json, "waited", outline->delay_ns);
 	json_bool(json, "is_median", is_median);
 	json_bool(json, "has_failed", outline->has_failed);
 	page_put_charts(drawing->writer, drawing->set, outline,
@@ -301,14 +304,16 @@ static void put_run(struct drawing *drawing, bool is_median)
 void page_put_timelines(struct page_writer *writer, const struct study *study)
 {
 	struct run_outline *runs = runs_pick(study->runs, MAX(page_limit(writer, LIMIT_RUNS), 1));
+	struct delays delays = delays_find(study->set);
 
 	page_begin_list(writer, "timelines", arrlenu(study->runs));
 	array_each(outline, runs) {
-		struct drawing drawing = { writer, study->set, outline,
+		struct drawing drawing = { writer, study->set, outline, &delays,
 					   .run_count = arrlenu(runs) };
 
 		put_run(&drawing, outline->run == study_median_run(study)->run);
 	}
 	page_end_list(writer);
+	delays_free(&delays);
 	arrfree(runs);
 }

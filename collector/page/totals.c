@@ -30,7 +30,7 @@ static void put_runs(yajl_gen json, const struct study *study)
 
 		processes += outline->processes;
 		failed += outline->has_failed;
-		delayed += outline->waited_ns != 0;
+		delayed += outline->delay_ns != 0;
 		cold += !!(events & TRACE_COLD);
 		partly_cold += !!(events & TRACE_PARTLY_COLD);
 		with_calls += !!(events & TRACE_CALLS);
@@ -55,9 +55,9 @@ static void put_duration(yajl_gen json, const struct study *study)
 		return;
 	}
 	json_begin_object(json, "duration");
-	json_number(json, "median", study_median_run(study)->duration_ns);
-	json_number(json, "least", study->runs[0].duration_ns);
-	json_number(json, "most", arrlast(study->runs).duration_ns);
+	json_number(json, "median", run_own_time(study_median_run(study)));
+	json_number(json, "least", run_own_time(study->runs));
+	json_number(json, "most", run_own_time(&arrlast(study->runs)));
 	json_end_object(json);
 }
 

@@ -3,6 +3,7 @@
 #include "collector/cold/program_search.h"
 #include "collector/launch/job_control.h"
 #include "collector/launch/signal_relay.h"
+#include "collector/record/head_start.h"
 #include "collector/record/recorded_run.h"
 #include "formats/base/clock.h"
 
@@ -19,7 +20,8 @@ struct batch {
 	struct cold_start *cold_starts; /* an array with one for each command, or NULL */
 	uint64_t started, total;
 	bool is_stopping;
-	bool has_adopted; /* or may have, at any time so far */
+	bool has_prepared; /* before the first run */
+	bool has_adopted;  /* or may have, at any time so far */
 	/* Onset may have children that belong to no active run. */
 	bool has_inherited_children; /* from the program that execed it */
 	bool has_leftovers;	     /* from a run that ended by itself */
@@ -262,13 +264,11 @@ static void retire_runs(struct batch *batch)
 		batch->has_inherited_children = batch->has_leftovers = false;
 }
 
-static void report_progress(const struct batch *batch)
+static void report_progress(const struct batch *batch, struct preparation_progress preparing)
 {
 	const struct batch_options *options = batch->options;
 	struct batch_progress progress = { batch->result->finished, batch->result->failed,
-					   batch->total,
-					   module_catalog_progress(capture_catalog(batch->capture)),
-					   NEVER };
+					   batch->total, preparing, NEVER };
 
 	array_each(run, batch->active)
 		if (goal_is_set(&options->limits.goal) &&
@@ -279,12 +279,42 @@ static void report_progress(const struct batch *batch)
 		options->on_progress(options->context, &progress);
 }
 
+static bool goes_on_preparing(void *context, const struct preparation_progress *progress)
+{
+	struct batch *batch = context;
+
+	batch->has_prepared = true;
+	report_progress(batch, *progress);
+	return !batch->is_stopping;
+}
+
+static int prepare_commands(struct batch *batch, struct error *error)
+{
+	const struct batch_options *options = batch->options;
+	const uint64_t start_ns = monotonic_ns();
+	const int result = head_start_run(options->commands, options->arming.module_patterns,
+					  capture_loop(batch->capture), goes_on_preparing, batch);
+
+	if (batch->has_prepared) {
+		batch->result->preparation_ns = monotonic_ns() - start_ns;
+		/* This clears the terminal for the command. */
+		report_progress(batch, (struct preparation_progress){ 0 });
+	}
+	if (!result || batch->is_stopping)
+		return 0;
+	return error_set(error, -result,
+			 "cannot wait for binaries to be prepared: %s. Record again.",
+			 strerror(-result));
+}
+
 static int run_all(struct batch *batch, struct error *error)
 {
 	struct run_end *ends = NULL;
 	int launch_result = 0, result = 0;
 
 	signal_relay_watch(&batch->relay, capture_loop(batch->capture), on_signal, batch);
+	if (batch->options->arming.is_on && (result = prepare_commands(batch, error)))
+		return result;
 	do {
 		launch_result = launch_result ?: start_runs(batch, error);
 		array_clear(ends);
@@ -292,7 +322,7 @@ static int run_all(struct batch *batch, struct error *error)
 			result = capture_step(batch->capture, time_until_due(batch), &ends, error);
 		take_ends(batch, ends);
 		retire_runs(batch);
-		report_progress(batch);
+		report_progress(batch, module_catalog_progress(capture_catalog(batch->capture)));
 	} while (!result && (arrlen(batch->active) || has_runs_to_start(batch)));
 	arrfree(ends);
 	return result ?: launch_result;

@@ -29,9 +29,10 @@ struct batch_result {
 	uint64_t finished, failed, timed_out;
 	int last_status; /* as from waitpid; 0 for a run that reached its goal */
 	enum run_ending last_ending;
-	uint64_t missed;    /* runs that ended before the goal */
-	uint64_t killed;    /* runs whose processes needed SIGKILL at the goal */
-	uint64_t survivors; /* processes that even that did not end */
+	uint64_t missed;	 /* runs that ended before the goal */
+	uint64_t killed;	 /* runs whose processes needed SIGKILL at the goal */
+	uint64_t survivors;	 /* processes that even that did not end */
+	uint64_t preparation_ns; /* before the first run; 0 if all was in the cache */
 	int lost_output_errno;
 	struct cold_tally cold; /* the caller frees it */
 	size_t first_failed_command;

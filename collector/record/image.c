@@ -2,6 +2,8 @@
 
 #include "collector/launch/goal.h"
 #include "collector/reasons/reasons.h"
+#include "formats/model/preparations.h"
+#include "shm/os/base_name.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -101,7 +103,23 @@ static bool take_launch(struct image *image, struct byte_reader *body, uint64_t 
 	return true;
 }
 
-static bool take_module(const struct image_reader *reader, struct byte_reader *body)
+static void take_wait(const struct image_reader *reader, const struct event_module *event,
+		      uint64_t end_ns)
+{
+	const char *path = module_catalog_path(reader->catalog, event->module);
+	char *name = memory_format("onset prepares %s", base_name(path));
+	struct image *image = reader->image;
+
+	image->trace.waited_ns = saturating_add(image->trace.waited_ns, event->waited_ns);
+	preparations_put(writers_get(&image->streams, &preparation_events),
+			 &(struct preparation){ end_ns, event->waited_ns,
+						native_intern_string(reader->writer, name),
+						native_intern_string(reader->writer, path) });
+	free(name);
+}
+
+static bool take_module(const struct image_reader *reader, struct byte_reader *body,
+			uint64_t time_ns)
 {
 	struct trace_image *trace = &reader->image->trace;
 	struct event_module event;
@@ -118,7 +136,8 @@ static bool take_module(const struct image_reader *reader, struct byte_reader *b
 		return false;
 	if (reason)
 		load.untraced_reason = native_intern_reason(reader->writer, reason);
-	trace->waited_ns = saturating_add(trace->waited_ns, event.waited_ns);
+	if (event.waited_ns)
+		take_wait(reader, &event, time_ns);
 	array_each(earlier, trace->loads)
 		if (earlier->module == load.module &&
 		    earlier->untraced_reason == load.untraced_reason)
@@ -293,7 +312,7 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 	case EVENT_REAPED:
 		return take_reaped(image, &body, event->time_ns);
 	case EVENT_MODULE:
-		return take_module(reader, &body);
+		return take_module(reader, &body, event->time_ns);
 	case EVENT_NOTE:
 		return take_note(reader, &body);
 	case EVENT_VFORK_CHILD:

@@ -111,6 +111,8 @@ void difference_json(FILE *output, const struct difference *difference)
 	json_number(json, "change_runs", difference->timers[SIDE_CHANGE].runs);
 	json_number(json, "base_failed_runs", difference->runs[SIDE_BASE].failed);
 	json_number(json, "change_failed_runs", difference->runs[SIDE_CHANGE].failed);
+	json_number(json, "base_preparation_delay_ns", difference->runs[SIDE_BASE].delay_ns);
+	json_number(json, "change_preparation_delay_ns", difference->runs[SIDE_CHANGE].delay_ns);
 	json_real(json, "confidence", DIFFERENCE_CONFIDENCE);
 	json_begin_array(json, "regions");
 	array_each(change, difference->changes)

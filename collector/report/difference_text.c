@@ -210,9 +210,23 @@ static void print_failures(FILE *output, const struct run_tally runs[SIDE_COUNT]
 	}
 }
 
+static void print_delays(FILE *output, const struct difference *difference, size_t columns)
+{
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		if (!difference->timers[side].is_delayed)
+			continue;
+		text_paragraph(output, columns, "",
+			       "The %s waited %s for onset to prepare binaries, which is left out.",
+			       side_names[side],
+			       format_duration(difference->runs[side].delay_ns).text);
+		fputc('\n', output);
+	}
+}
+
 void difference_text(FILE *output, const struct difference *difference, size_t rows, size_t columns)
 {
 	print_failures(output, difference->runs, columns);
+	print_delays(output, difference, columns);
 	if (difference->changes)
 		print_changes(output, difference, rows, columns);
 	else

@@ -1,3 +1,4 @@
+#include "collector/analysis/delays.h"
 #include "collector/analysis/summary.h"
 #include "collector/report/names.h"
 #include "collector/report/show.h"
@@ -66,7 +67,7 @@ static void put_gaps(yajl_gen json, const struct trace_set *set, const struct tr
 	json_end_array(json);
 }
 
-static void put_image(yajl_gen json, const struct trace_set *set, const struct trace_image *image,
+static void put_image(yajl_gen json, const struct delays *delays, const struct trace_image *image,
 		      bool lists_calls)
 {
 	static const char *const ends[END_COUNT] = {
@@ -79,6 +80,7 @@ static void put_image(yajl_gen json, const struct trace_set *set, const struct t
 		[ORIGIN_IMPORTED] = "imported",
 	};
 	const bool is_recorded = image->origin != ORIGIN_IMPORTED;
+	const struct trace_set *set = delays->set;
 
 	json_begin_object(json, NULL);
 	json_number(json, "run", image->run);
@@ -90,6 +92,9 @@ static void put_image(yajl_gen json, const struct trace_set *set, const struct t
 	json_optional_number(json, "start_ns", is_recorded, image->start_ns);
 	json_optional_number(json, "end_ns", is_recorded && image->end != END_RUNNING,
 			     image->end_ns);
+	json_optional_number(json, "preparation_wait_ns", is_recorded, image->waited_ns);
+	json_optional_number(json, "preparation_delay_ns", is_recorded,
+			     delay_of_image(delays, image));
 	json_string(json, "end", ends[image->end]);
 	json_optional_number(json, "exit_code", image->end == END_EXIT, image->status);
 	json_optional_number(json, "signal", image->end == END_SIGNAL, image->status);
@@ -110,8 +115,9 @@ static void put_image(yajl_gen json, const struct trace_set *set, const struct t
 	json_end_object(json);
 }
 
-static void put_runs(yajl_gen json, const struct trace_set *set)
+static void put_runs(yajl_gen json, const struct delays *delays)
 {
+	const struct trace_set *set = delays->set;
 	uint64_t *waits = summarise_waits(set);
 
 	json_begin_array(json, "runs");
@@ -123,6 +129,8 @@ static void put_runs(yajl_gen json, const struct trace_set *set)
 		json_bool(json, "cold", run->flags & TRACE_COLD);
 		json_bool(json, "fell_short", run->flags & TRACE_FELL_SHORT);
 		json_number(json, "preparation_wait_ns", waits[run - set->runs]);
+		json_number(json, "preparation_delay_ns",
+			    delay_of_run(delays, (uint32_t)(run - set->runs)));
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -170,6 +178,7 @@ static void put_modules(yajl_gen json, const struct trace_set *set)
 
 void show_json(FILE *output, const struct trace_set *set, bool lists_calls)
 {
+	struct delays delays = delays_find(set);
 	yajl_gen json = json_open(output);
 
 	json_begin_object(json, NULL);
@@ -180,13 +189,14 @@ void show_json(FILE *output, const struct trace_set *set, bool lists_calls)
 	json_number(json, "lost_processes", set->totals.lost_images);
 	json_number(json, "unfinished_recordings", set->totals.unfinished_recordings);
 	json_unknown_kinds(json, set);
-	put_runs(json, set);
+	put_runs(json, &delays);
 	json_begin_array(json, "processes");
 	array_each(image, set->images)
-		put_image(json, set, image, lists_calls);
+		put_image(json, &delays, image, lists_calls);
 	json_end_array(json);
 	if (lists_calls)
 		put_modules(json, set);
 	json_end_object(json);
 	json_close(json, output);
+	delays_free(&delays);
 }

@@ -1,5 +1,5 @@
 /* The totals around the tree: programs, modules, and what is missing. */
-#include "collector/analysis/process_tree.h"
+#include "collector/analysis/run_outline.h"
 #include "collector/analysis/summary.h"
 #include "collector/report/coverage_words.h"
 #include "collector/report/show.h"
@@ -63,8 +63,7 @@ static void print_programs(FILE *output, const struct trace_set *set, size_t col
 	};
 	struct table table = { output, columns, .has_paths = true };
 	struct program_summary *programs = summarise_programs(set);
-	uint64_t *waits = summarise_waits(set);
-	uint64_t delayed_runs = 0;
+	const uint64_t delay_ns = runs_tally(set).delay_ns;
 
 	fputc('\n', output);
 	text_print_wrapped(output, "", "By program (--tree lists every process)", columns);
@@ -73,13 +72,10 @@ static void print_programs(FILE *output, const struct trace_set *set, size_t col
 	array_each(program, programs)
 		add_program(&table, set, program);
 	table_print(&table);
-	for (size_t run = 0; run < arrlenu(set->runs); run++)
-		delayed_runs += waits[run] != 0;
-	if (delayed_runs)
+	if (delay_ns)
 		text_paragraph(output, columns, "",
-			       "The times of %s include waiting for binaries to be prepared.",
-			       format_amount(delayed_runs, "run", "runs").text);
-	free(waits);
+			       "The times leave out %s of waiting for onset to prepare binaries.",
+			       format_duration(delay_ns).text);
 	arrfree(programs);
 }
 

@@ -1,4 +1,5 @@
 /* Each run's process tree, one line for each image. */
+#include "collector/analysis/delays.h"
 #include "collector/analysis/module_match.h"
 #include "collector/analysis/process_tree.h"
 #include "collector/analysis/summary.h"
@@ -33,9 +34,25 @@ static void add_detail(struct table *table, const struct tree_row *row, const ch
 	free(text);
 }
 
-static void add_image(struct table *table, const struct trace_set *set, const struct tree_row *row)
+static void add_delay(struct table *table, const struct tree_row *row, uint64_t delay_ns)
 {
+	struct interval *waits = image_own_waits(row->image);
+	const bool is_all_its_own = intervals_overlap(waits, 0, UINT64_MAX) == delay_ns;
+
+	add_detail(table, row, "",
+		   memory_format("(and %s while %s waited for onset)",
+				 format_duration(delay_ns).text,
+				 is_all_its_own ? "it"
+				 : waits	? "it or a descendant"
+						: "a descendant"));
+	arrfree(waits);
+}
+
+static void add_image(struct table *table, const struct delays *delays, const struct tree_row *row)
+{
+	const struct trace_set *set = delays->set;
 	const struct trace_image *image = row->image;
+	const uint64_t delay_ns = delay_of_image(delays, image);
 	const bool is_imported = image->origin == ORIGIN_IMPORTED;
 	char *command = name_of_image(set, image);
 	char *prefix = memory_format(" %*s", indent_of(row),
@@ -46,13 +63,17 @@ static void add_image(struct table *table, const struct trace_set *set, const st
 	snprintf(end, sizeof(end), " %s", is_imported ? "-" : format_end(image).text);
 	table_add_cell(table, is_imported ? "-" : format_duration(image->start_ns).text);
 	table_add_cell(table,
-		       is_imported ? "-" : format_duration(image->end_ns - image->start_ns).text);
+		       is_imported
+			       ? "-"
+			       : format_duration(image->end_ns - image->start_ns - delay_ns).text);
 	table_add_cell(table, is_imported ? "-" : pid);
 	table_add_cell(table, end);
 	table_add_cell(table, is_imported || image_has_calls(set, image)
 				      ? format_count(image->calls.count).text
 				      : "-");
 	table_end_row(table, prefix, command);
+	if (delay_ns)
+		add_delay(table, row, delay_ns);
 	if (image->unprobed_reason)
 		add_detail(table, row, "", memory_format("not probed"));
 	if (image->lost_events)
@@ -97,7 +118,7 @@ static void print_call(FILE *output, const struct trace_set *set, const struct t
 }
 
 static void print_heading(FILE *output, const struct trace_set *set, uint32_t run,
-			  uint64_t waited_ns, size_t columns)
+			  uint64_t delay_ns, size_t columns)
 {
 	const uint32_t events = set->runs[run].flags;
 	char *heading = memory_format("Run %" PRIu32, run);
@@ -107,16 +128,17 @@ static void print_heading(FILE *output, const struct trace_set *set, uint32_t ru
 	if (events & (TRACE_COLD | TRACE_PARTLY_COLD))
 		text_append(&heading, ", ", events & TRACE_COLD ? "cold" : "partly cold");
 	fputc('\n', output);
-	if (waited_ns)
+	if (delay_ns)
 		text_paragraph(output, columns, "",
-			       "%s (its times include %s of waiting for binaries to be prepared)",
-			       heading, format_duration(waited_ns).text);
+			       "%s (the column \"time\" leaves out %s of waiting for onset to "
+			       "prepare binaries)",
+			       heading, format_duration(delay_ns).text);
 	else
 		text_print_wrapped(output, "", heading, columns);
 	free(heading);
 }
 
-static void print_run(FILE *output, const struct trace_set *set, const struct tree_row *rows,
+static void print_run(FILE *output, const struct delays *delays, const struct tree_row *rows,
 		      size_t count, const struct show_options *options)
 {
 	static const struct column layout[] = {
@@ -130,7 +152,7 @@ static void print_run(FILE *output, const struct trace_set *set, const struct tr
 	table_add_columns(&table, layout, COUNT_OF(layout));
 	table_add_heading(&table, " ", "command");
 	for (size_t index = 0; index < count; index++) {
-		add_image(&table, set, &rows[index]);
+		add_image(&table, delays, &rows[index]);
 		ends[index] = arrlenu(table.rows);
 	}
 	table_fit(&table);
@@ -138,7 +160,7 @@ static void print_run(FILE *output, const struct trace_set *set, const struct tr
 		table_print_rows(&table, ends[index]);
 		for (struct call_reader reader = calls_read(&rows[index].image->calls);
 		     options->lists_calls && calls_next(&reader);)
-			print_call(output, set, &reader.call, options->columns);
+			print_call(output, delays->set, &reader.call, options->columns);
 	}
 	table_finish(&table);
 	free(ends);
@@ -147,16 +169,16 @@ static void print_run(FILE *output, const struct trace_set *set, const struct tr
 void show_tree(FILE *output, const struct trace_set *set, const struct show_options *options)
 {
 	struct tree_row *rows = process_tree_rows(set);
-	uint64_t *waits = summarise_waits(set);
+	struct delays delays = delays_find(set);
 
 	for (size_t first = 0, end = 0; first < arrlenu(rows); first = end) {
 		const uint32_t run = rows[first].image->run;
 
 		while (end < arrlenu(rows) && rows[end].image->run == run)
 			end++;
-		print_heading(output, set, run, waits[run], options->columns);
-		print_run(output, set, rows + first, end - first, options);
+		print_heading(output, set, run, delay_of_run(&delays, run), options->columns);
+		print_run(output, &delays, rows + first, end - first, options);
 	}
-	free(waits);
+	delays_free(&delays);
 	arrfree(rows);
 }

@@ -48,12 +48,14 @@ static void put_region(yajl_gen json, const struct timer_report *report, const s
 
 void timers_json(FILE *output, const struct timer_report *report)
 {
+	const struct run_tally runs = runs_tally(report->set);
 	yajl_gen json = json_open(output);
 
 	json_begin_object(json, NULL);
 	json_number(json, "schema", 1);
 	json_number(json, "runs", report->timers->runs);
-	json_number(json, "failed_runs", runs_tally(report->set).failed);
+	json_number(json, "failed_runs", runs.failed);
+	json_number(json, "preparation_delay_ns", runs.delay_ns);
 	json_number(json, "self_ns", report->timers->self_ns);
 	json_number(json, "lost_events", trace_lost_events(report->set));
 	json_begin_array(json, "regions");

@@ -15,7 +15,8 @@ enum list {
 
 struct open_span {
 	struct region_span span;
-	uint64_t number; /* of its beginning */
+	uint64_t number;	  /* of its beginning */
+	uint64_t delay_before_ns; /* its thread's, at its beginning */
 	bool never_ends;
 	size_t thread, namesakes; /* indexes into the two maps */
 	struct {
@@ -27,6 +28,7 @@ struct thread {
 	uint32_t key; /* its id */
 	uint32_t open_count;
 	uint64_t last_ns;
+	uint64_t delay_ns; /* so far */
 	size_t latest;
 	size_t *endless; /* an array of its open spans that never end, oldest first */
 };
@@ -39,6 +41,7 @@ struct namesakes {
 struct replay {
 	span_handler *handler;
 	void *context;
+	const struct interval *delays;
 	struct open_span *spans;     /* an array, whose first entry is no span */
 	size_t *vacant;		     /* an array of the entries whose spans have ended */
 	struct thread *threads;	     /* a map */
@@ -121,10 +124,14 @@ static size_t find_vacancy(struct replay *replay)
 
 static void advance(struct replay *replay, struct thread *thread, uint64_t time_ns)
 {
+	uint64_t delay_ns;
+
 	if (time_ns <= thread->last_ns)
 		return;
+	delay_ns = intervals_within(replay->delays, thread->last_ns, time_ns);
 	if (thread->latest)
-		replay->spans[thread->latest].span.self_ns += time_ns - thread->last_ns;
+		replay->spans[thread->latest].span.self_ns += time_ns - thread->last_ns - delay_ns;
+	thread->delay_ns += delay_ns;
 	thread->last_ns = time_ns;
 }
 
@@ -143,6 +150,7 @@ static void begin(struct replay *replay, const struct region_event *event, uint6
 					      .start_ns = thread->last_ns,
 					      .is_activity = event->is_activity },
 				    .number = replay->beginnings++,
+				    .delay_before_ns = thread->delay_ns,
 				    .thread = own };
 	if (!event->is_activity) {
 		open->namesakes = find_namesakes(replay, event);
@@ -167,6 +175,7 @@ static void close_span(struct replay *replay, struct thread *thread, size_t inde
 	const size_t enclosing = open->links[OF_LABEL].earlier;
 
 	open->span.end_ns = thread->last_ns;
+	open->span.delay_ns = thread->delay_ns - open->delay_before_ns;
 	open->span.was_left_open = open->never_ends;
 	open->span.is_recursive = enclosing != NO_SPAN;
 	open->span.is_counted_outside = enclosing && !replay->spans[enclosing].never_ends;
@@ -199,11 +208,12 @@ static void end(struct replay *replay, const struct region_event *event, uint64_
 	close_span(replay, thread, index);
 }
 
-void regions_replay(const struct trace_image *image, span_handler *handler, void *context)
+void regions_replay(const struct trace_image *image, const struct interval *delays,
+		    span_handler *handler, void *context)
 {
 	const struct image_details *details = image->details;
 	const struct event_block *blocks = trace_blocks(details, &region_events);
-	struct replay replay = { .handler = handler, .context = context };
+	struct replay replay = { .handler = handler, .context = context, .delays = delays };
 
 	if (!blocks)
 		return;

@@ -114,7 +114,7 @@ static void hand_over(void *context, const struct region_span *span)
 static void decode(const struct trace_set *set, const struct trace_image *image,
 		   event_handler *handler, void *context)
 {
-	regions_replay(image, hand_over, &(struct decoder){ set, handler, context });
+	regions_replay(image, NULL, hand_over, &(struct decoder){ set, handler, context });
 }
 
 const struct event_kind region_events = {

@@ -8,7 +8,9 @@
 
 enum read_detail {
 	READ_ALL,
-	READ_CALL_COUNTS, /* keeps only how many calls each image has, and empty blocks */
+	/* Keeps only how many calls each image has, and empty blocks but for its waits for onset.
+	 */
+	READ_CALL_COUNTS,
 };
 
 /* What a readable file still lacks. */

@@ -3,6 +3,7 @@
 #include "formats/model/event_kinds.h"
 #include "formats/model/faults.h"
 #include "formats/model/marks.h"
+#include "formats/model/preparations.h"
 #include "formats/model/regions.h"
 #include "formats/native/layout.h"
 #include "formats/native/released_reasons.h"
@@ -225,7 +226,7 @@ static void finish_block(struct native_reader *reader, struct event_stream *stre
 {
 	const struct byte_reader events = bytes_take_part(&reader->bytes, size);
 
-	if (reader->detail == READ_ALL)
+	if (reader->detail == READ_ALL || stream->kind == &preparation_events)
 		bytes_put(&block.bytes, events.next, events.remaining);
 	reader->bytes.failed |= stream->kind && !stream->kind->is_sound(&block);
 	arrput(stream->blocks, block);

@@ -82,6 +82,7 @@
  * @property {boolean} follows_exec
  * @property {number} start
  * @property {number} end
+ * @property {number} delay While it or a descendant waited for onset to prepare binaries.
  * @property {TextId} ending
  * @property {boolean} has_failed
  * @property {?number} calls

@@ -48,7 +48,8 @@ function explainImage(image) {
     facts: [
       image.exe !== null && ['Program', text(image.exe)],
       ['Process', `${image.pid}`],
-      ...describeStretch(image.start, image.end),
+      ...describeStretch(image.start, image.end - image.delay),
+      image.delay > 0 && ['Not counted', `${formatTime(image.delay)} of waiting for onset`],
       ...phases,
       ['End', text(image.ending)],
       image.calls !== null && ['First calls', formatCount(image.calls)],
@@ -132,7 +133,8 @@ function imageLane(image, fork) {
       image.has_failed && make('span', 'badge bad', text(image.ending)),
       image.unprobed !== null && make('span', 'badge doubtful', 'not probed'),
       image.lost + (fork?.lost ?? 0) > 0 && make('span', 'badge doubtful', 'lost events'),
-      make('span', 'amount', formatTime(image.end - image.start)),
+      image.delay > 0 && make('span', 'badge doubtful', `+${formatTime(image.delay)} onset`),
+      make('span', 'amount', formatTime(image.end - image.start - image.delay)),
     ];
     const shapes = [
       ...(fork ? makeImageBars(fork, zoom) : []),

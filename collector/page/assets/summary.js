@@ -162,7 +162,8 @@ function findWarnings(side) {
     warnings.push(`${baseName(gap.path)}: ${text(gap.reason)}.`);
   if (failed) warnings.push(`${runs(failed)} failed.`);
   if (delayed)
-    warnings.push(`${runs(delayed)} waited for binaries to be prepared, which the times include.`);
+    warnings.push(
+      `${runs(delayed)} waited for onset to prepare binaries, which the times leave out.`);
   return warnings;
 }
 

@@ -8,7 +8,7 @@ function describeRun(side, run) {
   const {rows} = side.timelines;
   const facts = [
     `Run ${run.number}`,
-    formatTime(run.duration),
+    formatTime(run.duration - run.waited),
     run.is_median && 'median',
     !run.is_median && run === rows[0] && 'fastest',
     !run.is_median && run === rows.at(-1) && 'slowest',
@@ -63,8 +63,8 @@ function makeRunNotes(run) {
         `${omissions.join(' ')} \`onset export --format chrome --run ${run.number}\` gives ` +
         'the whole run.'),
     run.waited > 0 &&
-      makeNote(`This run waited ${formatTime(run.waited)} for binaries to be prepared. Record ` +
-               'again for its true times.'),
+      makeNote(`This run waited ${formatTime(run.waited)} for onset to prepare binaries. The ` +
+               'bars include that, and the times beside them do not.'),
   ];
 }
 

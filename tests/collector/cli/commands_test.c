@@ -66,8 +66,8 @@ Test(collector_commands, record_keeps_the_old_output_and_says_what_to_try_next)
 
 Test(collector_commands, show_draws_the_tree_without_the_binaries)
 {
-	ok("cp $TARGETS/family $TARGETS/calls .; onset record ./family spawned ./calls exec "
-	   "./family forked;"
+	ok("cp $TARGETS/family $TARGETS/calls .; onset prepare ./calls;"
+	   "onset record ./family spawned ./calls exec ./family forked;"
 	   "rm family calls");
 	expect_text(ok("onset show | sed -n '5,8p' | cut -c33-41,51-"),
 		    "exit 0    ./family spawned ./calls exec ./family forked\n"

@@ -13,10 +13,7 @@ SHELL_SUITE(collector_cache);
 Test(collector_cache, the_second_run_finds_the_copy_and_the_first_is_flagged)
 {
 	expect_failure(run(OWN_CACHE "onset record calls"), 0, "one-time preparation");
-	expect_text(query(WAITED), "true");
-	expect_within(ok("onset show"), "waiting for binaries to be prepared");
-	ok(OWN_CACHE "onset record calls");
-	expect_text(query(WAITED), "false");
+	ok(OWN_CACHE "onset record calls 2>&1 | lacks preparation");
 	expect_text(ok("stat -c %%a cache/onset cache/onset/*"), "700\n600");
 }
 
@@ -200,8 +197,8 @@ Test(collector_cache, clearing_removes_only_what_onset_wrote_and_no_longer_write
 		   "flock unfinished-1.armed onset cache clear;"
 		   "rm $hex.armed; rmdir ${hex/1/2}.armed; ls; rm unfinished-*"),
 		"mine.armed\nnotes.txt\nunfinished-1.armed\nunfinished-2.armed");
-	ok(OWN_CACHE "onset record calls");
-	expect_text(query("[" WAITED ", (.processes[0] | steps)]"), "[true,\"constructor a b c\"]");
+	expect_failure(run(OWN_CACHE "onset record calls"), 0, "one-time preparation");
+	expect_text(query(".processes[0] | steps"), "constructor a b c");
 	expect_failure(run(OWN_CACHE "onset cache clear calls"), 2, "takes no names");
 	expect_failure(run(OWN_CACHE "onset cache --stale"), 2, "--stale with clear");
 	expect_text(ok(OWN_CACHE "onset cache --json | jq '.entries | length'"), "1");

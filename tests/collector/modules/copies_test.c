@@ -10,9 +10,10 @@ SHELL_SUITE(collector_copies);
 /* Records with the onset in `folder`, and tells whether it had to prepare. */
 static bool prepares(const char *folder)
 {
-	ok(OWN_CACHE "%s/onset record calls", folder);
+	const char *said = ok(OWN_CACHE "%s/onset record calls 2>&1", folder);
+
 	expect_text(query(".processes[0] | steps"), "constructor a b c");
-	return !strcmp(query(".runs[0].preparation_wait_ns > 0"), "true");
+	return strstr(said, "one-time preparation");
 }
 
 /* Changes the build id, which follows 16 bytes of its note, and nothing else. */

@@ -41,7 +41,8 @@ Test(collector_doctor, a_sound_machine_passes_and_nothing_is_left_behind)
 	expect_found("cache", "works", "cache/onset");
 	expect_found("recording", "works", "first calls");
 	expect_found("GNU ld", "works", "given order");
-	expect_text(ok("find . -type f ! -name '*.armed' -o -path './tmp/*'"), "./found");
+	expect_text(ok("find . -type f ! -name '*.armed' ! -path '*/.lists/*' -o -path './tmp/*'"),
+		    "./found");
 	expect_within(ok("onset doctor"), "onset can record here.");
 }
 

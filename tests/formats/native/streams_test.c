@@ -192,7 +192,9 @@ Test(formats_streams, each_kind_has_its_own_name_and_flag)
 /* A kind that is added to the table fails this until the file that it reads has events of it. */
 Test(formats_streams, every_kind_reaches_chrome_and_both_of_its_csv_tables)
 {
-	ok("cp $SOURCE/tests/data/version-3.onset trace.onset; onset export --format csv -o ./;"
+	ok("XDG_CACHE_HOME=$PWD/cache onset record -o waits.onset family spawned $TARGETS/calls;"
+	   "onset merge -o trace.onset $SOURCE/tests/data/version-3.onset waits.onset;"
+	   "onset export --format csv -o ./;"
 	   "onset export --format chrome -o chrome.json");
 	event_kinds_each(kind) {
 		const char *rows = ok("tail -n +2 %s.csv | some cat | wc -l", kind->name);
