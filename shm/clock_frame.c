@@ -7,6 +7,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* PROC_TIME_INIT_INO, which is the same on every machine. */
+#define INITIAL_TIME_NAMESPACE UINT64_C(0xeffffffa)
+
 enum {
 	ORIGIN_TRIES = 3
 };
@@ -69,6 +72,10 @@ bool clock_offset_read(int pid, int64_t *offset_ns)
 	int64_t seconds, nanoseconds;
 	long fd;
 
+	if (own_namespace == INITIAL_TIME_NAMESPACE) {
+		*offset_ns = 0;
+		return true;
+	}
 	/* The file has the offsets of the process's children, which differ after an unshare. */
 	if (!own_namespace || own_namespace != inode_in(path, name, "/ns/time_for_children"))
 		return false;

@@ -37,16 +37,6 @@ static int wait_for_watches(struct event_loop *loop, uint64_t timeout_ns)
 	return count < 0 && errno != EINTR ? -errno : 0;
 }
 
-static int read_all(struct event_loop *loop, int fd, struct read_request *requests, size_t count)
-{
-	int result = 0;
-
-	(void)loop;
-	for (size_t index = 0; index < count && !result; index++)
-		result = read_request_finish(fd, requests[index]);
-	return result;
-}
-
 static void free_loop(struct event_loop *loop)
 {
 	close(epoll_of(loop));
@@ -56,7 +46,7 @@ static void free_loop(struct event_loop *loop)
 struct event_loop *epoll_loop_new(void)
 {
 	static const struct event_loop_methods methods = { "epoll", add_watch, wait_for_watches,
-							   read_all, free_loop };
+							   NULL, free_loop };
 	const int fd = epoll_create1(EPOLL_CLOEXEC);
 	struct epoll_loop *loop;
 

@@ -5,6 +5,12 @@
 #include <errno.h>
 #include <unistd.h>
 
+enum {
+	/* io_uring hands each read of a memfd to a kernel thread, which a few reads do not repay.
+	 */
+	SMALLEST_BATCH = 8,
+};
+
 void event_loop_free(struct event_loop *loop)
 {
 	if (!loop)
@@ -36,11 +42,6 @@ int event_loop_dispatch(struct event_loop *loop, uint64_t timeout_ns)
 	return result;
 }
 
-int event_loop_read(struct event_loop *loop, int fd, struct read_request *requests, size_t count)
-{
-	return count ? loop->methods->read(loop, fd, requests, count) : 0;
-}
-
 int read_request_finish(int fd, struct read_request request)
 {
 	for (size_t done = 0; done < request.size;) {
@@ -52,4 +53,16 @@ int read_request_finish(int fd, struct read_request request)
 		done += (size_t)size;
 	}
 	return 0;
+}
+
+int event_loop_read(struct event_loop *loop, int fd, struct read_request *requests, size_t count)
+{
+	int result = count >= SMALLEST_BATCH && loop->methods->read
+			     ? loop->methods->read(loop, fd, requests, count)
+			     : 0;
+
+	/* A batch leaves reads undone if a limit on processes denies it that thread. */
+	for (size_t index = 0; index < count && !result; index++)
+		result = read_request_finish(fd, requests[index]);
+	return result;
 }

@@ -26,6 +26,7 @@ struct event_loop_methods {
 	int (*watch)(struct event_loop *loop, struct watch *watch);
 	/* Adds the watches that have fired to `ready`. */
 	int (*wait)(struct event_loop *loop, uint64_t timeout_ns);
+	/* NULL, or reads what it can in one batch, and leaves the rest in the requests. */
 	int (*read)(struct event_loop *loop, int fd, struct read_request *requests, size_t count);
 	void (*free)(struct event_loop *loop);
 };
@@ -48,7 +49,7 @@ int event_loop_dispatch(struct event_loop *loop, uint64_t timeout_ns);
 /* Returns when all of the reads are complete. */
 int event_loop_read(struct event_loop *loop, int fd, struct read_request *requests, size_t count);
 
-/* For the backends: finishes a request with plain reads. */
+/* With plain reads. */
 int read_request_finish(int fd, struct read_request request);
 
 #define WATCH_OWNER(watch_pointer, type) ((type *)((char *)(watch_pointer)-offsetof(type, watch)))

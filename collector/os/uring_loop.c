@@ -112,10 +112,6 @@ static int read_all(struct event_loop *base, int fd, struct read_request *reques
 		result = unless_transient(io_uring_submit_and_wait(&loop->ring, 1));
 		take_completions(loop);
 	}
-	/* Plain reads finish what io_uring left: it needs a kernel worker for a memfd, which a
-	 * limit on processes can deny. */
-	for (size_t index = 0; index < count && !result; index++)
-		result = read_request_finish(fd, requests[index]);
 	return result;
 }
 

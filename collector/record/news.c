@@ -184,7 +184,7 @@ static bool precedes_child(const struct process_table *table, const struct proce
 /* For an event from before the child's first hello. NULL if the child has been written. */
 static struct process *find_new_child(struct process_table *table, const struct child_event *event)
 {
-	const struct written_pid *written = &table->written[event->pid];
+	const struct written_pid *written = process_table_written(table, event->pid);
 	const int32_t written_since = compare_coarse(written->last_news, event->time_ns);
 	struct process *child = NULL, *earlier = process_table_owner_at(table, event->pid, NEVER);
 
@@ -205,7 +205,7 @@ static struct process *find_new_child(struct process_table *table, const struct 
 static struct process *find_reaped_child(struct process_table *table, const struct process *parent,
 					 const struct child_event *event)
 {
-	const struct written_pid *written = &table->written[event->pid];
+	const struct written_pid *written = process_table_written(table, event->pid);
 	struct process *child = process_table_owner_at(table, event->pid, event->time_ns);
 
 	if (child && child->first_news_ns <= event->time_ns)

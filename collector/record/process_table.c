@@ -7,7 +7,6 @@ void process_table_init(struct process_table *table, int collector_pid, bool wan
 	*table = (struct process_table){
 		.collector_pid = collector_pid,
 		.wants_totals = wants_totals,
-		.written = memory_zeroed(PID_LIMIT, sizeof(*table->written)),
 	};
 }
 
@@ -30,7 +29,7 @@ void process_table_free(struct process_table *table)
 	arrfree(table->unclaimed);
 	arrfree(table->queue);
 	arrfree(table->runs);
-	free(table->written);
+	hmfree(table->written);
 	hmfree(table->parents);
 }
 
@@ -105,9 +104,18 @@ struct process *process_table_add(struct process_table *table, int pid, uint64_t
 	return process;
 }
 
+struct written_pid *process_table_written(struct process_table *table, int pid)
+{
+	const int key = pid / PIDS_PER_BLOCK;
+
+	if (hmgeti(table->written, key) < 0)
+		hmputs(table->written, (struct written_block){ .key = key });
+	return &hmgetp(table->written, key)->pids[pid % PIDS_PER_BLOCK];
+}
+
 void process_table_remove(struct process_table *table, struct process *process)
 {
-	struct written_pid *written = &table->written[process->pid];
+	struct written_pid *written = process_table_written(table, process->pid);
 	struct process **link = link_to(table, process->pid);
 
 	while (*link && *link != process)

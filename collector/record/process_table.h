@@ -39,7 +39,7 @@ struct process_table {
 	 * sample is looked up here, and pids are dense enough to need no hashing.
 	 */
 	struct process *chains[PID_CHAINS];
-	struct written_pid *written; /* for each pid */
+	struct written_block *written; /* a hash table */
 	/* A set, if totals are wanted. By pid, since a child may be known before its parent. */
 	struct parent_pid {
 		int key;

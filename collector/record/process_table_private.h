@@ -7,6 +7,7 @@ enum {
 	PID_LIMIT = 1 << 22, /* the kernel's PID_MAX_LIMIT */
 	/* About a millisecond for each step, so 32 bits last 52 days. */
 	COARSE_TIME_SHIFT = 20,
+	PIDS_PER_BLOCK = 64,
 };
 
 /* The last written process with some pid, in coarse time. Its parent may still tell of it. */
@@ -14,6 +15,15 @@ struct written_pid {
 	uint32_t last_news;
 	uint32_t written; /* 0 if there was none */
 };
+
+/* Pids come in runs, so blocks of them take less memory than single ones. */
+struct written_block {
+	int key; /* the pids over PIDS_PER_BLOCK */
+	struct written_pid pids[PIDS_PER_BLOCK];
+};
+
+/* Valid until the next call. */
+struct written_pid *process_table_written(struct process_table *table, int pid);
 
 static inline bool is_valid_pid(int pid)
 {

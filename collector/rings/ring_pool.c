@@ -70,7 +70,8 @@ int ring_pool_open(struct ring_pool *pool, const struct session *session, uint32
 	    !ftruncate(pool->fd, (off_t)pool_size(&config)) &&
 	    !fcntl(pool->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) &&
 	    pwrite(pool->fd, &config, sizeof(config), 0) == sizeof(config) &&
-	    !fallocate(pool->fd, 0, POOL_SHARED_OFFSET, (off_t)POOL_SHARED_SIZE))
+	    !(config.flags & POOL_RESERVE_RINGS &&
+	      fallocate(pool->fd, 0, POOL_SHARED_OFFSET, (off_t)POOL_SHARED_SIZE)))
 		shared = mmap(NULL, POOL_SHARED_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, pool->fd,
 			      POOL_SHARED_OFFSET);
 	if (shared == MAP_FAILED)
@@ -81,16 +82,15 @@ int ring_pool_open(struct ring_pool *pool, const struct session *session, uint32
 			strerror(errno));
 	pool->shared = shared;
 	pool->shared->guard = GUARD;
-	pool->slots = memory_zeroed(pool->config.slot_count, sizeof(*pool->slots));
 	return 0;
 }
 
 void ring_pool_close(struct ring_pool *pool)
 {
-	for (uint32_t slot = 0; pool->slots && slot < pool->config.slot_count; slot++)
-		if (pool->slots[slot].control)
-			munmap(pool->slots[slot].control, page_size());
-	free(pool->slots);
+	array_each(slot, pool->slots)
+		if (slot->control)
+			munmap(slot->control, page_size());
+	arrfree(pool->slots);
 	if (pool->shared)
 		munmap(pool->shared, POOL_SHARED_SIZE);
 	if (pool->fd >= 0)
@@ -100,6 +100,8 @@ void ring_pool_close(struct ring_pool *pool)
 
 static struct ring_control *control_of(struct ring_pool *pool, uint32_t slot)
 {
+	while (arrlenu(pool->slots) <= slot)
+		arrput(pool->slots, (struct pool_slot){ 0 });
 	if (!pool->slots[slot].control) {
 		void *page = mmap(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, pool->fd,
 				  (off_t)pool_ring_offset(&pool->config, slot));
@@ -152,8 +154,8 @@ struct claim *ring_pool_find_unannounced(struct ring_pool *pool)
 		const uint64_t owner =
 			atomic_load_explicit(&pool->shared->owners[slot], memory_order_relaxed);
 
-		if (pool_owner_pid(owner) > 0 && !pool->slots[slot].tenant &&
-		    control_of(pool, slot) &&
+		if (pool_owner_pid(owner) > 0 && control_of(pool, slot) &&
+		    !pool->slots[slot].tenant &&
 		    atomic_load_explicit(&control_of(pool, slot)->guard, memory_order_relaxed) ==
 			    owner)
 			arrput(claims, ((struct claim){ owner, slot }));

@@ -15,7 +15,7 @@ struct ring_pool {
 	int fd;
 	struct pool_config config;
 	struct pool_shared *shared;
-	struct pool_slot *slots;
+	struct pool_slot *slots;   /* an array, up to the highest slot that has been attached */
 	uint32_t unannounced_seen; /* the pool's count of rings without a hello, at the last look */
 	uint32_t newest_heard, heard_by_last_round; /* serials of rings */
 };

@@ -78,7 +78,7 @@ struct finding check_io_uring(const struct examination *examination)
 	char byte, setting[4];
 
 	if (loop && fd >= 0)
-		result = event_loop_read(loop, fd, &(struct read_request){ &byte, 0, 1 }, 1);
+		result = loop->methods->read(loop, fd, &(struct read_request){ &byte, 0, 1 }, 1);
 	event_loop_free(loop);
 	sys_close(fd);
 	if (!result)

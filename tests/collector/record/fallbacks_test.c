@@ -30,6 +30,17 @@ Test(collector_fallbacks, epoll_takes_over_however_io_uring_is_blocked)
 	expect_same_trace("deny io_uring_enter onset record");
 }
 
+Test(collector_fallbacks, many_rings_at_once_are_read_alike_with_and_without_io_uring)
+{
+	for (int has_io_uring = 0; has_io_uring < 2; has_io_uring++) {
+		ok("onset record %s bash -c 'calls; kill -STOP $PPID; for i in {1..20}; do "
+		   "calls; done; kill -CONT $PPID'",
+		   has_io_uring ? "" : "--no-io-uring");
+		expect_text(query("[images(\"calls\") | outline] | [length, unique]"),
+			    "[21,[\"exec calls exit 0: constructor a b c\"]]");
+	}
+}
+
 Test(collector_fallbacks, linux_5_15_has_no_peer_pidfd_exit_info_or_map_query)
 {
 	expect_same_trace("deny peer_pidfd,pidfd_info,map_query onset record");
