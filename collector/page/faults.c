@@ -26,6 +26,10 @@ static void put_symbol(struct page_writer *writer, const void *set, const void *
 		text_demangle(place->extent ? trace_text(set, place->extent->name) : "(no symbol)");
 
 	put_row(writer, name, trace_text(set, place->area->path), place->counts, true);
+	if (place->extent) {
+		json_number(writer->json, "address", place->extent->address);
+		json_number(writer->json, "size", place->extent->size);
+	}
 	free(name);
 }
 

@@ -1,6 +1,9 @@
-/* The tables of programs, binaries, functions and regions. */
+/* The tables of programs, binaries, functions, regions and marks. */
+#include "collector/analysis/mark_totals.h"
 #include "collector/page/parts.h"
 #include "collector/report/names.h"
+
+#include <math.h>
 
 struct module_context {
 	const struct trace_set *set;
@@ -54,6 +57,20 @@ static void put_function(struct page_writer *writer, const void *context, const 
 	json_number(writer->json, "position", use->position);
 	json_optional_number(writer->json, "size", function->size, function->size);
 	json_number(writer->json, "traces", use->traces);
+	json_number(writer->json, "build", function->module);
+	json_optional_number(writer->json, "address", use->time_ns != NO_TIME, function->address);
+}
+
+static void put_mark(struct page_writer *writer, const void *set, const void *row)
+{
+	const struct mark_total *mark = row;
+
+	page_put_text(writer, "name", trace_text(set, mark->name));
+	json_number(writer->json, "count", mark->count);
+	json_number(writer->json, "runs", mark->runs);
+	json_real(writer->json, "median", mark->first_ns.median);
+	json_real(writer->json, "least", mark->runs > 1 ? mark->first_ns.minimum : NAN);
+	json_real(writer->json, "most", mark->runs > 1 ? mark->first_ns.maximum : NAN);
 }
 
 static void put_counter(yajl_gen json, const struct timer *timer, enum region_counter counter)
@@ -99,10 +116,13 @@ void page_put_listings(struct page_writer *writer, const struct study *study)
 {
 	const struct trace_set *set = study->set;
 	const struct module_context modules = { set, summarise_called(set) };
+	struct mark_total *marks = mark_totals_sum(set);
 
 	page_put_list(writer, "programs", study->programs, LIMIT_ROWS, put_program, set);
 	page_put_list(writer, "modules", set->modules, LIMIT_ROWS, put_module, &modules);
 	page_put_list(writer, "functions", study->functions, LIMIT_FUNCTIONS, put_function, set);
 	put_regions(writer, study);
+	page_put_list(writer, "marks", marks, LIMIT_ROWS, put_mark, set);
+	arrfree(marks);
 	free(modules.called);
 }

@@ -34,6 +34,10 @@ static void put_map(struct page_writer *writer, const struct trace_set *set,
 	page_put_text(writer, "path", trace_text(set, map->path));
 	json_number(writer->json, "cell_bytes", map->cell_bytes);
 	json_number(writer->json, "code_size", map->code_size);
+	if (map->cells[0].function)
+		json_number(writer->json, "build", map->cells[0].function->module);
+	else
+		json_null(writer->json, "build");
 	page_put_list(writer, "sections", map->sections, LIMIT_ROWS, put_section, set);
 	json_begin_array(writer->json, "cells");
 	array_each(cell, map->cells)

@@ -6,6 +6,7 @@
 #include "collector/report/names.h"
 
 #include "formats/model/event_kinds.h"
+#include <ctype.h>
 #include <sys/param.h>
 
 /* The descendants of a drawn image that are left out. */
@@ -35,6 +36,7 @@ struct drawing {
 	struct hidden *hidden;
 	struct span_choice span_choice;
 	struct mark_choice mark_choice;
+	size_t command_bytes_left;
 	size_t run_count; /* of those that share the limits */
 };
 
@@ -229,6 +231,32 @@ static void put_hidden(yajl_gen json, const struct hidden *hidden)
 	json_end_object(json);
 }
 
+static bool is_plain_line(const char *text)
+{
+	for (const char *next = text; *next; next++)
+		if (!isprint((unsigned char)*next))
+			return false;
+	return strlen(text) <= LIMIT_TEXT_COLUMNS;
+}
+
+/* The page's texts are cut and escaped, and a command that is copied from it must be neither. */
+static void put_command(struct drawing *drawing, const struct trace_image *image)
+{
+	char *name = name_of_image(drawing->set, image);
+	yajl_gen json = drawing->writer->json;
+
+	page_put_text(drawing->writer, "name", name);
+	if (is_plain_line(name)) {
+		json_null(json, "command");
+	} else if (is_utf8(name) && strlen(name) <= drawing->command_bytes_left) {
+		json_string(json, "command", name);
+		drawing->command_bytes_left -= strlen(name);
+	} else {
+		json_bool(json, "command", false);
+	}
+	free(name);
+}
+
 static void put_image(struct drawing *drawing, size_t index)
 {
 	const struct tree_row *row = &drawing->outline->rows[index];
@@ -239,7 +267,7 @@ static void put_image(struct drawing *drawing, size_t index)
 	yajl_gen json = writer->json;
 
 	json_begin_object(json, NULL);
-	page_take_text(writer, "name", name_of_image(set, image));
+	put_command(drawing, image);
 	page_put_text(writer, "exe", trace_text(set, image->exe));
 	json_number(json, "pid", image->pid);
 	json_number(json, "depth", row->depth);
@@ -267,6 +295,7 @@ static void put_tree(struct drawing *drawing)
 	const struct run_outline *outline = drawing->outline;
 	struct page_writer *writer = drawing->writer;
 
+	drawing->command_bytes_left = share_of(drawing, LIMIT_COMMAND_BYTES);
 	pick_images(drawing, share_of(drawing, LIMIT_IMAGES));
 	json_number(writer->json, "span_count",
 		    pick_spans(drawing, share_of(drawing, LIMIT_SPANS)));

@@ -11,10 +11,11 @@ enum {
 	LIMIT_FUNCTIONS = 20000,
 	LIMIT_ROWS = 2000, /* of any other table */
 	LIMIT_RUNS = 12,
-	/* These four are shared out among the runs that are drawn. */
+	/* These five are shared out among the runs that are drawn. */
 	LIMIT_IMAGES = 6000,
 	LIMIT_SPANS = 24000,
 	LIMIT_MARKS = 6000,
+	LIMIT_COMMAND_BYTES = 1 << 20,
 	LIMIT_BURST_PARTS = 12000,
 	LIMIT_MAPS = 40,
 	LIMIT_CELLS = 50000, /* in all the maps of one kind */

@@ -5,6 +5,7 @@
     click SELECTOR          hover SELECTOR          type SELECTOR TEXT
     drag SELECTOR FROM TO   across it, in shares of its width
     choose SELECTOR first|last                      in a list
+    focus SELECTOR          press KEY[,KEY...]      Paste is a key too
     note NAME EXPRESSION    keeps its value, for a later expression
     print EXPRESSION        picture FILE.png        of the window
 
@@ -22,6 +23,7 @@ import tempfile
 
 HELPERS = """const all = selector => [...document.querySelectorAll(selector)];
              const texts = selector => all(selector).map(element => element.textContent);"""
+KEY_CODES = {"Tab": 9, "Enter": 13, "End": 35, "Home": 36, "ArrowUp": 38, "ArrowDown": 40}
 SETTLED = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -144,12 +146,21 @@ class Reader:
         self.evaluate("document.activeElement.select()")
         self.browser.call("Input.insertText", text=text)
 
-    def step_choose(self, selector, position):
+    def step_focus(self, selector: str) -> None:
         self.evaluate(f"all({json.dumps(selector)})[0].focus()")
-        key = {"first": ("Home", 36), "last": ("End", 35)}[position]
-        for kind in "keyDown", "keyUp":
-            self.browser.call("Input.dispatchKeyEvent", type=kind, key=key[0],
-                              windowsVirtualKeyCode=key[1])
+
+    def step_press(self, keys: str) -> None:
+        for key in keys.split(","):
+            event = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0)}
+            self.browser.call("Input.dispatchKeyEvent", type="keyDown", **event,
+                              text="\r" if key == "Enter" else "",
+                              commands=["paste"] if key == "Paste" else [])
+            self.browser.call("Input.dispatchKeyEvent", type="keyUp", **event)
+            self.evaluate("0")
+
+    def step_choose(self, selector, position):
+        self.step_focus(selector)
+        self.step_press({"first": "Home", "last": "End"}[position])
 
     def step_note(self, name, expression):
         self.evaluate(f"window.{name} = {expression}")

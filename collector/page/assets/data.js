@@ -39,6 +39,7 @@
  * @property {List<ModuleRow>} modules
  * @property {List<FunctionRow>} functions
  * @property {List<RegionRow>} regions
+ * @property {List<MarkRow>} marks
  * @property {?Faults} faults
  */
 
@@ -75,6 +76,8 @@
 /**
  * @typedef {object} ProgramImage
  * @property {TextId} name
+ * @property {?string|false} command Its exact command where `name` is cut or escaped, or false if
+ *     the page has no room for that.
  * @property {?TextId} exe
  * @property {number} pid
  * @property {number} depth
@@ -109,7 +112,7 @@
  * @typedef {[number: number, time: number, count: number, first: ?TextId]} Cell
  * @typedef {{name: TextId, address: number, size: number}} ElfSection
  * @typedef {{path: TextId, cell_bytes: number, code_size: number, sections: List<ElfSection>,
- *     cells: Cell[]}} PageMap
+ *     cells: Cell[], build: ?number}} PageMap
  */
 
 /**
@@ -118,11 +121,14 @@
  * @typedef {{path: TextId, called: ?number, armed: ?number, skipped: ?number,
  *     code_size: ?number, covered_size: ?number}} ModuleRow
  * @typedef {{name: TextId, module: TextId, time: ?number, position: number, size: ?number,
- *     traces: number}} FunctionRow
+ *     traces: number, build: number, address: ?number}} FunctionRow `build` numbers its binary.
  * @typedef {{name: TextId, description: ?TextId, count: number, self: number, wall: number,
  *     left_open: number} & Record<'user_ns'|'sys_ns'|'minor_faults'|'major_faults'|'mem_bytes'|
  *     'instructions', ?number>} RegionRow
- * @typedef {{name: ?TextId, module: ?TextId, minor: ?number, major: ?number}} FaultRow
+ * @typedef {{name: ?TextId, module: ?TextId, minor: ?number, major: ?number,
+ *     address?: number, size?: number}} FaultRow
+ * @typedef {{name: TextId, count: number, runs: number, median: number, least: ?number,
+ *     most: ?number}} MarkRow
  */
 
 /**

@@ -63,9 +63,23 @@ function makeChoice(labels, first, choose) {
   return make('div', 'choice', ...buttons);
 }
 
+/** @typedef {(shown: string, paths?: string) => boolean} Matcher */
+
+/**
+ * Tests for all the words. Only one with a slash is looked for in the paths, which are not shown.
+ * @param {string} query
+ * @return {Matcher}
+ */
+function matcherFor(query) {
+  const words = query.toLowerCase().split(/\s+/);
+
+  return (shown, paths = '') => words.every(
+           word => (word.includes('/') ? `${shown} ${paths}` : shown).toLowerCase().includes(word));
+}
+
 /**
  * @param {string} label
- * @param {(matches: (candidate: string) => boolean) => void} search Gets a test for all the words.
+ * @param {(matches: Matcher, query: string) => void} search
  */
 function makeSearch(label, search) {
   const input = make('input', '');
@@ -73,12 +87,21 @@ function makeSearch(label, search) {
   input.type = 'search';
   input.placeholder = label;
   input.setAttribute('aria-label', label);
-  input.addEventListener('input', () => {
-    const words = input.value.toLowerCase().split(/\s+/);
-
-    search(candidate => words.every(word => candidate.toLowerCase().includes(word)));
-  });
+  input.addEventListener('input', () => search(matcherFor(input.value), input.value));
   return input;
+}
+
+/**
+ * Keys that are pressed with Control, Alt or Meta stay the browser's.
+ * @param {HTMLElement} element
+ * @param {Record<string, () => void>} actions By the name of the key.
+ */
+function followKeys(element, actions) {
+  element.addEventListener('keydown', event => {
+    if (event.ctrlKey || event.altKey || event.metaKey || !(event.key in actions)) return;
+    event.preventDefault();
+    actions[event.key]();
+  });
 }
 
 /**

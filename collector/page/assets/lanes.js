@@ -3,6 +3,7 @@
 /**
  * @typedef {object} Lane
  * @property {ProgramImage} image That it belongs to.
+ * @property {boolean} [isOwn] It is the image's own row, which can be selected.
  * @property {(zoom: Zoom, width: number) => HTMLElement} draw
  */
 
@@ -144,11 +145,10 @@ function imageLane(image, fork) {
     const lane = makeLane('image', image.depth, labels, shapes);
 
     explained(lane.children[0], () => explainImage(image));
-    lane.addEventListener('dblclick', () => zoom.show((fork ?? image).start, image.end));
     return lane;
   };
 
-  return {image, draw};
+  return {image, draw, isOwn: true};
 }
 
 /**

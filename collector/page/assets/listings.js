@@ -192,6 +192,31 @@ const REGION_LISTING = {
 ],
 };
 
+/** @type {Listing<MarkRow>} */
+const MARK_LISTING = {
+  columns: [
+    {title: 'Mark', value: row => text(row.name)},
+    {
+      title: 'Reached',
+      hint: 'When a run first reached it: the median of the runs',
+      value: row => row.median,
+      format: formatTime,
+      risesFirst: true,
+    },
+    {title: 'Earliest', value: row => row.least, format: formatTime, risesFirst: true},
+    {title: 'Latest', value: row => row.most, format: formatTime},
+    {title: 'Runs', hint: 'How many reached it', value: row => row.runs, format: formatCount},
+    {title: 'Count', hint: 'In all runs', value: row => row.count, format: formatCount},
+  ],
+  sortedBy: 'Reached',
+  listOf: side => side.marks.total
+    ? side.marks
+    : 'The file has no marks. They need no flag: call `onset_mark` in the program, or ' +
+      '`onset mark NAME` in a script.',
+  notesOf:
+    (_, list) => [makeCutNote(list, 'earliest marks', 'onset export --format csv --table marks')],
+};
+
 /** @type {Listing<ProgramRow>} */
 const PROGRAM_LISTING = {
   columns: [

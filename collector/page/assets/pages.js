@@ -64,11 +64,12 @@ function countCells(strips) {
 }
 
 /**
+ * @param {Side} side
  * @param {PageMap} map
  * @param {MapKind} kind
  * @param {Grid} grid
  */
-function makeMap(map, kind, grid) {
+function makeMap(side, map, kind, grid) {
   const cells = new Map(map.cells.map(cell => [cell[0], cell]));
   const strips = stripsOf(map, kind);
   const all = countCells(strips);
@@ -77,18 +78,29 @@ function makeMap(map, kind, grid) {
     `${formatCount(cells.size)} of ${formatCount(all)} ${unit} ${MAP_WORDS[kind].verb}`;
   const name =
     explained(make('strong', '', baseName(map.path)), () => ({title: text(map.path), facts: []}));
-  const rows = strips.map(strip => {
+  const surface = make('div', '');
+  const details = make('div', 'details');
+  /** @param {?number} number */
+  const explain = number => explainCell(map, kind, number, cells.get(number ?? -1));
+  const choose = followCellChoice(surface, map, number => {
+    const explanation = explain(number);
+
+    canvases.forEach(canvas => canvas.point(number));
+    fill(details, [
+      make('strong', '', explanation.title), makeFacts(explanation),
+      ...listCell(side, map, kind, number)
+    ]);
+  });
+  const canvases = strips.map(strip => makeStripCanvas(strip, cells, grid, explain, choose));
+
+  details.setAttribute('aria-live', 'polite');
+  fill(surface, strips.map((strip, at) => {
     const label = make('div', 'label', make('span', 'name', strip.name),
                        make('span', 'amount', formatSize(strip.length * map.cell_bytes)));
-    const canvas = makeStripCanvas(
-      strip, cells, grid, number => explainCell(map, kind, number, cells.get(number ?? -1)));
 
-    canvas.setAttribute('role', 'img');
-    canvas.setAttribute('aria-label', `${baseName(map.path)}, ${strip.name}`);
-    return make('div', 'strip', label, canvas);
-  });
-
-  return make('figure', 'map', make('figcaption', '', name, ` ${amount}`), ...rows);
+    return make('div', 'strip', label, canvases[at].element);
+  }));
+  return make('figure', 'map', make('figcaption', '', name, ` ${amount}`), surface, details);
 }
 
 /**
@@ -156,7 +168,7 @@ function makePagesSection() {
 
     if (!list.total) return [makeAbsence(whyNoMaps(side, kind))];
     return [
-      ...shown.map(map => makeMap(map, kind, grid)),
+      ...shown.map(map => makeMap(side, map, kind, grid)),
       list.rows.length > FIRST_MAP_COUNT && toggle,
       makeCutNote(list, 'maps', 'onset export --format csv'),
     ];
@@ -170,7 +182,8 @@ function makePagesSection() {
     const grid = {width, pitch: choosePitch(maps, kind, width), colours: new TimeColours(maps)};
     const meaning =
       makeNote(`Each square is a page, in order of address. ${MAP_WORDS[kind].meaning} ` +
-               'All runs count, and the colour is the earliest time since exec.');
+               'All runs count, and the colour is the earliest time since exec. Click a ' +
+               'square to list what is in it.');
 
     report.sides.forEach((side, index) => fill(holders[index], makeMaps(side, grid)));
     fill(legend, maps.length ? [meaning, grid.colours.makeLegend()] : []);

@@ -86,8 +86,11 @@ function stripsOf(map, kind) {
  * @param {Map<number, Cell>} cells By number.
  * @param {Grid} grid
  * @param {(number: ?number) => Explanation} explainCell
+ * @param {(number: number) => void} choose
+ * @return {{element: HTMLElement, point: (number: number) => void}} `point` frames a cell.
  */
-function makeStripCanvas({first, length}, cells, {width, pitch, colours}, explainCell) {
+function makeStripCanvas({name, first, length}, cells, {width, pitch, colours}, explainCell,
+                         choose) {
   const LEAST_PITCH_WITH_GAP = 5;
   const perRow = Math.max(Math.floor(width / pitch), 1);
   // Whole pixels of the screen keep the squares sharp at any zoom.
@@ -107,9 +110,32 @@ function makeStripCanvas({first, length}, cells, {width, pitch, colours}, explai
     context.fillStyle = cell ? colours.colourOf(cell[1]) : colours.blank;
     context.fillRect(at % perRow * step, Math.floor(at / perRow) * step, side, side);
   }
-  return explained(canvas, ({offsetX, offsetY}) => {
-    const at = Math.floor(offsetY / pitch) * perRow + Math.floor(offsetX / pitch);
 
-    return at >= 0 && at < length ? explainCell(first === null ? null : first + at) : null;
+  const frame = make('div', 'frame');
+  /** @param {MouseEvent} event */
+  const indexAt = ({offsetX, offsetY}) =>
+    Math.floor(offsetY / pitch) * perRow + Math.floor(offsetX / pitch);
+  /** @param {number} at */
+  const isInside = at => at >= 0 && at < length;
+  /** @param {number} number */
+  const point = number => {
+    const at = first === null ? -1 : number - first;
+
+    frame.hidden = !isInside(at);
+    frame.style.left = `${at % perRow * pitch}px`;
+    frame.style.top = `${Math.floor(at / perRow) * pitch}px`;
+  };
+
+  frame.hidden = true;
+  frame.style.width = frame.style.height = `${pitch}px`;
+  canvas.setAttribute('role', 'img');
+  canvas.setAttribute('aria-label', name);
+  canvas.addEventListener('click', event => {
+    if (first !== null && isInside(indexAt(event))) choose(first + indexAt(event));
   });
+  explained(canvas,
+            event => isInside(indexAt(event))
+              ? explainCell(first === null ? null : first + indexAt(event))
+              : null);
+  return {element: make('div', 'grid', canvas, frame), point};
 }

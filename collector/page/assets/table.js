@@ -7,12 +7,11 @@
  * @property {(row: Row) => string|number|null} value What it sorts by.
  * @property {(value: number) => string} [format] For a column of numbers.
  * @property {(row: Row) => string} [detail] A longer form, for the tooltip and the search.
+ * @property {boolean} [isPath] Its detail is searched only for a word with a slash.
  * @property {string} [hint] What the title means.
  * @property {boolean} [hasBars]
  * @property {boolean} [risesFirst] The first click on a column of numbers puts the least first.
  */
-
-/** @typedef {(candidate: string) => boolean} Matcher */
 
 const FIRST_ROW_COUNT = 10;
 const MORE_ROW_COUNT = 100;
@@ -76,9 +75,13 @@ class TableGroup {
   /** @param {Row[]} rows */
   select(rows) {
     const searched = this.columns.filter(column => !column.format);
+    /** @type {(row: Row, isPath: boolean) => string[]} */
+    const detailsOf = (row, isPath) =>
+      searched.map(column => Boolean(column.isPath) === isPath && column.detail?.(row) || '');
     const found = rows.filter(
       row => this.matches(
-        searched.map(column => `${column.value(row)} ${column.detail?.(row) ?? ''}`).join(' ')));
+        [...searched.map(column => column.value(row)), ...detailsOf(row, false)].join(' '),
+        detailsOf(row, true).join(' ')));
     const column = this.sortedBy;
 
     if (!column) return found;
@@ -192,7 +195,12 @@ class TableGroup {
  * @return {Column<Row>}
  */
 function pathColumn(title, pathOf) {
-  return {title, value: row => baseName(pathOf(row)), detail: row => text(pathOf(row))};
+  return {
+    title,
+    value: row => baseName(pathOf(row)),
+    detail: row => text(pathOf(row)),
+    isPath: true
+  };
 }
 
 /**

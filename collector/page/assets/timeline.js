@@ -80,7 +80,7 @@ function makeTimelineLegend() {
          images.some(image => image.is_fork) && makeKey('bar fork', 'fork'),
          images.some(image => image.unprobed !== null) && makeKey('bar unprobed', 'not probed'),
          images.some(image => image.marks.length) && makeKey('mark', 'mark'),
-         make('span', 'hint', 'Drag to zoom. The charts group events that are very close.'));
+         make('span', 'hint', 'Drag to zoom. In the tree: ↑ ↓ select, Enter zooms, c copies.'));
 }
 
 function makeTimelineSection() {
@@ -113,13 +113,21 @@ function makeTimelineSection() {
     return [choice, waterfall.element, notes];
   });
 
-  const search = makeSearch('Find a process', matches => {
-    waterfalls.forEach(waterfall => waterfall.search(matches));
-    draw();
-  });
+  const order =
+    make('select', 'order', ...Object.keys(PROCESS_ORDERS).map(name => make('option', '', name)));
+  const search = makeSearch('Command, pid or status', arrange);
 
+  function arrange() {
+    for (const waterfall of waterfalls)
+      waterfall.arrange(processFilter(search.value), PROCESS_ORDERS[order.value]);
+    draw();
+  }
+
+  order.setAttribute('aria-label', 'Order of the processes');
+  order.addEventListener('change', arrange);
   if (!waterfalls.length) return makeSection('Timeline', [], columns);
   showWhole();
   followWidth(columns, draw);
-  return makeSection('Timeline', [search, zoom.makeButtons()], columns, makeTimelineLegend());
+  return makeSection('Timeline', [search, order, zoom.makeButtons()], columns,
+                     makeTimelineLegend());
 }

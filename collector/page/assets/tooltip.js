@@ -15,6 +15,13 @@ function explained(element, explainer) {
   return element;
 }
 
+/** @param {Explanation} explanation */
+function makeFacts({facts}) {
+  return make('dl', '',
+              ...facts.map(fact => fact &&
+                             make('div', '', make('dt', '', fact[0]), make('dd', '', fact[1]))));
+}
+
 /** @param {PointerEvent} event */
 function findExplanation(event) {
   let element = event.target instanceof Element ? event.target : null;
@@ -34,10 +41,7 @@ function moveTooltip(tooltip, event) {
   tooltip.hidden = !explanation;
   if (!explanation) return;
 
-  const facts = explanation.facts.flatMap(
-    fact => fact ? [make('dt', '', fact[0]), make('dd', '', fact[1])] : []);
-
-  fill(tooltip, [make('strong', '', explanation.title), make('dl', '', ...facts)]);
+  fill(tooltip, [make('strong', '', explanation.title), makeFacts(explanation)]);
 
   const room = document.documentElement.clientWidth - tooltip.offsetWidth - GAP;
   const fitsBelow = event.clientY + GAP + tooltip.offsetHeight < innerHeight;

@@ -1,9 +1,12 @@
 // One run against time: the axis, its marks and charts, and the process tree, which scrolls.
 
 const LANE_HEIGHT = 22;
-const MOST_LANES_IN_VIEW = 20;
+const FIRST_LANES_IN_VIEW = 20;
+const MOST_LANES_IN_VIEW = 300;
 
 class Waterfall {
+  static count = 0;
+
   /**
    * @param {Run} run
    * @param {Zoom} zoom
@@ -11,47 +14,164 @@ class Waterfall {
   constructor(run, zoom) {
     this.run = run;
     this.zoom = zoom;
+    this.id = `waterfall-${Waterfall.count++}`;
     this.lanes = lanesOf(run.images.rows);
-    /** @type {Matcher} */
-    this.matches = () => true;
+    this.isWanted = processFilter('');
+    this.order = PROCESS_ORDERS['As a tree'];
     this.shownLanes = this.lanes;
+    this.lanesInView = FIRST_LANES_IN_VIEW;
+    /** @type {?ProgramImage} */
+    this.selected = null;
     this.plot = make('div', 'plot');
     this.head = make('div', 'head');
     this.body = make('div', 'body');
     this.scroller = make('div', 'tree', this.body);
-    this.element = make('figure', 'waterfall', this.plot, this.head, this.scroller);
+    this.position = make('span', '');
+    this.toggle = makeButton('', () => this.toggleHeight());
+    this.details = make('div', 'details');
+
+    const figure = make('figure', 'waterfall', this.plot, this.head, this.scroller);
+
+    this.element =
+      make('div', 'listing', figure, make('footer', '', this.position, this.toggle), this.details);
     this.element.style.setProperty('--lane-height', `${LANE_HEIGHT}px`);
-    this.scroller.style.maxHeight = `${MOST_LANES_IN_VIEW * LANE_HEIGHT}px`;
+    this.details.setAttribute('aria-live', 'polite');
     this.scroller.tabIndex = 0;
+    this.scroller.setAttribute('role', 'listbox');
+    this.scroller.setAttribute('aria-label', 'Processes');
     this.scroller.addEventListener('scroll', () => this.drawTree());
-    zoom.followDrags(this.element, this.plot);
+    this.followReader();
+    zoom.followDrags(figure, this.plot);
+  }
+
+  followReader() {
+    const {scroller, zoom} = this;
+
+    followKeys(scroller, {
+      ArrowDown: () => this.step(1),
+      ArrowUp: () => this.step(-1),
+      PageDown: () => this.step(FIRST_LANES_IN_VIEW),
+      PageUp: () => this.step(-FIRST_LANES_IN_VIEW),
+      Home: () => this.step(-Infinity),
+      End: () => this.step(Infinity),
+      Enter: () => this.zoomToSelected(),
+      Escape: () => this.select(null),
+      ArrowLeft: () => zoom.nudge(-0.5, -0.5),
+      ArrowRight: () => zoom.nudge(0.5, 0.5),
+      '+': () => zoom.nudge(0.25, -0.25),
+      '-': () => zoom.nudge(-0.5, 0.5),
+      '0': () => zoom.reset(zoom.whole),
+      c: () => this.details.querySelector('.copy')?.dispatchEvent(new Event('click')),
+    });
+    scroller.addEventListener('click', event => {
+      const row = Math.floor((event.clientY - this.body.getBoundingClientRect().top) / LANE_HEIGHT);
+
+      this.select(this.shownLanes[row]?.image ?? null);
+    });
+    scroller.addEventListener('dblclick', () => this.zoomToSelected());
   }
 
   /** @param {Run} run */
   showRun(run) {
     this.run = run;
     this.lanes = lanesOf(run.images.rows);
-    this.search(this.matches);
+    this.arrange(this.isWanted, this.order);
   }
 
-  /** @param {Matcher} matches */
-  search(matches) {
-    this.matches = matches;
-    this.shownLanes = this.lanes.filter(({image}) => matches(`${text(image.name)} ${image.pid}`));
+  /**
+   * @param {(image: ProgramImage) => boolean} isWanted
+   * @param {?(image: ProgramImage) => string|number|null} order
+   */
+  arrange(isWanted, order) {
+    this.isWanted = isWanted;
+    this.order = order;
+    this.shownLanes = this.lanes.filter(({image}) => isWanted(image));
+    // The sort is stable, so the lanes of one image stay together.
+    if (order) this.shownLanes.sort((a, b) => compareValues(order(a.image), order(b.image), 1));
+    this.scroller.classList.toggle('flat', order !== null);
     this.scroller.scrollTop = 0;
+    if (!this.shownLanes.some(({image}) => image === this.selected)) this.select(null);
+  }
+
+  /** @param {?ProgramImage} image */
+  select(image) {
+    this.selected = image;
+    fill(this.details, image ? describeProcess(image, () => this.zoomToSelected()) : []);
+    this.markSelection();
+  }
+
+  /** @param {number} distance In processes. */
+  step(distance) {
+    const own = this.shownLanes.filter(lane => lane.isOwn);
+    const at = own.findIndex(({image}) => image === this.selected);
+    const lane = own[Math.max(0, Math.min(at + distance, own.length - 1))];
+    const top = this.shownLanes.indexOf(lane) * LANE_HEIGHT;
+    const {scroller} = this;
+
+    if (!lane) return;
+    scroller.scrollTop =
+      Math.max(Math.min(scroller.scrollTop, top), top + LANE_HEIGHT - scroller.clientHeight);
+    this.select(lane.image);
+    this.drawTree();
+    this.body.querySelector('[aria-selected=true]')?.scrollIntoView({block: 'nearest'});
+  }
+
+  zoomToSelected() {
+    if (this.selected) this.zoom.show(this.selected.start, this.selected.end);
+  }
+
+  toggleHeight() {
+    this.lanesInView =
+      this.lanesInView === FIRST_LANES_IN_VIEW ? MOST_LANES_IN_VIEW : FIRST_LANES_IN_VIEW;
+    this.zoom.draw();
+    if (this.lanesInView === FIRST_LANES_IN_VIEW) this.toggle.scrollIntoView({block: 'nearest'});
+  }
+
+  /** It keeps the elements, since a double click needs the one that its first click was on. */
+  markSelection() {
+    const row = this.shownLanes.findIndex(lane => lane.isOwn && lane.image === this.selected);
+    const id = row < 0 ? '' : `${this.id}-${row}`;
+
+    this.scroller.setAttribute('aria-activedescendant', id);
+    for (const option of this.body.querySelectorAll('[role=option]'))
+      option.setAttribute('aria-selected', `${option.id === id}`);
+  }
+
+  /**
+   * @param {number} row
+   * @param {number} width
+   */
+  makeRow(row, width) {
+    const lane = this.shownLanes[row];
+    const element = lane.draw(this.zoom, width);
+
+    element.id = `${this.id}-${row}`;
+    element.setAttribute('role', lane.isOwn ? 'option' : 'presentation');
+    return element;
   }
 
   /** Only the lanes in view exist as elements, so a tree of thousands scrolls as one of ten. */
   drawTree() {
     const SPARE_LANES = 5;
-    const first = Math.max(Math.floor(this.scroller.scrollTop / LANE_HEIGHT) - SPARE_LANES, 0);
-    const lanes = this.shownLanes.slice(first, first + MOST_LANES_IN_VIEW + 2 * SPARE_LANES);
+    const count = this.shownLanes.length;
+    const top = Math.round(this.scroller.scrollTop / LANE_HEIGHT);
+    const end = Math.min(top + this.lanesInView, count);
+    const first = Math.max(top - SPARE_LANES, 0);
+    const length = Math.min(end + SPARE_LANES, count) - first;
     const width = this.plot.clientWidth;
 
     this.body.style.paddingTop = `${first * LANE_HEIGHT}px`;
     fill(this.body,
-         lanes.length ? lanes.map(lane => lane.draw(this.zoom, width))
-                      : [makeNote('No process that is drawn matches.')]);
+         count ? Array.from({length}, (_, at) => this.makeRow(first + at, width))
+               : [makeNote('No process that is drawn matches.')]);
+    this.markSelection();
+    this.position.textContent = count > this.lanesInView
+      ? `Rows ${formatCount(top + 1)} to ${formatCount(end)} of ${formatCount(count)}`
+      : formatAmount(count, 'row');
+    this.toggle.hidden = count <= FIRST_LANES_IN_VIEW;
+    this.toggle.textContent = this.lanesInView > FIRST_LANES_IN_VIEW ? 'Show fewer'
+      : count > MOST_LANES_IN_VIEW                                   ? 'Show more'
+                                                                     : 'Show all';
   }
 
   /** @param {Mark[][]} groups */
@@ -77,18 +197,19 @@ class Waterfall {
 
   /** @param {Run[]} runs All that are in view. */
   draw(runs) {
-    const TICK_WIDTH = 70;
     const MOST_MARK_LINES = 30;
     const {zoom, run, scroller} = this;
 
+    scroller.style.maxHeight = `${this.lanesInView * LANE_HEIGHT}px`;
     this.body.style.height = `${Math.max(this.shownLanes.length, 1) * LANE_HEIGHT}px`;
     this.element.style.setProperty('--gutter', `${scroller.offsetWidth - scroller.clientWidth}px`);
 
     const width = this.plot.clientWidth;
-    const ticks = zoom.ticks(width / TICK_WIDTH);
+    const tickWidth = Math.min(70, width / 2.7);  // so that even a phone shows a time
+    const ticks = zoom.ticks(width / tickWidth);
     const marks = groupMarks(run.images.rows.flatMap(image => image.marks), zoom, width);
     const markLines = marks.length > MOST_MARK_LINES ? [] : marks;
-    const labelled = ticks.filter(({time}) => (1 - zoom.shareOf(time)) * width > 0.7 * TICK_WIDTH);
+    const labelled = ticks.filter(({time}) => (1 - zoom.shareOf(time)) * width > 0.7 * tickWidth);
 
     fill(this.plot, [
       ...ticks.map(({time}) => zoom.place(make('div', 'grid-line'), time)),

@@ -76,6 +76,71 @@ Test(collector_page_browser, the_waterfall_shows_the_tree_and_zooms)
 		"true|2|[true,true,true]");
 }
 
+#define FACT(name)                                                                                 \
+	"print 'all(\".details dt\").find(term => term.textContent == \"" name "\")"               \
+	".nextSibling.textContent' "
+#define COMMAND "print 'texts(\".command\")[0]' "
+#define ROWS "print 'texts(\"#timeline footer span\")[0]' "
+
+Test(collector_page_browser, the_keyboard_selects_reads_and_copies_a_process)
+{
+	ok("echo 'for i in $(seq 30); do calls; done; calls fail; calls-static \"$(seq -s, 400)\" "
+	   "\"a b\"; :' >script;"
+	   "onset record -e none sh script; seq -s, 400 | sed \"s/.*/calls-static & 'a b'/\" "
+	   ">wanted");
+	expect_text(visit("", ROWS
+			  "focus '[aria-label=\"Show the whole run\"]' press Tab,ArrowDown " COMMAND
+			  "press End,ArrowUp,ArrowUp " COMMAND FACT("End") ROWS
+			  "print "
+			  "'document.getElementById(document.activeElement.getAttribute(\"aria-"
+			  "activedescendant\"))"
+			  ".querySelector(\".name\").textContent' "
+			  "note ticks 'texts(\".tick\").join()' press Enter print "
+			  "'texts(\".tick\").join() == ticks' "
+			  "press 0 print 'texts(\".tick\").join() == ticks' "
+			  "press End,c,Tab,Enter " ROWS "focus '#programs input' press Paste "
+			  "print \"document.activeElement.value == \\\"$(cat wanted)\\\"\" "
+			  "focus .tree press Escape print 'all(\".command\").length'"),
+		    "Rows 1 to 20 of 35|sh script|calls fail|exit 7|Rows 16 to 35 of 35|calls "
+		    "fail|false|true|"
+		    "35 rows|true|0");
+}
+
+#define NAMES "print 'texts(\".image .name\").slice(0, 2).join()' "
+
+Test(collector_page_browser, processes_are_found_and_sorted_by_status_also_on_a_phone)
+{
+	ok("onset record -r 2 sh -c 'calls 7; onset mark up; calls fail; calls kill; onset mark "
+	   "up; onset mark done' 2>&1");
+	expect_text(visit("",
+			  "size 390 800 "
+			  "print 'all(\".image .amount\").every(time => time.offsetWidth > 0 && "
+			  "time.getBoundingClientRect().right <= "
+			  "time.parentNode.getBoundingClientRect().right)' "
+			  "type '#timeline input' 'exit 7' " NAMES
+			  "type '#timeline input' sigkill " NAMES
+			  "type '#timeline input' failed " NAMES "type '#timeline input' ' ' "
+			  "focus .order press ArrowDown,ArrowDown " NAMES
+			  "click .image " COMMAND FITS "print 'texts(\"#marks td:is(:first-child, "
+			  ":nth-last-child(-n+2))\").join()'"),
+		    "true|calls fail|calls kill|calls fail,calls kill|calls fail,calls kill|calls "
+		    "fail|true|"
+		    "up,2,4,done,2,2");
+}
+
+Test(collector_page_browser, a_page_lists_its_functions_and_a_search_sees_only_what_is_shown)
+{
+	ok("mkdir hidden; cp $TARGETS/calls hidden; onset record --modules calls hidden/calls");
+	expect_text(visit("",
+			  "focus '.map [tabindex]' press ArrowRight "
+			  "print 'texts(\".map td:first-child\").filter(name => "
+			  "/^step_/.test(name)).join()' "
+			  "print 'all(\".frame\").filter(frame => frame.offsetWidth).length' "
+			  "type '#functions input' hidden print 'all(\"#functions td\").length' "
+			  "type '#functions input' 'hidden/ step_b' " FIRST_FUNCTION),
+		    "step_constructor,step_a,step_b,step_c|1|0|step_b");
+}
+
 #define BRIGHTNESS(property)                                                                       \
 	"getComputedStyle(document.body)." property ".match(/\\d+/)[0] > 128 ? \"light\" : "       \
 	"\"dark\""
@@ -116,7 +181,7 @@ Test(collector_page_browser, two_files_stand_side_by_side_on_one_scale)
 			  "type '#regions input' outer print 'texts(\"#regions td:first-child\")' "
 			  "note median 'texts(\".axis, .image\").join()' "
 			  "choose '.column + .column select' last "
-			  "print '[all(\"select\")[1].value.endsWith(\"slowest\"), "
+			  "print '[all(\".column select\")[1].value.endsWith(\"slowest\"), "
 			  "texts(\".axis, .image\").join() == median]' "
 			  "size 400 800 " IS_SIDE_BY_SIDE FITS),
 		    "true|1|true|[\"g/inner\",\"slower\"]|[\"step_constructor\",\"step_c\"]|"
