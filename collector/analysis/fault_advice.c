@@ -14,6 +14,7 @@ enum {
 	/* The least gain, as a share of the time of all faults and of the wall time. */
 	MIN_FAULT_TIME_PERCENT = 5,
 	MIN_WALL_TIME_PERCENT = 1,
+	MIN_WALL_TIME_PERCENT_FOR_SYSTEM = 10, /* since a package has to be rebuilt */
 	/* Round figures. A fault in code maps its neighbours too. */
 	MINOR_FAULT_NS = 4000,
 	MINOR_CODE_FAULT_NS = 8000,
@@ -32,11 +33,15 @@ static double cost_of(const struct fault_summary *summary, struct fault_counts c
 /* Sets the advice's gain from that of all runs, and returns whether it matters. */
 static bool weigh(struct advice *advice, const struct fault_summary *summary, double gain_ns)
 {
+	const int wall_percent = advice->is_of_system && advice->kind != ADVICE_UNUSED_LIBRARY
+					 ? MIN_WALL_TIME_PERCENT_FOR_SYSTEM
+					 : MIN_WALL_TIME_PERCENT;
+
 	advice->gain_ns =
 		(uint64_t)(MIN(gain_ns, (double)summary->wall_ns / 2) / (double)summary->runs);
 	return gain_ns * 100 >= MIN_FAULT_TIME_PERCENT *
 					cost_of(summary, summary->total.counts, MINOR_FAULT_NS) &&
-	       gain_ns * 100 >= MIN_WALL_TIME_PERCENT * (double)summary->wall_ns;
+	       gain_ns * 100 >= wall_percent * (double)summary->wall_ns;
 }
 
 static int ascending(const void *left, const void *right)
@@ -132,6 +137,17 @@ static bool is_c_library_or_loader(const struct trace_set *set, const struct tra
 	       area_is_loader(set, area);
 }
 
+static bool is_of_system(const char *path)
+{
+	static const char *const starts[] = { "/usr/bin/", "/usr/sbin/", "/usr/lib",
+					      "/bin/",	   "/sbin/",	 "/lib" };
+
+	for (size_t index = 0; index < COUNT_OF(starts); index++)
+		if (!strncmp(path, starts[index], strlen(starts[index])))
+			return true;
+	return false;
+}
+
 static bool is_go_section(const char *name)
 {
 	return !strcmp(name, ".go.buildinfo") || !strcmp(name, ".gopclntab") ||
@@ -154,6 +170,7 @@ struct advice *faults_advise(const struct trace_set *set, struct fault_summary *
 		struct area_usage *usage = &summary->usage[area - set->areas];
 		struct advice advice = { .area = area,
 					 .usage = usage,
+					 .is_of_system = is_of_system(trace_text(set, area->path)),
 					 .has_low_coverage = uses[area->path].has_low_coverage };
 
 		if (!(area->flags & AREA_IS_DESCRIBED) || !usage->start_ups ||

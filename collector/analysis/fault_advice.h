@@ -22,7 +22,7 @@ struct advice {
 	uint64_t spread; /* ADVICE_ORDER: the bytes of code between the first and last tenth of them
 			  */
 	bool knows_calls; /* ADVICE_UNUSED_LIBRARY: first calls confirm it */
-	bool has_low_coverage, is_go;
+	bool has_low_coverage, is_go, is_of_system;
 };
 
 /* An array, with the largest gain first. It sorts the summary's code addresses. */

@@ -137,21 +137,10 @@ static char *advise_on_library(const struct advice *advice, const char *name, ui
 			: " (-e calls,faults shows whether it is called at all)");
 }
 
-static bool is_of_system(const char *path)
-{
-	static const char *const folders[] = { "/usr/bin/", "/usr/sbin/", "/usr/lib",
-					       "/bin/",	    "/sbin/",	  "/lib" };
-
-	for (size_t index = 0; index < COUNT_OF(folders); index++)
-		if (!strncmp(path, folders[index], strlen(folders[index])))
-			return true;
-	return false;
-}
-
 static char *advise(const struct fault_report *report, const struct advice *advice)
 {
 	const uint64_t all = faults_of(report->summary.total.counts);
-	const char *path = trace_text(report->set, advice->area->path), *name = base_name(path);
+	const char *name = base_name(trace_text(report->set, advice->area->path));
 	char *text = advice->kind == ADVICE_ORDER	  ? advise_order(report, advice, name)
 		     : advice->kind == ADVICE_RELOCATIONS ? advise_on_relocations(advice, name, all)
 							  : advise_on_library(advice, name, all);
@@ -160,7 +149,7 @@ static char *advise(const struct fault_report *report, const struct advice *advi
 			      advice->gain_ns < 10000000 ? 1 + (advice->gain_ns < 1000000) : 0,
 			      (double)advice->gain_ns / 1e6,
 			      format_duration(report->summary.wall_ns / report->summary.runs).text,
-			      advice->kind != ADVICE_UNUSED_LIBRARY && is_of_system(path)
+			      advice->kind != ADVICE_UNUSED_LIBRARY && advice->is_of_system
 				      ? ", and means rebuilding the system's package"
 				      : "");
 
