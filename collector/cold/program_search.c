@@ -124,7 +124,7 @@ static void search_command(struct search search, const char *path, char *const *
 	if (++search.depth > DEEPEST_NESTING)
 		return;
 	command = script_command(path);
-	if (search.files)
+	if (!search.handler)
 		program_files_add_program(search.files, path);
 	else if (!command)
 		search.handler(search.context, path);
