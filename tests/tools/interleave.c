@@ -1,10 +1,11 @@
 /*
- * interleave [--cpu] ROUNDS [--evict FILE]... ::: COMMAND... [::: COMMAND...]...
+ * interleave [--cpu | --minor-faults] ROUNDS [--evict FILE]... ::: COMMAND... [::: COMMAND...]...
  *
  * Runs the commands in turn, so that a drift of the machine hits all alike. For each it prints the
  * median milliseconds, the median of its ratio to the first command within a round, the median
  * major faults, and the peak megabytes. The commands' output is thrown away. With --cpu the time
- * is user and system time, with that of the descendants that were waited for.
+ * is user and system time, with that of the descendants that were waited for. With --minor-faults
+ * their count takes the time's place.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -25,11 +26,11 @@ enum {
 
 struct command {
 	char **arguments;
-	double milliseconds[MAX_ROUNDS], ratios[MAX_ROUNDS], major_faults[MAX_ROUNDS];
+	double amounts[MAX_ROUNDS], ratios[MAX_ROUNDS], major_faults[MAX_ROUNDS];
 	double peak_megabytes;
 };
 
-static bool wants_cpu_time;
+static bool wants_cpu_time, wants_minor_faults;
 
 static double ms_of(struct timeval time)
 {
@@ -69,9 +70,10 @@ static void measure(struct command *command, int round)
 	    posix_spawnp(&pid, command->arguments[0], &quiet, NULL, command->arguments, environ) ||
 	    wait4(pid, &status, 0, &usage) < 0 || status)
 		errx(1, "%s failed; run it by hand to see why", command->arguments[0]);
-	command->milliseconds[round] = wants_cpu_time
-					       ? ms_of(usage.ru_utime) + ms_of(usage.ru_stime)
-					       : now_ms() - start_ms;
+	command->amounts[round] = wants_cpu_time ? ms_of(usage.ru_utime) + ms_of(usage.ru_stime)
+						 : now_ms() - start_ms;
+	if (wants_minor_faults)
+		command->amounts[round] = (double)usage.ru_minflt;
 	command->major_faults[round] = (double)usage.ru_majflt;
 	if ((double)usage.ru_maxrss / 1024 > command->peak_megabytes)
 		command->peak_megabytes = (double)usage.ru_maxrss / 1024;
@@ -96,8 +98,9 @@ int main(int argument_count, char **arguments)
 	int rounds, count = 0;
 
 	wants_cpu_time = argument_count > 1 && !strcmp(arguments[1], "--cpu");
-	arguments += wants_cpu_time;
-	argument_count -= wants_cpu_time;
+	wants_minor_faults = argument_count > 1 && !strcmp(arguments[1], "--minor-faults");
+	arguments += wants_cpu_time || wants_minor_faults;
+	argument_count -= wants_cpu_time || wants_minor_faults;
 	rounds = argument_count > 1 ? (int)strtol(arguments[1], NULL, 10) : 0;
 	for (int index = 2; index + 1 < argument_count && count < MAX_COMMANDS; index++) {
 		if (strcmp(arguments[index], ":::") != 0)
@@ -106,7 +109,8 @@ int main(int argument_count, char **arguments)
 		commands[count++].arguments = &arguments[index + 1];
 	}
 	if (rounds < 1 || rounds > MAX_ROUNDS || !count)
-		errx(2, "usage: interleave [--cpu] ROUNDS [--evict FILE]... ::: COMMAND... [::: "
+		errx(2, "usage: interleave [--cpu | --minor-faults] ROUNDS [--evict FILE]... ::: "
+			"COMMAND... [::: "
 			"COMMAND...]");
 	for (int round = 0; round < rounds; round++) {
 		for (int turn = 0; turn < count; turn++) {
@@ -115,11 +119,11 @@ int main(int argument_count, char **arguments)
 			measure(&commands[(round + turn) % count], round);
 		}
 		for (int index = 0; index < count; index++)
-			commands[index].ratios[round] = commands[index].milliseconds[round] /
-							commands[0].milliseconds[round];
+			commands[index].ratios[round] =
+				commands[index].amounts[round] / commands[0].amounts[round];
 	}
 	for (struct command *command = commands; command < commands + count; command++)
-		printf("%.2f %.3f %.0f %.0f\n", median(command->milliseconds, rounds),
+		printf("%.2f %.3f %.0f %.0f\n", median(command->amounts, rounds),
 		       median(command->ratios, rounds), median(command->major_faults, rounds),
 		       command->peak_megabytes);
 	return 0;
