@@ -22,7 +22,7 @@ enum ring_event_kind {
 	EVENT_MODULE,		     /* struct event_module, the loader's name for it */
 	EVENT_NOTE,		     /* struct event_note */
 	EVENT_VFORK_CHILD,   /* struct event_vfork_child, and the body of the event that it wraps */
-	EVENT_ENTERED,	     /* struct event_entered */
+	EVENT_ENTERED,	     /* struct event_thread_entered, or only struct event_entered */
 	EVENT_USAGE,	     /* struct event_usage */
 	EVENT_LABEL,	     /* its hash as a u64, then four strings, as in struct region_name */
 	EVENT_REGION_RESULT, /* an end with more to tell: struct event_region_result */
@@ -107,6 +107,12 @@ struct event_thread_call {
 struct __attribute__((packed)) event_entered {
 	uint32_t module;
 	uint64_t address; /* ELF virtual address, of the function or within it */
+};
+
+/* An earlier libonset.a leaves the thread out. */
+struct event_thread_entered {
+	struct event_entered entered;
+	uint32_t thread; /* as in struct event_thread_call */
 };
 
 /* The kernel's fault counts of a process that is ending. */

@@ -10,10 +10,12 @@ struct use_so_far {
 	const struct trace *last_trace; /* an LLVM profile may repeat a function */
 };
 
-static void add_trace(struct use_so_far *sums, const struct trace *trace,
-		      const struct trace_call *calls, const struct delays *delays)
+static void add_trace(const struct trace_set *set, struct use_so_far *sums,
+		      const struct trace *trace, const struct trace_call *calls,
+		      const struct delays *delays)
 {
 	const struct trace_image *first = trace->images[0];
+	const bool has_threads = set->runs[first->run].flags & TRACE_CALL_THREADS;
 
 	array_each(call, calls) {
 		struct use_so_far *sum = &sums[call->function];
@@ -23,6 +25,8 @@ static void add_trace(struct use_so_far *sums, const struct trace *trace,
 				? NO_TIME
 				: undelayed_time(delays, first, first->start_ns, call->time_ns);
 
+		if (!sum->last_trace || time_ns < sum->use.time_ns)
+			sum->use.thread = has_threads ? call->thread : UNKNOWN_THREAD;
 		sum->use.position = sum->last_trace ? MIN(sum->use.position, position) : position;
 		sum->use.time_ns = sum->last_trace ? MIN(sum->use.time_ns, time_ns) : time_ns;
 		sum->use.traces += sum->last_trace != trace;
@@ -47,7 +51,7 @@ struct function_use *functions_used(const struct trace_set *set)
 	struct function_use *uses = NULL;
 
 	array_each(trace, traces.all)
-		add_trace(sums, trace, traces_calls_of(&traces, trace), &delays);
+		add_trace(set, sums, trace, traces_calls_of(&traces, trace), &delays);
 	for (size_t index = 0; index < arrlenu(set->functions); index++) {
 		sums[index].use.function = &set->functions[index];
 		if (sums[index].use.traces)

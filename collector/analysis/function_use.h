@@ -11,6 +11,7 @@ struct function_use {
 	/* The least in any trace. */
 	uint64_t position; /* among its first calls, from 1 */
 	uint64_t time_ns;  /* since its exec, or NO_TIME in an LLVM profile */
+	uint32_t thread;   /* of that soonest call, as in struct trace_call */
 };
 
 /* The set's images must be sorted. Returns an array, with the earliest first. */

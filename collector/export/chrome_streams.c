@@ -85,12 +85,20 @@ static void put_point(void *context, const struct trace_event *event)
 {
 	const struct image_writer *out = context;
 	struct chrome_process *process = out->process;
-	struct chrome_track track = { process->own.pid, hmget(process->kind_tids, event->kind) };
+	const struct point_track_key key = { event->kind,
+					     event->thread == out->image->pid ? 0 : event->thread };
+	struct chrome_track track = { process->own.pid, hmget(process->point_tids, key) };
 
 	if (!track.tid) {
+		char *name = key.thread ? memory_format("%s of thread %" PRIu32, event->kind->title,
+							event->thread)
+					: NULL;
+
 		track.tid = chrome_make_up_id(out->writer);
-		hmput(process->kind_tids, event->kind, track.tid);
-		chrome_name_track(out->writer, track, event->kind->title, POSITION_POINTS);
+		hmput(process->point_tids, key, track.tid);
+		chrome_name_track(out->writer, track, name ?: event->kind->title,
+				  name ? POSITION_THREAD_POINTS : POSITION_POINTS);
+		free(name);
 	}
 	put_instant(out, track, event);
 }
@@ -164,7 +172,7 @@ void chrome_put_streams(struct chrome_streams *streams, struct chrome_process *p
 void chrome_process_free(struct chrome_process *process)
 {
 	hmfree(process->thread_tids);
-	hmfree(process->kind_tids);
+	hmfree(process->point_tids);
 	hmfree(process->counts);
 }
 

@@ -10,6 +10,7 @@ enum track_position {
 	POSITION_MAIN_THREAD,
 	POSITION_THREAD,
 	POSITION_POINTS,
+	POSITION_THREAD_POINTS,
 };
 
 /* The pointers are maps, and last through all of the process's images. */
@@ -20,9 +21,12 @@ struct chrome_process {
 		uint64_t value;
 	} * thread_tids;
 	struct {
-		const struct event_kind *key;
+		struct point_track_key {
+			const struct event_kind *kind;
+			uint64_t thread; /* 0 for the main one, and where it is unknown */
+		} key;
 		uint64_t value;
-	} * kind_tids;
+	} * point_tids;
 	struct {
 		const struct event_variant *key;
 		uint64_t value;

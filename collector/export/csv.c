@@ -55,7 +55,7 @@ static void put_event(void *context, const struct trace_event *event)
 	csv_optional_number(csv, event->label.has_address, event->label.address);
 	csv_optional_number(csv, has_times(source->image), event->time_ns);
 	csv_optional_number(csv, event->kind->shape == SHAPE_SPAN, event->duration_ns);
-	if (only && only->has_threads)
+	if (!only || only->has_threads)
 		csv_optional_number(csv, event->thread, event->thread);
 	for (int index = 0; only && only->value_names[index]; index++)
 		csv_optional_signed(csv, event->measured & 1U << index, event->values[index]);
@@ -106,6 +106,7 @@ static void put_start(struct csv_source *source, const struct trace_image *image
 	csv_text(csv, NULL);
 	csv_number(csv, image->start_ns);
 	csv_optional_number(csv, image->end != END_RUNNING, image->end_ns - image->start_ns);
+	csv_text(csv, NULL);
 	csv_end_row(csv);
 	free(command);
 }
@@ -258,7 +259,7 @@ static void put_faults(struct csv_source *source, const struct trace_image *imag
 
 /* A kind of event that has none of these gets a table of plain events. */
 static const struct csv_table fixed_tables[] = {
-	{ "events", EVENT_COLUMNS, .put_image = put_all_events },
+	{ "events", EVENT_COLUMNS ",thread", .put_image = put_all_events },
 	{ "processes",
 	  IMAGE_COLUMNS
 	  "ppid,exe,command,start_ns,duration_ns,end,calls,minor_faults,major_faults,"

@@ -463,6 +463,23 @@ bool module_catalog_function(struct module_catalog *catalog, uint32_t number, ui
 	return true;
 }
 
+bool module_catalog_label(struct module_catalog *catalog, uint32_t number,
+			  struct event_label *label)
+{
+	const struct prepared_function *entry;
+	const struct module *module;
+
+	if (number >= catalog->function_count)
+		return false;
+	module = owner_of_function(catalog, number);
+	entry = &module->prepared.functions[number - module->first_function];
+	label->name =
+		native_intern_string(catalog->writer, prepared_name(&module->prepared, entry));
+	label->module = native_intern_string(catalog->writer, module->path);
+	label->address = entry->address;
+	return true;
+}
+
 int module_catalog_function_at(struct module_catalog *catalog, uint32_t number, uint64_t address,
 			       uint32_t *function)
 {

@@ -27,13 +27,16 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 uint32_t module_catalog_add_unknown(struct module_catalog *catalog, const char *path,
 				    const struct reason *reason);
 
-/* These two take the numbers that probes use, and are false for one that was never given out. */
+/* These three take the numbers that probes use, and are false for one that was never given out. */
 bool module_catalog_describe(const struct module_catalog *catalog, uint32_t number,
 			     struct trace_load *load);
 /* Writes the function to the trace when it is first asked for. */
 bool module_catalog_function(struct module_catalog *catalog, uint32_t number, uint32_t *function);
+/* Names it without a number in the trace, as events other than first calls do. */
+bool module_catalog_label(struct module_catalog *catalog, uint32_t number,
+			  struct event_label *label);
 
-/* The same for compiled probes. Gives -ENOENT for a stub of another module's function. */
+/* As module_catalog_function, for compiled probes. -ENOENT means another module's stub. */
 int module_catalog_function_at(struct module_catalog *catalog, uint32_t module, uint64_t address,
 			       uint32_t *function);
 

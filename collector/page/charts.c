@@ -50,6 +50,9 @@ void page_put_charts(struct page_writer *writer, const struct trace_set *set,
 	event_kinds_each(kind) {
 		if (kind->shape != SHAPE_POINT && kind->shape != SHAPE_COUNT)
 			continue;
+		/* No flag would have recorded more, so its absence needs no word. */
+		if (!kind->run_flag && !run_has_recorded(set, outline, kind))
+			continue;
 		json_begin_object(json, kind->name);
 		json_string(json, "title", kind->title);
 		json_bool(json, "was_wanted", set->runs[outline->run].flags & kind->run_flag);

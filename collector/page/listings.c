@@ -10,6 +10,11 @@ struct module_context {
 	uint64_t *called;
 };
 
+struct function_context {
+	const struct trace_set *set;
+	bool has_threads; /* without any but the main one, their column is left out */
+};
+
 static void put_program(struct page_writer *writer, const void *set, const void *row)
 {
 	const struct program_summary *program = row;
@@ -47,7 +52,8 @@ static void put_module(struct page_writer *writer, const void *context, const vo
 
 static void put_function(struct page_writer *writer, const void *context, const void *row)
 {
-	const struct trace_set *set = context;
+	const struct function_context *functions = context;
+	const struct trace_set *set = functions->set;
 	const struct function_use *use = row;
 	const struct trace_function *function = use->function;
 
@@ -57,6 +63,8 @@ static void put_function(struct page_writer *writer, const void *context, const 
 	json_number(writer->json, "position", use->position);
 	json_optional_number(writer->json, "size", function->size, function->size);
 	json_number(writer->json, "traces", use->traces);
+	if (functions->has_threads && use->thread != UNKNOWN_THREAD)
+		json_number(writer->json, "thread", use->thread);
 	json_number(writer->json, "build", function->module);
 	json_optional_number(writer->json, "address", use->time_ns != NO_TIME, function->address);
 }
@@ -117,10 +125,15 @@ void page_put_listings(struct page_writer *writer, const struct study *study)
 	const struct trace_set *set = study->set;
 	const struct module_context modules = { set, summarise_called(set) };
 	struct mark_total *marks = mark_totals_sum(set);
+	struct function_context functions = { set, false };
 
+	array_each(use, study->functions)
+		functions.has_threads |=
+			use->thread != MAIN_THREAD && use->thread != UNKNOWN_THREAD;
 	page_put_list(writer, "programs", study->programs, LIMIT_ROWS, put_program, set);
 	page_put_list(writer, "modules", set->modules, LIMIT_ROWS, put_module, &modules);
-	page_put_list(writer, "functions", study->functions, LIMIT_FUNCTIONS, put_function, set);
+	page_put_list(writer, "functions", study->functions, LIMIT_FUNCTIONS, put_function,
+		      &functions);
 	put_regions(writer, study);
 	page_put_list(writer, "marks", marks, LIMIT_ROWS, put_mark, set);
 	arrfree(marks);

@@ -122,9 +122,8 @@ const struct reason *reason_of_note(uint32_t number)
 					     "a child runs in its memory, and takes first calls "
 					     "from it" },
 		[NOTE_RESET_INEXACT] = { "reset_inexact",
-					 "onset_reset is not exact: in armed modules, what was "
-					 "called before it is not seen again. Build with "
-					 "-finstrument-functions" },
+					 "onset_reset could not reset some functions, whose later "
+					 "calls are not seen. `onset show --calls` lists them" },
 		[NOTE_COMPILED_CALLS_LOST] = { "compiled_calls_lost",
 					       "its compiled probes lacked memory, or missed calls "
 					       "before the constructors" },

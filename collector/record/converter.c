@@ -113,9 +113,11 @@ static void forget_process(struct converter *converter, uint32_t pid)
 	hmdel(converter->counted, ((struct counted_key){ &converter->counts.cut_processes, pid }));
 }
 
-static void pack_first_calls(struct converter *converter, struct trace_image *trace,
-			     struct trace_call *calls, const struct run_window *window)
+static void pack_first_calls(struct converter *converter, struct image *image,
+			     const struct run_window *window)
 {
+	struct trace_image *trace = &image->trace;
+	struct trace_call *calls = image->calls;
 	size_t count = 0;
 
 	sort_calls(calls);
@@ -128,8 +130,11 @@ static void pack_first_calls(struct converter *converter, struct trace_image *tr
 		if (converter->called_in[call->function] == converter->image_count)
 			continue;
 		converter->called_in[call->function] = converter->image_count;
-		calls[count++] = (struct trace_call){ call->function,
-						      since(call->time_ns, window->start_ns) };
+		call->time_ns = since(call->time_ns, window->start_ns);
+		/* Both are from the process's own pid namespace, which the trace's pid is not. */
+		if (call->thread == (uint32_t)image->start.pid)
+			call->thread = MAIN_THREAD;
+		calls[count++] = *call;
 	}
 	if (count > converter->max_length) {
 		add_note(converter, trace, &calls_cut_note, count - converter->max_length);
@@ -295,7 +300,7 @@ void converter_write_image(struct converter *converter, struct image *image,
 	finish_details(converter, image->process, trace, window->start_ns);
 	/* Before the calls are packed, since a cut that was asked for deserves no warning. */
 	count_image(converter, trace, window->cut_ns != NEVER);
-	pack_first_calls(converter, trace, image->calls, window);
+	pack_first_calls(converter, image, window);
 	converter->counts.calls += trace->calls.count;
 	if (trace->end != END_EXEC)
 		forget_process(converter, trace->pid);

@@ -2,6 +2,7 @@
 
 #include "collector/launch/goal.h"
 #include "collector/reasons/reasons.h"
+#include "formats/model/not_reset.h"
 #include "formats/model/preparations.h"
 #include "shm/os/base_name.h"
 
@@ -32,6 +33,7 @@ void image_free(struct image *image)
 		child_event_free(child);
 	arrfree(image->children);
 	arrfree(image->calls);
+	hmfree(image->not_reset);
 	writers_free(&image->streams);
 	launch_record_free(image->exec);
 	launch_record_free(image->launch);
@@ -236,14 +238,42 @@ static void take_reset(struct image *image, uint64_t time_ns)
 		arrsetlen(image->calls, kept);
 }
 
-static bool take_call(const struct image_reader *reader, const struct ring_event *event)
+static bool take_not_reset(const struct image_reader *reader, const struct ring_event *event)
 {
-	struct trace_call call = { .time_ns = event->time_ns };
+	struct image *image = reader->image;
+	struct event_label function = { 0 };
+	const uint32_t number = event->value;
 
-	if (!module_catalog_function(reader->catalog, event->value, &call.function))
+	if (hmgeti(image->not_reset, number) >= 0)
+		return true;
+	if (!module_catalog_label(reader->catalog, number, &function))
+		return false;
+	hmputs(image->not_reset, (__typeof__(*image->not_reset)){ number });
+	not_reset_put(writers_get(&image->streams, &not_reset_events), &function, event->time_ns);
+	trace_tally_add(&image->trace.notes,
+			native_intern_reason(reader->writer, reason_of_note(NOTE_RESET_INEXACT)),
+			1);
+	return true;
+}
+
+static bool take_call(const struct image_reader *reader, uint32_t function, uint32_t thread,
+		      uint64_t time_ns)
+{
+	struct trace_call call = { .thread = thread, .time_ns = time_ns };
+
+	if (!module_catalog_function(reader->catalog, function, &call.function))
 		return false;
 	add_call(reader->image, call);
 	return true;
+}
+
+static bool take_thread_call(const struct image_reader *reader, struct byte_reader *body,
+			     uint64_t time_ns)
+{
+	struct event_thread_call event;
+
+	return bytes_take_copy(body, &event, sizeof(event)) &&
+	       take_call(reader, event.function, event.thread ?: UNKNOWN_THREAD, time_ns);
 }
 
 static bool take_entered(const struct image_reader *reader, struct byte_reader *body,
@@ -255,6 +285,8 @@ static bool take_entered(const struct image_reader *reader, struct byte_reader *
 
 	if (!bytes_take_copy(body, &event, sizeof(event)))
 		return false;
+	if (!bytes_take_copy(body, &call.thread, sizeof(call.thread)) || !call.thread)
+		call.thread = UNKNOWN_THREAD;
 	result = module_catalog_function_at(reader->catalog, event.module, event.address,
 					    &call.function);
 	if (!result)
@@ -269,7 +301,9 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 
 	switch (event->kind) {
 	case EVENT_CALL:
-		return take_call(reader, event);
+		return take_call(reader, event->value, MAIN_THREAD, event->time_ns);
+	case EVENT_THREAD_CALL:
+		return take_thread_call(reader, &body, event->time_ns);
 	case EVENT_EXEC_FAILED:
 		launch_record_free(image->exec);
 		image->exec = NULL;
@@ -286,6 +320,8 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 	case EVENT_RESET:
 		take_reset(image, event->time_ns);
 		return true;
+	case EVENT_NOT_RESET:
+		return take_not_reset(reader, event);
 	case EVENT_UNLOADING:
 		image->unloading_ns = event->time_ns;
 		return true;

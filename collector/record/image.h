@@ -89,7 +89,10 @@ struct image {
 	uint64_t earliest_ns, latest_ns; /* of its events */
 	struct trace_call *calls;	 /* arrays */
 	struct child_event *children;	 /* not yet acted on */
-	struct launch_record *exec;	 /* the program that it set out to exec, or NULL */
+	struct {
+		uint32_t key;
+	} * not_reset;		    /* a set of functions, by the probes' numbers */
+	struct launch_record *exec; /* the program that it set out to exec, or NULL */
 	uint64_t reset_ns, main_ns, unloading_ns, exit_ns; /* or 0 */
 	struct fault_totals totals;
 	struct stream_writer *streams; /* an array */

@@ -22,3 +22,6 @@ void show_json(FILE *output, const struct trace_set *set, bool lists_calls);
 
 /* Parts of show_text. */
 void show_tree(FILE *output, const struct trace_set *set, const struct show_options *options);
+/* The lines that follow an image's own in the tree. */
+void show_calls(FILE *output, const struct trace_set *set, const struct trace_image *image,
+		size_t columns);

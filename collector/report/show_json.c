@@ -3,6 +3,7 @@
 #include "collector/report/names.h"
 #include "collector/report/show.h"
 #include "collector/report/trace_json.h"
+#include "formats/model/not_reset.h"
 
 static void put_arguments(yajl_gen json, const struct trace_set *set, text_id list)
 {
@@ -29,6 +30,7 @@ static void put_calls(yajl_gen json, const struct trace_set *set, const struct t
 	json_begin_array(json, "calls");
 	for (struct call_reader reader = calls_read(&image->calls); calls_next(&reader);) {
 		const struct trace_function *function = &set->functions[reader.call.function];
+		const uint32_t tid = call_tid(set, image, &reader.call);
 		char *name = name_of_function(set, function);
 
 		json_begin_object(json, NULL);
@@ -38,10 +40,29 @@ static void put_calls(yajl_gen json, const struct trace_set *set, const struct t
 					: NULL);
 		json_optional_number(json, "address", is_recorded, function->address);
 		json_optional_number(json, "time_ns", is_recorded, reader.call.time_ns);
+		json_optional_number(json, "tid", tid, tid);
 		json_end_object(json);
 		free(name);
 	}
 	json_end_array(json);
+}
+
+struct function_list {
+	yajl_gen json;
+	const struct trace_set *set;
+};
+
+static void put_not_reset(void *context, const struct trace_event *event)
+{
+	const struct function_list *list = context;
+	char *name = name_of_event(list->set, event);
+
+	json_begin_object(list->json, NULL);
+	json_string(list->json, "name", name);
+	json_string(list->json, "module", trace_text(list->set, event->label.module));
+	json_number(list->json, "address", event->label.address);
+	json_end_object(list->json);
+	free(name);
 }
 
 static void put_gaps(yajl_gen json, const struct trace_set *set, const struct trace_image *image)
@@ -56,6 +77,9 @@ static void put_gaps(yajl_gen json, const struct trace_set *set, const struct tr
 		json_reason(json, "reason", set, load->untraced_reason);
 		json_end_object(json);
 	}
+	json_end_array(json);
+	json_begin_array(json, "not_reset");
+	not_reset_events.decode(set, image, put_not_reset, &(struct function_list){ json, set });
 	json_end_array(json);
 	json_begin_array(json, "notes");
 	array_each(note, image->notes) {

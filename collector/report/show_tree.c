@@ -1,6 +1,5 @@
 /* Each run's process tree, one line for each image. */
 #include "collector/analysis/delays.h"
-#include "collector/analysis/module_match.h"
 #include "collector/analysis/process_tree.h"
 #include "collector/analysis/summary.h"
 #include "collector/report/names.h"
@@ -13,8 +12,6 @@
 enum {
 	INDENT = 3,
 	MAX_DEPTH = 24, /* deeper rows are not indented further */
-	CALL_TIME_WIDTH = 16,
-	MIN_CALL_WIDTH = 24,
 };
 
 static int indent_of(const struct tree_row *row)
@@ -88,35 +85,6 @@ static void add_image(struct table *table, const struct delays *delays, const st
 	free(command);
 }
 
-static void print_call(FILE *output, const struct trace_set *set, const struct trace_call *call,
-		       size_t columns)
-{
-	const struct trace_function *function = &set->functions[call->function];
-	char *name = name_in_source(set, function);
-	const bool is_imported = trace_is_imported(set, function->module);
-	const size_t room = columns > CALL_TIME_WIDTH ? columns - CALL_TIME_WIDTH : 0;
-	char *module =
-		function->name && !is_imported
-			? memory_format(
-				  "  [%s]",
-				  base_name(trace_text(set, set->modules[function->module].path)))
-			: NULL;
-
-	if (is_imported)
-		fprintf(output, "%*s", CALL_TIME_WIDTH, "");
-	else
-		fprintf(output, "%10.3f ms   ", (double)call->time_ns / 1e6);
-	if (module && room >= text_width(module) + MIN_CALL_WIDTH) {
-		text_print_within(output, name, room - text_width(module));
-		text_print(output, module);
-	} else {
-		text_print_within(output, name, room);
-	}
-	fputc('\n', output);
-	free(module);
-	free(name);
-}
-
 static void print_heading(FILE *output, const struct trace_set *set, uint32_t run,
 			  uint64_t delay_ns, size_t columns)
 {
@@ -158,9 +126,8 @@ static void print_run(FILE *output, const struct delays *delays, const struct tr
 	table_fit(&table);
 	for (size_t index = 0; index < count; index++) {
 		table_print_rows(&table, ends[index]);
-		for (struct call_reader reader = calls_read(&rows[index].image->calls);
-		     options->lists_calls && calls_next(&reader);)
-			print_call(output, delays->set, &reader.call, options->columns);
+		if (options->lists_calls)
+			show_calls(output, delays->set, rows[index].image, options->columns);
 	}
 	table_finish(&table);
 	free(ends);

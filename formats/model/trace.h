@@ -101,7 +101,8 @@ enum run_flag {
 	TRACE_COUNTS_INSTRUCTIONS = 1 << 4,
 	TRACE_COLD = 1 << 5,
 	TRACE_PARTLY_COLD = 1 << 6,
-	TRACE_FELL_SHORT = 1 << 7, /* it timed out, or ended before its goal */
+	TRACE_FELL_SHORT = 1 << 7,   /* it timed out, or ended before its goal */
+	TRACE_CALL_THREADS = 1 << 8, /* its first calls have their threads */
 };
 
 /* One start of a command, with all its descendants. */

@@ -163,6 +163,28 @@ static struct image_details *take_owner(struct native_reader *reader, uint64_t *
 	return hmget(reader->sequence->unowned, *owner);
 }
 
+static void take_turns(struct native_reader *reader)
+{
+	struct byte_reader turns;
+
+	take_owner(reader, &(uint64_t){ 0 });
+	bytes_take_below(&reader->bytes, 1); /* no references */
+	turns = bytes_take_part(&reader->bytes, reader->bytes.remaining);
+	reader->bytes.failed |= turns_count_calls(turns) == UINT64_MAX;
+	bytes_put(&reader->sequence->next_turns, turns.next, turns.remaining);
+}
+
+static void apply_turns(const uint8_t *turns, struct call_reader *calls)
+{
+	const struct byte_reader bytes = { .next = turns, .remaining = arrlenu(turns) };
+
+	/* A release that does not know the turns keeps them all, even when it drops calls. */
+	if (turns_count_calls(bytes) == calls->remaining)
+		calls_read_turns(calls, bytes.next, bytes.remaining);
+	else
+		calls->call.thread = UNKNOWN_THREAD;
+}
+
 static struct packed_calls take_calls(struct native_reader *reader)
 {
 	const uint32_t *functions = reader->sequence->functions;
@@ -172,10 +194,13 @@ static struct packed_calls take_calls(struct native_reader *reader)
 	stored.size = (uint32_t)take_length(reader);
 	stored.bytes = (uint8_t *)bytes_take(&reader->bytes, stored.size);
 	calls = calls_read(&stored);
+	if (reader->sequence->next_turns)
+		apply_turns(reader->sequence->next_turns, &calls);
 	array_clear(reader->calls);
 	while (calls_next(&calls) && calls.call.function < arrlenu(functions))
 		arrput(reader->calls,
-		       ((struct trace_call){ functions[calls.call.function], calls.call.time_ns }));
+		       ((struct trace_call){ functions[calls.call.function], calls.call.thread,
+					     calls.call.time_ns }));
 	reader->bytes.failed |= arrlenu(reader->calls) != stored.count || calls.bytes.remaining;
 	if (reader->detail == READ_CALL_COUNTS)
 		return (struct packed_calls){ .count = stored.count };
@@ -200,6 +225,9 @@ static void read_event_kind(struct native_reader *reader)
 	if (reader->bytes.failed)
 		return;
 	entry.kind = event_kind_named((const char *)name.next, name.remaining);
+	if (name.remaining == strlen(call_thread_events.name) &&
+	    !memcmp(name.next, call_thread_events.name, name.remaining))
+		entry.kind = &call_thread_events;
 	if (!entry.kind)
 		entry.unknown_name = trace_add_text(reader->set, name.next, name.remaining);
 	arrput(reader->sequence->kinds, entry);
@@ -256,6 +284,8 @@ static void take_events(struct native_reader *reader)
 		return;
 	if (sequence->kinds[number].kind == &mark_events)
 		take_marks(reader, image);
+	else if (sequence->kinds[number].kind == &call_thread_events)
+		take_turns(reader);
 	else if (sequence->kinds[number].kind != &call_events)
 		take_block(reader, &sequence->kinds[number]);
 	else if (!image->calls.count)
@@ -355,6 +385,7 @@ static void read_image(struct native_reader *reader)
 	struct trace_image image = reader->sequence->next_image;
 
 	reader->sequence->next_image = (struct trace_image){ 0 };
+	arrfree(reader->sequence->next_turns);
 	image.key = take_u64(reader);
 	image.run = take_reference(reader, reader->sequence->runs);
 	image.pid = take_u32(reader);
@@ -427,6 +458,7 @@ void native_sequence_forget(struct native_sequence *sequence)
 	hmfree(sequence->unowned);
 	arrfree(sequence->kinds);
 	trace_image_free(&sequence->next_image);
+	arrfree(sequence->next_turns);
 }
 
 static void read_sampling(struct native_reader *reader)

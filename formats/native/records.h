@@ -20,6 +20,7 @@ struct native_sequence {
 		struct image_details *value;
 	} * unowned;		       /* a map of the blocks whose image is still to come */
 	struct trace_image next_image; /* the details, marks and calls that came ahead of it */
+	uint8_t *next_turns;	       /* an array: the threads of those calls */
 	uint64_t key_seed;
 	struct trace_totals totals;
 	bool ended;

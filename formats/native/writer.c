@@ -320,10 +320,23 @@ static void write_calls(struct native_writer *writer, const struct packed_calls 
 	end_events(writer, calls->bytes, calls->size);
 }
 
-static void write_details(struct native_writer *writer, const struct image_details *details)
+/* In the form of a block, so that a release which does not know them still carries them along. */
+static void write_turns(struct native_writer *writer, uint64_t *owner,
+			const struct packed_calls *calls)
 {
+	*owner = *owner ?: ++writer->owner_count;
+	begin_events(writer, call_thread_events.name);
+	PUT_IN(&writer->events, *owner, 0);
+	end_events(writer, calls->bytes + calls->size, calls->turns_size);
+}
+
+static void write_details(struct native_writer *writer, const struct trace_image *image)
+{
+	const struct image_details *details = image->details ?: &(struct image_details){ 0 };
 	uint64_t owner = details->owner;
 
+	if (image->calls.turns_size)
+		write_turns(writer, &owner, &image->calls);
 	array_each(stream, details->streams)
 		array_each(block, stream->blocks)
 			write_block(writer,
@@ -341,8 +354,8 @@ static void write_details(struct native_writer *writer, const struct image_detai
 
 void native_write_image(struct native_writer *writer, const struct trace_image *image)
 {
-	if (image->details)
-		write_details(writer, image->details);
+	if (image->details || image->calls.turns_size)
+		write_details(writer, image);
 	if (image->marks)
 		write_marks(writer, image->marks);
 	if (image->calls.count)

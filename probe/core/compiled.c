@@ -55,11 +55,17 @@ bool compiled_add_module(struct compiled_module *module)
 
 bool compiled_first_call(uint32_t module, uint64_t address)
 {
-	const struct event_entered event = { module, address };
 	struct vfork_child *child;
 
-	if (recorder_is_ready())
-		recorder_describe(EVENT_ENTERED, recorder_now(), &event, sizeof(event), NULL, NULL);
+	if (recorder_is_ready()) {
+		const uint64_t time_ns = recorder_now();
+		const struct event_thread_entered event = {
+			{ module, address },
+			recorder_is_restricted() ? 0 : (uint32_t)SYS(SYS_gettid),
+		};
+
+		recorder_describe(EVENT_ENTERED, time_ns, &event, sizeof(event), NULL, NULL);
+	}
 	return !vfork_child_find(&child);
 }
 

@@ -58,7 +58,7 @@ static void add_child(struct trace_set *set, uint32_t number, uint32_t module)
 		.arguments = add_long_text(set, "child", number % NAME_COUNT),
 		.start_ns = start_ns,
 		.end_ns = start_ns + (fails ? 10 : CHILD_SPACING_NS),
-		.calls = calls_pack(&(struct trace_call){ function, start_ns + 5 }, 1),
+		.calls = calls_pack(&(struct trace_call){ function, MAIN_THREAD, start_ns + 5 }, 1),
 	};
 
 	trace_add_image(set, &image);

@@ -5,6 +5,7 @@
 #include "steps.h"
 
 #include <time.h>
+#include <unistd.h>
 
 static struct ring_writer find_own_ring(void)
 {
@@ -64,4 +65,51 @@ static void overtaken(char **arguments)
 		       early_ns));
 }
 
-SCENARIOS(SCENARIO(nonsense), SCENARIO(overtaken))
+STEP(third)
+
+/* Makes the first calls of the three steps, and gives the numbers of their functions. */
+static void call_steps(const struct ring_writer *ring, uint32_t numbers[3])
+{
+	const struct ring_cell *cells = (const struct ring_cell *)(ring->control + 1);
+
+	step_first();
+	step_second();
+	step_third();
+	for (int index = 0; index < 3; index++)
+		numbers[index] = (uint32_t)(cells[ring->control->head - 3 + index].tag >> 32);
+}
+
+/* Calls by some thread, by one that the probe could not ask for, and by the main one. */
+static void threaded(char **arguments)
+{
+	const struct ring_writer ring = find_own_ring();
+	const uint32_t threads[] = { 77, 0, (uint32_t)getpid() };
+	struct ring_body body;
+	uint32_t numbers[3];
+
+	call_steps(&ring, numbers);
+	CHECK(ring_put(&ring, EVENT_RESET, 0, now_ns()));
+	for (int index = 0; index < 3; index++) {
+		const struct event_thread_call call = { numbers[index], threads[index] };
+
+		CHECK(ring_begin(&ring, &body, EVENT_THREAD_CALL, sizeof(call), now_ns()));
+		ring_append(&body, &call, sizeof(call));
+	}
+}
+
+/* Two resets, of which the first misses one function and the second two. */
+static void missed(char **arguments)
+{
+	const struct ring_writer ring = find_own_ring();
+	uint32_t numbers[3];
+
+	call_steps(&ring, numbers);
+	for (int reset = 0; reset < 2; reset++) {
+		CHECK(ring_put(&ring, EVENT_RESET, 0, now_ns()));
+		for (int index = 0; index <= reset; index++)
+			CHECK(ring_put(&ring, EVENT_NOT_RESET, numbers[index], now_ns()));
+	}
+	CHECK(ring_put(&ring, EVENT_CALL, numbers[2], now_ns()));
+}
+
+SCENARIOS(SCENARIO(nonsense), SCENARIO(overtaken), SCENARIO(threaded), SCENARIO(missed))

@@ -22,6 +22,19 @@ static text_id random_text(struct trace_set *set, uint64_t *seed)
 	return trace_add_text(set, &bytes, 1 + seeded_below(seed, sizeof(bytes)));
 }
 
+static void expect_calls(const struct packed_calls *packed, const struct trace_call *calls,
+			 size_t count)
+{
+	struct call_reader reader = calls_read(packed);
+	size_t same = 0;
+
+	while (same < count && calls_next(&reader) &&
+	       !memcmp(&reader.call, &calls[same], sizeof(*calls)))
+		same++;
+	if (same < count || calls_next(&reader))
+		cr_assert_fail("call %zu differs", same);
+}
+
 static void add_random_image(struct trace_set *set, uint64_t *seed)
 {
 	struct trace_image image = { .key = seeded_next(seed),
@@ -34,12 +47,18 @@ static void add_random_image(struct trace_set *set, uint64_t *seed)
 				     .lost_events = seeded_below(seed, 3) };
 	struct trace_call calls[FUNCTIONS];
 	const size_t count = seeded_below(seed, FUNCTIONS);
+	const uint32_t threads[] = { MAIN_THREAD, (uint32_t)seeded_next(seed), 1, UNKNOWN_THREAD };
+	const size_t thread_count = 1 + seeded_below(seed, COUNT_OF(threads));
 
 	image.end_ns = image.start_ns + (seeded_next(seed) >> 2);
 	for (size_t index = 0; index < count; index++)
 		calls[index] = (struct trace_call){ (uint32_t)seeded_below(seed, FUNCTIONS),
+						    threads[seeded_below(seed, thread_count)],
 						    index << 20 | seeded_below(seed, 1 << 20) };
 	image.calls = calls_pack(calls, count);
+	expect_calls(&image.calls, calls, count);
+	if (thread_count == 1 && image.calls.turns_size)
+		cr_assert_fail("the main thread alone needs no turns");
 	arrput(image.marks, ((struct trace_mark){ random_text(set, seed), seeded_next(seed) }));
 	arrput(image.loads, ((struct trace_load){ 0, random_text(set, seed) }));
 	trace_tally_add(&image.notes, random_text(set, seed), seeded_next(seed));
@@ -113,6 +132,34 @@ Test(formats_native, what_is_read_writes_the_same_bytes_again)
 		arrfree(first);
 		arrfree(second);
 	}
+}
+
+/* Such a release carries the turns along as an unknown kind, also when it drops calls. */
+Test(formats_native, threads_whose_calls_an_earlier_release_has_cut_are_unknown)
+{
+	const struct trace_call calls[] = { { 0, 7, 10 }, { 0, MAIN_THREAD, 20 }, { 0, 8, 30 } };
+	struct trace_image image = { .pid = 5, .calls = calls_pack(calls, 2) };
+	const struct packed_calls all = calls_pack(calls, 3);
+	struct read_report report;
+	struct trace_set set;
+	uint8_t *bytes;
+
+	image.calls.bytes = realloc(image.calls.bytes, image.calls.size + all.turns_size);
+	memcpy(image.calls.bytes + image.calls.size, all.bytes + all.size, all.turns_size);
+	image.calls.turns_size = all.turns_size;
+	free(all.bytes);
+	trace_set_init(&set);
+	trace_add_module(&set, &(struct trace_module){ .path = trace_add_text(&set, "app", 3) });
+	trace_add_function(&set, &(struct trace_function){ 0 });
+	arrput(set.runs, ((struct trace_run){ .weight = 1, .flags = TRACE_CALL_THREADS }));
+	trace_add_image(&set, &image);
+	bytes = bytes_of(&set);
+	cr_assert_eq(read_bytes(bytes, arrlenu(bytes), &set, &report), 0);
+	expect_calls(&set.images[0].calls,
+		     (struct trace_call[]){ { 0, UNKNOWN_THREAD, 10 }, { 0, UNKNOWN_THREAD, 20 } },
+		     2);
+	trace_set_free(&set);
+	arrfree(bytes);
 }
 
 Test(formats_native, a_cut_at_any_byte_gives_the_whole_chunks_and_is_noticed)

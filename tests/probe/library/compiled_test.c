@@ -42,7 +42,7 @@ Test(probe_compiled, a_reset_in_an_armed_binary_says_that_it_is_not_exact)
 {
 	ok("cc" BUILD_APP LIBRARY);
 	expect_failure(run("onset record -q ./app reset"), 0, "1 trace is incomplete");
-	expect_within(ok("onset show"), "onset_reset is not exact");
+	expect_within(ok("onset show"), "onset_reset could not reset");
 	expect_text(query("[.processes[0].calls[].name | select(IN(\"main\", \"a\"))]"), "[]");
 }
 
