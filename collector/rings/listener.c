@@ -4,6 +4,7 @@
 #include "shm/pool.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -91,16 +92,24 @@ bool listener_gets_pidfds(const struct listener *listener)
 	return pidfd != -ENOPROTOOPT;
 }
 
+/* Far cheaper than an accept that finds nothing, which makes a socket and destroys it again. */
+static bool is_queue_empty(const struct listener *listener)
+{
+	return !poll(&(struct pollfd){ .fd = listener->watch.fd, .events = POLLIN }, 1, 0);
+}
+
 /* Returns whether the queue is empty now. */
 static bool accept_all(struct listener *listener, size_t *accepted)
 {
 	while (arrlenu(listener->connections) < listener->setup.max_connections) {
-		const int fd =
-			accept4(listener->watch.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 		struct ucred credentials = { .uid = (uid_t)-1 };
 		socklen_t size = sizeof(credentials);
 		struct connection *connection;
+		int fd;
 
+		if (is_queue_empty(listener))
+			return true;
+		fd = accept4(listener->watch.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 		if (fd < 0)
 			return errno == EAGAIN;
 		getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size);
