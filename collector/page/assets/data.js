@@ -121,7 +121,8 @@
  * @typedef {{path: TextId, called: ?number, armed: ?number, skipped: ?number,
  *     code_size: ?number, covered_size: ?number}} ModuleRow
  * @typedef {{name: TextId, module: TextId, time: ?number, position: number, size: ?number,
- *     traces: number, build: number, address: ?number}} FunctionRow `build` numbers its binary.
+ *     traces: number, build: number, address: ?number, thread?: number}} FunctionRow `build`
+ *     numbers its binary, and thread 0 is the main one.
  * @typedef {{name: TextId, description: ?TextId, count: number, self: number, wall: number,
  *     left_open: number} & Record<'user_ns'|'sys_ns'|'minor_faults'|'major_faults'|'mem_bytes'|
  *     'instructions', ?number>} RegionRow

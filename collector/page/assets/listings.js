@@ -60,6 +60,13 @@ const FUNCTION_LISTING = {
       format: formatCount,
       risesFirst: true,
     },
+    {
+      title: 'Thread',
+      hint: 'The thread that called it soonest',
+      value: row => row.thread ?? null,
+      format: thread => thread ? String(thread) : 'main',
+      risesFirst: true,
+    },
     {title: 'Size', value: row => row.size, format: formatSize},
     {
       title: 'Traces',
