@@ -274,6 +274,7 @@ int capture_launch(struct capture *capture, struct launch_request request, int *
 	result = launcher_start(capture->launcher, &request, pid, &launch, error);
 	if (result)
 		return result;
+	run.flags |= run.flags & TRACE_CALLS ? TRACE_CALL_THREADS : 0;
 	run.arguments = native_intern(capture->writer, launch->arguments, launch->arguments_size);
 	run.module_patterns = write_module_patterns(capture);
 	native_write_run(capture->writer, &run);

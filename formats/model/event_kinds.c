@@ -2,11 +2,13 @@
 
 #include "formats/model/faults.h"
 #include "formats/model/marks.h"
+#include "formats/model/not_reset.h"
 #include "formats/model/preparations.h"
 #include "formats/model/regions.h"
 
 const struct event_kind *const event_kinds[] = {
-	&mark_events, &region_events, &call_events, &fault_events, &preparation_events, NULL,
+	&mark_events,  &region_events,	    &call_events, &not_reset_events,
+	&fault_events, &preparation_events, NULL,
 };
 
 const struct event_kind *event_kind_named(const char *name, size_t length)

@@ -53,6 +53,8 @@ static void expect_first_calls(const char *link)
 	build_app("$SOURCE/tests/targets/resets.c", "-finstrument-functions", link);
 	record_unharmed("./app");
 	expect_text(query(NAMES), "main a b c");
+	/* Only the preloaded probe, which a dynamic program's library calls, knows the thread. */
+	expect_text(query(".processes[0] | [.calls[].tid] - [%s]", *link ? "null" : ".pid"), "[]");
 	record_unharmed("./app reset");
 	expect_text(query(NAMES), "a c b");
 }

@@ -193,6 +193,7 @@ Test(formats_streams, each_kind_has_its_own_name_and_flag)
 Test(formats_streams, every_kind_reaches_chrome_and_both_of_its_csv_tables)
 {
 	ok("XDG_CACHE_HOME=$PWD/cache onset record -o waits.onset family spawned $TARGETS/calls;"
+	   "onset record -q --append -o waits.onset forger missed;"
 	   "onset merge -o trace.onset $SOURCE/tests/data/version-3.onset waits.onset;"
 	   "onset export --format csv -o ./;"
 	   "onset export --format chrome -o chrome.json");
