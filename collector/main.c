@@ -6,20 +6,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *find_command(const char *name)
+__attribute__((noreturn)) static void exit_for_unknown_command(const char *name)
 {
 	const char *bare = name + strspn(name, "-");
 	struct nearest nearest = nearest_to(bare, strlen(bare));
 
-	for (const struct command *const *command = commands; *command; command++)
-		if (!strcmp(name, (*command)->name))
-			return *command;
 	for (const struct command *const *command = commands; *command; command++)
 		nearest_consider(&nearest, "", (*command)->name);
 	nearest_consider(&nearest, "--", "help");
 	nearest_consider(&nearest, "--", "version");
 	exit_for_usage("there is no %s \"%s\"%s", *name == '-' ? "option" : "command", name,
 		       nearest.question);
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (const struct command *const *command = commands; *command; command++)
+		if (!strcmp(name, (*command)->name))
+			return *command;
+	exit_for_unknown_command(name);
 }
 
 static bool asks_for_help(const char *word)
