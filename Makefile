@@ -39,7 +39,7 @@ PROBE_LINK_FLAGS := -shared -nostdlib -Wl,-z,initfirst,-z,noseparate-code,-z,nor
 sources = $(wildcard $(addsuffix /*.c,$(1)) $(addsuffix /*.S,$(1)))
 SHM_SOURCES := $(call sources,shm shm/*)
 CORE_SOURCES := $(SHM_SOURCES) $(call sources,formats/* $(addprefix collector/,prepared analysis \
-	reasons os launch rings modules cold perf record compare order link report page export setup))
+	reasons os launch rings modules cold perf waits record compare order link report page export setup))
 CLI_SOURCES := $(call sources,collector/cli)
 ELF_SOURCES := $(call sources,collector/binary collector/binary/$(ARCH))
 PREPARE_SOURCES := $(ELF_SOURCES) $(call sources,collector/prepared formats/base)

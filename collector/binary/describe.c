@@ -1,7 +1,12 @@
 #include "collector/binary/describe.h"
 
 #include "collector/binary/symbol_table.h"
+#include "collector/binary/unwind.h"
 #include "formats/base/containers.h"
+#include "formats/base/search.h"
+#include "shm/os/base_name.h"
+
+#include <inttypes.h>
 
 static void describe_linking(const struct elf_file *file, struct description *description)
 {
@@ -28,9 +33,12 @@ static void add_sections(const struct elf_file *file, const struct description *
 	}
 }
 
-static void add_symbols(const struct symbol_table *table, const uint64_t *addresses,
-			const struct description *description)
+/* Returns an array of the ranges that it has named. */
+static struct address_range *add_symbols(const struct symbol_table *table,
+					 const uint64_t *addresses,
+					 const struct description *description)
 {
+	struct address_range *named = NULL;
 	const struct symbol *last = NULL;
 	size_t next = 0;
 
@@ -43,8 +51,41 @@ static void add_symbols(const struct symbol_table *table, const uint64_t *addres
 			continue;
 		description->add(description->context, false, symbol->name, symbol->address,
 				 symbol->size, symbol_is_function(symbol));
+		arrput(named,
+		       ((struct address_range){ symbol->address, symbol->address + symbol->size }));
 		last = symbol;
 	}
+	return named;
+}
+
+static bool overlaps_any(const struct address_range *ranges, struct address_range range)
+{
+	const size_t passed =
+		partition_point(other, ranges, arrlenu(ranges), other->start < range.end);
+
+	return passed && ranges[passed - 1].end > range.start;
+}
+
+static void add_unnamed(const struct elf_file *file, const char *path, const uint64_t *addresses,
+			const struct address_range *named, const struct description *description)
+{
+	struct unwind_entry *entries = unwind_ranges_read(file);
+
+	array_each(entry, entries) {
+		const struct address_range range = entry->range;
+		const size_t next = partition_point(address, addresses, arrlenu(addresses),
+						    *address < range.start);
+		char *name;
+
+		if (next == arrlenu(addresses) || addresses[next] >= range.end ||
+		    overlaps_any(named, range))
+			continue;
+		name = memory_format("%s+0x%" PRIx64, base_name(path), range.start);
+		description->add(description->context, false, name, range.start,
+				 range.end - range.start, true);
+		free(name);
+	}
+	arrfree(entries);
 }
 
 int describe_module(int fd, const char *path, const uint64_t *addresses,
@@ -55,13 +96,17 @@ int describe_module(int fd, const char *path, const uint64_t *addresses,
 
 	if (!result) {
 		struct debug_reference reference = { 0 };
+		struct address_range *named;
 		struct symbol_table symbols;
 
 		describe_linking(&file, description);
 		add_sections(&file, description);
 		elf_file_debug_reference(&file, &reference);
 		symbol_table_read(&symbols, &file, &reference, path);
-		add_symbols(&symbols, addresses, description);
+		named = add_symbols(&symbols, addresses, description);
+		if (description->names_all_functions)
+			add_unnamed(&file, path, addresses, named, description);
+		arrfree(named);
 		symbol_table_free(&symbols);
 	}
 	elf_file_close(&file);

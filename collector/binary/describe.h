@@ -1,10 +1,12 @@
-/* What a report on page faults needs to know of a module. */
+/* What a report on page faults or stacks needs to know of a module. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 struct description {
+	/* Asks that a function without a symbol be added too, as MODULE+0xADDRESS. */
+	bool names_all_functions;
 	bool is_program, is_movable, has_packed_relocations;
 	uint64_t relative_relocations; /* that are not packed */
 	/* Called for every loaded section, and for each symbol that holds one of the addresses. */

@@ -28,6 +28,7 @@ static const char *const *event_choices(void)
 	event_kinds_each(kind)
 		if (kind->run_flag)
 			arrput(words, kind->name);
+	arrput(words, "time");
 	arrput(words, "none");
 	arrput(words, NULL);
 	return words;

@@ -80,6 +80,7 @@ static void take_events(uint32_t *flags)
 	event_kinds_each(kind)
 		if (kind->run_flag)
 			arrput(words, ((struct list_word){ kind->name, kind->run_flag }));
+	arrput(words, ((struct list_word){ "time", events_of_time() }));
 	arrput(words, (struct list_word){ 0 });
 	take_list(flags, words, "-e", "events");
 	arrfree(words);
@@ -292,7 +293,8 @@ const struct command record_command = {
 		"); an existing file\n"
 		"                       is kept as FILE.old\n"
 		"  --append             add to FILE; safe from many onsets at once\n"
-		"  -e, --events LIST    calls (the default), faults, calls,faults or none;\n"
+		"  -e, --events LIST    calls (the default), faults, cpu or waits, with commas;\n"
+		"                       time, for all that `onset explain` reads; or none;\n"
 		"                       processes, marks and regions are always recorded\n"
 		"  --counters LIST      what regions count: cpu (default), mem, instr, or none\n"
 		"  --modules GLOB       trace only these, by base name or whole path; repeatable\n"

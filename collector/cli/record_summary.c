@@ -27,9 +27,9 @@ void record_warn(const struct capture *capture, const char *path)
 			  module_catalog_unmatched(catalog));
 	inputs_warn_of_coverage(module_catalog_poorly_covered(catalog),
 				"calls in the rest are not recorded");
-	if (capture_fault_warning(capture))
+	if (capture_perf_warning(capture))
 		warn_user("%s. The trace has each process's totals.",
-			  capture_fault_warning(capture));
+			  capture_perf_warning(capture));
 	if (capture_counter_warning(capture))
 		warn_user("%s", capture_counter_warning(capture));
 	warn_of(counts->lost_fault_records, "page fault record was lost",
@@ -126,7 +126,8 @@ void record_summarise(const struct capture_counts *counts, uint32_t events, uint
 	     : *faults.text ? ", "
 			    : " and ",
 	     calls.text, *faults.text ? " and " : "", faults.text, prepared.text,
-	     events & TRACE_FAULTS   ? "faults"
+	     events & TRACE_WAITS    ? "explain"
+	     : events & TRACE_FAULTS ? "faults"
 	     : counts->region_images ? "timers"
 				     : "show",
 	     quoted);

@@ -11,6 +11,7 @@ struct range {
 	uint64_t bias; /* an address, less its offset in the file or its ELF virtual address */
 	uint64_t code; /* of a module: while this is mapped from the file, the module is there */
 	struct backing *backing;
+	bool is_code;
 };
 
 /* Ranges that overlap are equal, so a search finds one that overlaps its key. */
@@ -99,7 +100,8 @@ void address_space_map(struct address_space *space, const struct perf_mapping *m
 		    (struct range){ .start = mapping->start,
 				    .end = mapping->start + mapping->size,
 				    .bias = backing->inode ? mapping->start - mapping->offset : 0,
-				    .backing = backing });
+				    .backing = backing,
+				    .is_code = mapping->protection & PROT_EXEC });
 	if (mapping->protection & PROT_EXEC)
 		add_module(space, mapping, backing);
 }
@@ -114,8 +116,8 @@ struct place address_space_find(const struct address_space *space, uint64_t addr
 		return (struct place){ 0 };
 	if (code && code->backing == module->backing &&
 	    (mapping->backing == module->backing || !mapping->backing->inode))
-		return (struct place){ module->backing, module->bias, true };
-	return (struct place){ mapping->backing, mapping->bias, false };
+		return (struct place){ module->backing, module->bias, true, mapping->is_code };
+	return (struct place){ mapping->backing, mapping->bias, false, mapping->is_code };
 }
 
 static void copy_node(const void *node, VISIT visit, void *tree)

@@ -12,6 +12,7 @@ struct place {
 	struct backing *backing; /* NULL where no mapping is known */
 	uint64_t bias;
 	bool is_module;
+	bool is_code; /* the mapping may be executed */
 };
 
 /* A mapping of an ELF file's code also adds the whole module, from its program headers. */

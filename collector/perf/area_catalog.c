@@ -4,7 +4,9 @@
 #include "collector/binary/describe.h"
 #include "collector/modules/companions.h"
 #include "collector/perf/mapped_inode.h"
+#include "collector/perf/perf_map.h"
 #include "collector/prepared/prepared.h"
+#include "formats/model/stacks.h"
 #include "shm/exec/elf_headers.h"
 #include "shm/exec/session.h"
 #include "shm/os/sys.h"
@@ -13,7 +15,6 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#define KERNEL_ANONYMOUS "//anon"
 #define POOL_PREFIX "/memfd:onset-"
 
 static struct backing *find(struct area_catalog *catalog, const char *path, uint64_t inode,
@@ -102,6 +103,32 @@ bool area_catalog_open_module(struct area_catalog *catalog, struct backing *back
 	return backing->segments;
 }
 
+struct backing *area_catalog_jit(struct area_catalog *catalog, int pid, uint64_t start_ns)
+{
+	const uint64_t process[] = { (uint64_t)pid, start_ns };
+	const uint64_t hash = XXH3_64bits(process, sizeof(process));
+	struct backing *backing = find(catalog, AREA_JIT, 0, hash);
+
+	backing->headers_hash = hash;
+	backing->jit_pid = pid;
+	backing->jit_start_ns = start_ns;
+	return backing;
+}
+
+struct frame_rules *area_catalog_rules(struct area_catalog *catalog, struct backing *module)
+{
+	if (!module->were_rules_read) {
+		const int fd =
+			module->fd >= 0 ? module->fd : open_same_file(module, &(struct stat){ 0 });
+
+		module->rules = catalog->unwinder->read_rules(fd);
+		if (fd != module->fd)
+			sys_close(fd);
+	}
+	module->were_rules_read = true;
+	return module->rules;
+}
+
 static struct trace_area area_of(const struct area_catalog *catalog, const struct backing *backing,
 				 bool is_module)
 {
@@ -175,16 +202,21 @@ static void describe_one(struct area_catalog *catalog, struct backing *module,
 			 describe_function *describe)
 {
 	struct describer describer = { catalog->writer, area_of(catalog, module, true) };
-	struct description facts = { .add = add_extent, .context = &describer };
+	struct description facts = { .names_all_functions = module->has_frames,
+				     .add = add_extent,
+				     .context = &describer };
 	struct trace_area *area = &describer.area;
 	uint64_t *addresses = NULL;
 
 	for (size_t index = 0; index < hmlenu(module->touched); index++)
 		arrput(addresses, module->touched[index].key);
 	array_sort(addresses, ascending);
-	if (module->fd < 0)
+	if (module->fd < 0 && !module->jit_pid)
 		module->fd = open_same_file(module, &(struct stat){ 0 });
-	if (is_unchanged(module) && !describe(module->fd, module->path, addresses, &facts)) {
+	if (module->jit_pid
+		    ? perf_map_describe(module->jit_pid, module->jit_start_ns, addresses, &facts)
+		    : is_unchanged(module) &&
+			      !describe(module->fd, module->path, addresses, &facts)) {
 		area->flags |= AREA_IS_DESCRIBED | (facts.is_program ? AREA_IS_PROGRAM : 0) |
 			       (facts.is_movable ? AREA_IS_MOVABLE : 0) |
 			       (facts.has_packed_relocations ? AREA_HAS_PACKED_RELOCATIONS : 0);
@@ -213,6 +245,8 @@ void area_catalog_free(struct area_catalog *catalog)
 		struct backing *backing = catalog->backings[index].value;
 
 		sys_close(backing->fd);
+		if (backing->rules)
+			catalog->unwinder->free_rules(backing->rules);
 		arrfree(backing->segments);
 		hmfree(backing->touched);
 		free(backing->path);

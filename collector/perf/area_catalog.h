@@ -10,6 +10,9 @@
 
 #include <elf.h>
 
+/* What the kernel's records call memory without a file or a name. */
+#define KERNEL_ANONYMOUS "//anon"
+
 /* A file, or one kind of memory. */
 struct backing {
 	char *path;
@@ -24,6 +27,10 @@ struct backing {
 	struct {
 		uint64_t key;
 	} * touched; /* a set of addresses in the module */
+	bool has_frames, were_rules_read;
+	struct frame_rules *rules; /* or NULL */
+	int jit_pid;		   /* of the process whose generated code it is, or 0 */
+	uint64_t jit_start_ns;
 };
 
 struct area_catalog {
@@ -33,6 +40,7 @@ struct area_catalog {
 		uint64_t key;
 		struct backing *value;
 	} * backings;
+	const struct unwinder *unwinder; /* or NULL */
 };
 
 struct backing *area_catalog_find(struct area_catalog *catalog, const struct perf_mapping *mapping);
@@ -40,6 +48,11 @@ struct backing *area_catalog_find(struct area_catalog *catalog, const struct per
 struct backing *area_catalog_memory(struct area_catalog *catalog, const char *name);
 /* Reads its segments. False if it is no ELF file, or is no longer at its path. */
 bool area_catalog_open_module(struct area_catalog *catalog, struct backing *backing);
+
+/* The code that one process has generated. It counts as a module. */
+struct backing *area_catalog_jit(struct area_catalog *catalog, int pid, uint64_t start_ns);
+/* A module's, for the unwinder. They are read on first use. */
+struct frame_rules *area_catalog_rules(struct area_catalog *catalog, struct backing *module);
 
 /* Its area's number in the trace, as plain memory or a plain file. */
 uint32_t area_catalog_number(struct area_catalog *catalog, struct backing *backing);

@@ -2,9 +2,8 @@
 
 #include <sys/mman.h>
 
-/* For a mapping of code. Any other file is opened as a module. */
-static bool is_armed_copy(struct area_catalog *areas, const struct module_catalog *modules,
-			  struct backing *backing)
+bool is_armed_copy(struct area_catalog *areas, const struct module_catalog *modules,
+		   struct backing *backing)
 {
 	/* With the cache on overlayfs, only the open file may have the inode that is known. */
 	return module_catalog_is_copy(modules, backing->inode) ||

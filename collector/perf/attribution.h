@@ -5,6 +5,10 @@
 #include "collector/perf/address_space.h"
 #include "formats/model/faults.h"
 
+/* For a mapping of code. Any other file is opened as a module. */
+bool is_armed_copy(struct area_catalog *areas, const struct module_catalog *modules,
+		   struct backing *backing);
+
 /* Adds a mapping to the space. Returns what backs it, or NULL if it changes nothing there. */
 const struct backing *attribute_mapping(struct area_catalog *areas,
 					const struct module_catalog *modules,

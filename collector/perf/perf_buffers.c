@@ -4,6 +4,7 @@
 #include "collector/perf/processors.h"
 #include "formats/base/bytes.h"
 #include "formats/base/clock.h"
+#include "formats/model/cpu.h"
 #include "shm/clock_frame.h"
 #include "shm/os/page.h"
 #include "shm/os/sys.h"
@@ -27,23 +28,28 @@ enum {
 	READ_LOST = 1 << 4, /* PERF_FORMAT_LOST, Linux 6.0 */
 };
 
+/* CPU samples are large and have buffers of their own, so that they never crowd out the rest. */
 struct buffer {
-	struct watch watch; /* on the event for minor faults, which has the buffer */
-	int major_fd;
+	struct watch watch; /* on the event that has the buffer */
+	bool has_samples;
+	int major_fd; /* or -1, with samples */
 	uint64_t major_id;
+	uint64_t last_ns; /* of its latest record */
+	size_t size;
 	struct perf_event_mmap_page *control;
 };
 
 struct perf_buffers {
 	struct event_loop *loop;
+	struct perf_sources sources;
 	struct buffer *processors; /* an array that never moves */
 	struct perf_item *pending; /* an array */
-	uint64_t item_count, reported_lost;
+	uint64_t item_count, reported_lost, reported_lost_samples;
 	int64_t clock_offset_ns; /* of our time namespace, which the kernel's records ignore */
-	size_t size;		 /* of each buffer */
+	size_t size;		 /* of the larger buffers */
 	int anchor_fd;
 	int total_fds[2]; /* count the minor and the major faults on any processor, or are -1 */
-	bool reads_lost, is_urgent;
+	bool reads_lost, samples_kernel, is_urgent;
 };
 
 /* What `sample_type` puts in a sample, and at the end of every other record. */
@@ -73,12 +79,13 @@ static uint64_t fault_event(bool is_major)
  * This process never execs, so its own events stay off. Each child inherits a copy, which its exec
  * switches on.
  */
-static int open_event(const struct perf_buffers *buffers, int processor, bool is_major)
+static struct perf_event_attr inherited_event(const struct perf_buffers *buffers,
+					      const struct buffer *buffer, uint64_t config)
 {
-	const struct perf_event_attr event = {
-		.size = sizeof(event),
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
 		.type = PERF_TYPE_SOFTWARE,
-		.config = fault_event(is_major),
+		.config = config,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 			       PERF_SAMPLE_ADDR | PERF_SAMPLE_ID,
@@ -88,20 +95,56 @@ static int open_event(const struct perf_buffers *buffers, int processor, bool is
 		.enable_on_exec = true,
 		.exclude_kernel = true,
 		.exclude_hv = true,
-		.mmap = !is_major,
-		.mmap2 = !is_major,
-		.mmap_data = !is_major,
-		.comm = !is_major,
-		.comm_exec = !is_major,
-		.task = !is_major,
 		.sample_id_all = true,
 		.watermark = true,
-		.wakeup_watermark = (uint32_t)MIN(WAKE_BYTES, buffers->size / 4),
+		.wakeup_watermark =
+			(uint32_t)(buffer->has_samples ? buffer->size / 4
+						       : MIN(WAKE_BYTES, buffer->size / 4)),
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 	};
+}
 
+static int open_event(struct perf_event_attr event, int processor)
+{
 	return (int)SYS(SYS_perf_event_open, &event, 0, processor, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static struct perf_event_attr main_event(const struct perf_buffers *buffers,
+					 const struct buffer *buffer)
+{
+	struct perf_event_attr event = inherited_event(
+		buffers, buffer,
+		buffers->sources.minor_faults ? fault_event(false) : PERF_COUNT_SW_DUMMY);
+
+	event.mmap = event.mmap2 = event.mmap_data = true;
+	event.comm = event.comm_exec = event.task = true;
+	event.context_switch = buffers->sources.switches;
+	return event;
+}
+
+static uint64_t register_mask(const struct register_numbers *registers)
+{
+	uint64_t mask = 0;
+
+	for (size_t which = 0; which < FRAME_REGISTER_COUNT; which++)
+		mask |= UINT64_C(1) << registers->perf[which];
+	return mask;
+}
+
+static struct perf_event_attr sample_event(const struct perf_buffers *buffers,
+					   const struct buffer *buffer)
+{
+	struct perf_event_attr event = inherited_event(buffers, buffer, PERF_COUNT_SW_CPU_CLOCK);
+
+	event.sample_period = CPU_PERIOD_NS;
+	event.exclude_kernel = !buffers->samples_kernel;
+	if (buffers->sources.registers) {
+		event.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		event.sample_regs_user = register_mask(buffers->sources.registers);
+		event.sample_stack_user = STACK_COPY_BYTES;
+	}
+	return event;
 }
 
 /*
@@ -149,27 +192,50 @@ static void on_filling(void *buffers, struct watch *watch)
 	((struct perf_buffers *)buffers)->is_urgent = true;
 }
 
+static int open_samples(struct perf_buffers *buffers, int processor)
+{
+	struct buffer buffer = { .watch = { .fired = on_filling, .context = buffers },
+				 .has_samples = true,
+				 .major_fd = -1,
+				 .size = buffers->size };
+
+	buffer.watch.fd = open_event(sample_event(buffers, &buffer), processor);
+	if (buffer.watch.fd == -EACCES && buffers->samples_kernel) {
+		buffers->samples_kernel = false;
+		buffer.watch.fd = open_event(sample_event(buffers, &buffer), processor);
+	}
+	arrput(buffers->processors, buffer);
+	return MIN(buffer.watch.fd, 0);
+}
+
 static int open_processor(struct perf_buffers *buffers, int processor)
 {
-	struct buffer buffer = { .watch = { .fired = on_filling, .context = buffers } };
+	struct buffer buffer = { .watch = { .fired = on_filling, .context = buffers },
+				 .size = buffers->size };
 
-	buffer.watch.fd = open_event(buffers, processor, false);
+	/* Without faults its records are few, and the samples need the locked memory. */
+	if (buffers->sources.samples && !buffers->sources.minor_faults)
+		buffer.size = MAX(buffer.size / 2, SMALLEST_BUFFER_BYTES);
+	buffer.watch.fd = open_event(main_event(buffers, &buffer), processor);
 	if (buffer.watch.fd == -EINVAL && !buffers->processors) {
 		buffers->reads_lost = false;
-		buffer.watch.fd = open_event(buffers, processor, false);
+		buffer.watch.fd = open_event(main_event(buffers, &buffer), processor);
 	}
 	if (buffer.watch.fd < 0)
 		return buffer.watch.fd == -ENODEV ? 0 : buffer.watch.fd; /* it has gone offline */
-	buffer.major_fd = open_event(buffers, processor, true);
+	buffer.major_fd =
+		open_event(inherited_event(buffers, &buffer, fault_event(true)), processor);
 	arrput(buffers->processors, buffer);
-	return MIN(buffer.major_fd, 0);
+	if (buffer.major_fd < 0)
+		return buffer.major_fd;
+	return buffers->sources.samples ? open_samples(buffers, processor) : 0;
 }
 
 static void close_processors(struct perf_buffers *buffers)
 {
 	array_each(buffer, buffers->processors) {
 		if (buffer->control)
-			munmap(buffer->control, page_size() + buffers->size);
+			munmap(buffer->control, page_size() + buffer->size);
 		sys_close(buffer->major_fd);
 		sys_close(buffer->watch.fd);
 	}
@@ -186,7 +252,7 @@ static int open_processors(struct perf_buffers *buffers, const int *numbers)
 	if (failure || !buffers->processors)
 		return failure ?: -ENODEV;
 	array_each(buffer, buffers->processors) {
-		void *memory = mmap(NULL, page_size() + buffers->size, PROT_READ | PROT_WRITE,
+		void *memory = mmap(NULL, page_size() + buffer->size, PROT_READ | PROT_WRITE,
 				    MAP_SHARED, buffer->watch.fd, 0);
 
 		if (memory == MAP_FAILED)
@@ -215,52 +281,63 @@ static int open_largest_buffers(struct perf_buffers *buffers)
 	return failure;
 }
 
-static int explain_failure(int code, struct error *error)
+static int explain_failure(const struct perf_buffers *buffers, int code, struct error *error)
 {
+	const char *consequence = buffers->sources.consequence;
 	char level[16] = "unknown";
 
 	if (code == EMFILE)
-		return error_set(error, code,
-				 "page faults are not sampled, for lack of descriptors. "
-				 "Raise `ulimit -n`");
+		return error_set(error, code, "%s, for lack of descriptors. Raise `ulimit -n`",
+				 consequence);
 	if (code == ENOMEM)
-		return error_set(
-			error, code,
-			"page faults are not sampled, since their buffers cannot be locked. Raise "
-			"`ulimit -l` or kernel.perf_event_mlock_kb");
+		return error_set(error, code,
+				 "%s, since their buffers cannot be locked. Raise "
+				 "`ulimit -l` or kernel.perf_event_mlock_kb",
+				 consequence);
 	read_small_file("/proc/sys/kernel/perf_event_paranoid", level, sizeof(level));
 	level[strcspn(level, "\n")] = '\0';
-	return error_set(
-		error, code,
-		"page faults are not sampled, since the kernel refuses perf events (%s). That "
-		"needs kernel.perf_event_paranoid at 2 or less (it is %s), and no seccomp "
-		"filter against perf_event_open",
-		strerror(code), level);
+	return error_set(error, code,
+			 "%s, since the kernel refuses perf events (%s). That "
+			 "needs kernel.perf_event_paranoid at 2 or less (it is %s), and no seccomp "
+			 "filter against perf_event_open",
+			 consequence, strerror(code), level);
 }
 
-int perf_buffers_open(struct perf_buffers **result, struct event_loop *loop, struct error *error)
+int perf_buffers_open(struct perf_buffers **result, struct event_loop *loop,
+		      struct perf_sources sources, struct error *error)
 {
 	struct perf_buffers *buffers = *result = memory_zeroed(1, sizeof(*buffers));
 	int failure;
 
 	*buffers = (struct perf_buffers){ .loop = loop,
+					  .sources = sources,
 					  .anchor_fd = open_anchor(),
 					  .total_fds = { -1, -1 },
-					  .reads_lost = true };
+					  .reads_lost = true,
+					  .samples_kernel = true };
 	clock_offset_read(0, &buffers->clock_offset_ns);
 	failure = MIN(buffers->anchor_fd, 0) ?: open_largest_buffers(buffers);
-	if (!failure && arrlen(buffers->processors) < get_nprocs_conf())
+	if (!failure && sources.minor_faults &&
+	    arrlen(buffers->processors) < get_nprocs_conf() * (1 + sources.samples))
 		failure = open_totals(buffers);
 	if (failure)
-		return explain_failure(-failure, error);
+		return explain_failure(buffers, -failure, error);
 	array_each(buffer, buffers->processors) {
+		if (buffer->has_samples)
+			continue;
 		if (ioctl(buffer->major_fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->watch.fd) ||
 		    ioctl(buffer->major_fd, PERF_EVENT_IOC_ID, &buffer->major_id))
-			return explain_failure(errno, error);
+			return explain_failure(buffers, errno, error);
 	}
 	array_each(buffer, buffers->processors)
 		event_loop_watch(loop, &buffer->watch);
 	return 0;
+}
+
+static void free_item(struct perf_item *item)
+{
+	free(item->mapping);
+	free(item->stack);
 }
 
 void perf_buffers_free(struct perf_buffers *buffers)
@@ -272,7 +349,7 @@ void perf_buffers_free(struct perf_buffers *buffers)
 	sys_close(buffers->total_fds[0]);
 	sys_close(buffers->total_fds[1]);
 	array_each(item, buffers->pending)
-		free(item->mapping);
+		free_item(item);
 	arrfree(buffers->pending);
 	free(buffers);
 }
@@ -289,25 +366,69 @@ static struct perf_mapping *copy_mapping(const struct mmap2_record *record)
 	return mapping;
 }
 
-static void take_record(struct perf_buffers *buffers, const struct buffer *buffer,
+/* After a sample come an ABI and the registers, and then a size, the stack and its true size. */
+static struct stack_copy *copy_stack(const struct register_numbers *numbers,
+				     const struct sample *sample)
+{
+	const uint64_t *words = (const uint64_t *)(sample + 1);
+	const bool has_registers = numbers && words[0] == PERF_SAMPLE_REGS_ABI_64;
+	const uint64_t *stack = words + 1 + FRAME_REGISTER_COUNT;
+	const size_t size = has_registers && *stack ? stack[1 + *stack / sizeof(*stack)] : 0;
+	struct stack_copy *copy = memory_resize(NULL, sizeof(*copy) + size);
+
+	*copy = (struct stack_copy){ { { [REGISTER_PC] = sample->instruction }, 0 }, size };
+	if (!has_registers)
+		return copy;
+	for (size_t which = 0; which < FRAME_REGISTER_COUNT; which++) {
+		const uint64_t lower = (UINT64_C(1) << numbers->perf[which]) - 1;
+
+		copy->registers.values[which] =
+			words[1 + __builtin_popcountll(register_mask(numbers) & lower)];
+		copy->registers.known |= 1U << which;
+	}
+	memcpy(copy->bytes, stack + 1, size);
+	return copy;
+}
+
+static struct perf_item item_of_sample(const struct perf_buffers *buffers,
+				       const struct buffer *buffer,
+				       const struct perf_event_header *header)
+{
+	const struct sample *sample = (const void *)(header + 1);
+	struct perf_item item = {
+		.time_ns = sample->time_ns,
+		.kind = sample->id == buffer->major_id ? ITEM_MAJOR_FAULT : ITEM_MINOR_FAULT,
+		.pid = sample->pid,
+		.thread = sample->thread,
+		.address = sample->address,
+		.instruction = sample->instruction,
+	};
+
+	if (buffer->has_samples) {
+		item.kind = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER
+				    ? ITEM_USER_SAMPLE
+				    : ITEM_KERNEL_SAMPLE;
+		item.stack = copy_stack(buffers->sources.registers, sample);
+	}
+	return item;
+}
+
+static void take_record(struct perf_buffers *buffers, struct buffer *buffer,
 			const struct perf_event_header *header)
 {
 	const struct trailer *trailer =
 		(const void *)((const char *)header + header->size - sizeof(*trailer));
-	const struct sample *sample = (const void *)(header + 1);
 	const int32_t *ids = (const void *)(header + 1);
-	struct perf_item item = { .time_ns = trailer->time_ns, .pid = ids[0] };
+	struct perf_item item = { .time_ns = trailer->time_ns,
+				  .pid = trailer->pid,
+				  .thread = trailer->thread };
 
 	if (header->type == PERF_RECORD_SAMPLE) {
-		item = (struct perf_item){
-			.time_ns = sample->time_ns,
-			.kind = sample->id == buffer->major_id ? ITEM_MAJOR_FAULT
-							       : ITEM_MINOR_FAULT,
-			.pid = sample->pid,
-			.thread = sample->thread,
-			.address = sample->address,
-			.instruction = sample->instruction,
-		};
+		item = item_of_sample(buffers, buffer, header);
+	} else if (header->type == PERF_RECORD_SWITCH) {
+		item.kind = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)	 ? ITEM_SWITCH_IN
+			    : header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? ITEM_PREEMPTED
+										 : ITEM_BLOCKED;
 	} else if (header->type == PERF_RECORD_MMAP2) {
 		item.kind = ITEM_MAPPING;
 		item.mapping = copy_mapping((const void *)(header + 1));
@@ -315,21 +436,30 @@ static void take_record(struct perf_buffers *buffers, const struct buffer *buffe
 		item.kind = ITEM_EXEC;
 	} else if (header->type == PERF_RECORD_COMM && ids[0] == ids[1]) {
 		item.kind = ITEM_RENAME;
+		item.pid = ids[0];
 		strncpy(item.name, (const char *)&ids[2], sizeof(item.name) - 1);
 	} else if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
 		item.kind = header->type == PERF_RECORD_FORK ? ITEM_NEW_TASK : ITEM_TASK_EXIT;
+		item.pid = ids[0];
 		item.parent = ids[1];
+		item.thread = ids[2];
+		item.creator = trailer->thread;
+	} else if (header->type == PERF_RECORD_LOST && buffer->has_samples) {
+		item.kind = ITEM_SAMPLES_LOST;
+		item.loss_ns = item.time_ns - MIN(buffer->last_ns, item.time_ns - 1);
+		buffers->reported_lost_samples += ((const uint64_t *)(header + 1))[1];
 	} else {
 		if (header->type == PERF_RECORD_LOST)
 			buffers->reported_lost += ((const uint64_t *)(header + 1))[1];
 		return;
 	}
+	buffer->last_ns = item.time_ns;
 	item.time_ns += (uint64_t)buffers->clock_offset_ns;
 	item.position = buffers->item_count++;
 	arrput(buffers->pending, item);
 }
 
-static void empty_buffer(struct perf_buffers *buffers, const struct buffer *buffer)
+static void empty_buffer(struct perf_buffers *buffers, struct buffer *buffer)
 {
 	static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
 	const char *data = (const char *)buffer->control + page_size();
@@ -339,7 +469,7 @@ static void empty_buffer(struct perf_buffers *buffers, const struct buffer *buff
 	uint64_t tail = buffer->control->data_tail;
 
 	while (tail < head) {
-		const size_t start = tail & (buffers->size - 1), until_wrap = buffers->size - start;
+		const size_t start = tail & (buffer->size - 1), until_wrap = buffer->size - start;
 		const struct perf_event_header *header = (const void *)(data + start);
 
 		if (header->size > until_wrap) {
@@ -389,7 +519,7 @@ void perf_buffers_drain(struct perf_buffers *buffers,
 	for (; done < arrlenu(buffers->pending) && buffers->pending[done].time_ns <= horizon_ns;
 	     done++) {
 		handler(context, &buffers->pending[done]);
-		free(buffers->pending[done].mapping);
+		free_item(&buffers->pending[done]);
 	}
 	if (done)
 		arrdeln(buffers->pending, 0, done);
@@ -422,7 +552,7 @@ static uint64_t count_missed(const struct perf_buffers *buffers)
 		const struct buffer *buffer = &buffers->processors[index];
 		const uint64_t seen = read_events(buffer->watch.fd, buffer->major_fd).faults;
 
-		missed -= MIN(missed, seen);
+		missed -= buffer->has_samples ? 0 : MIN(missed, seen);
 	}
 	return missed;
 }
@@ -433,6 +563,20 @@ uint64_t perf_buffers_lost(const struct perf_buffers *buffers)
 	uint64_t lost = 0;
 
 	array_each(buffer, buffers->processors)
-		lost += read_events(buffer->watch.fd, buffer->major_fd).lost;
+		if (!buffer->has_samples)
+			lost += read_events(buffer->watch.fd, buffer->major_fd).lost;
 	return MAX(lost, buffers->reported_lost) + count_missed(buffers);
+}
+
+uint64_t perf_buffers_lost_samples(const struct perf_buffers *buffers)
+{
+	uint64_t lost = 0;
+
+	array_each(buffer, buffers->processors) {
+		struct reading reading = { 0 };
+
+		if (buffer->has_samples && read(buffer->watch.fd, &reading, sizeof(reading)) > 0)
+			lost += reading.lost;
+	}
+	return MAX(lost, buffers->reported_lost_samples);
 }

@@ -1,9 +1,11 @@
 /*
- * The kernel's record of page faults, mappings, forks and execs, for every program that this
- * process starts. Each processor has a buffer, and this merges them by time.
+ * The kernel's record of mappings, forks and execs, and of faults, context switches and CPU
+ * samples, for every program that this process starts. Each processor has buffers, and this merges
+ * them by time.
  */
 #pragma once
 
+#include "collector/binary/unwinder.h"
 #include "collector/os/event_loop.h"
 #include "formats/base/error.h"
 
@@ -25,6 +27,12 @@ struct perf_item {
 		ITEM_RENAME, /* of a process, not of one of its other threads */
 		ITEM_NEW_TASK,
 		ITEM_TASK_EXIT,
+		ITEM_SWITCH_IN,
+		ITEM_PREEMPTED,
+		ITEM_BLOCKED,
+		ITEM_USER_SAMPLE,
+		ITEM_KERNEL_SAMPLE,
+		ITEM_SAMPLES_LOST,
 	} kind;
 	int pid, thread;
 	int parent; /* for a new or ended task; it is `pid` for a new thread */
@@ -32,9 +40,20 @@ struct perf_item {
 		struct {
 			uint64_t address, instruction;
 		};
-		char name[16]; /* the new one */
+		char name[16];	  /* the new one */
+		int creator;	  /* the thread that made a new task */
+		uint64_t loss_ns; /* for how long before it samples were lost */
 	};
 	struct perf_mapping *mapping;
+	struct stack_copy *stack; /* of a sample, or NULL */
+};
+
+/* What to record, besides major faults and the rest that is always there. */
+struct perf_sources {
+	bool minor_faults, switches, samples;
+	const struct register_numbers *registers; /* without them, samples have only their place */
+	const char
+		*consequence; /* starts the message of a failure: "page faults are not sampled" */
 };
 
 struct perf_buffers;
@@ -43,7 +62,8 @@ struct perf_buffers;
  * The error names the setting that is in the way: -ENOMEM is for locked memory, and -EMFILE for
  * descriptors. Free the buffers whatever the result.
  */
-int perf_buffers_open(struct perf_buffers **buffers, struct event_loop *loop, struct error *error);
+int perf_buffers_open(struct perf_buffers **buffers, struct event_loop *loop,
+		      struct perf_sources sources, struct error *error);
 /* The loop must not be used afterwards. */
 void perf_buffers_free(struct perf_buffers *buffers);
 
@@ -55,5 +75,7 @@ void perf_buffers_drain(struct perf_buffers *buffers,
 			void *context);
 /* As far as the records so far have told. */
 bool perf_buffers_has_lost(const struct perf_buffers *buffers);
-/* Records of any kind that found a buffer full, and faults on a processor without one. */
+/* Records other than CPU samples that found a buffer full, and faults on a processor without one.
+ */
 uint64_t perf_buffers_lost(const struct perf_buffers *buffers);
+uint64_t perf_buffers_lost_samples(const struct perf_buffers *buffers);

@@ -199,6 +199,8 @@ static void count_run(struct batch *batch, const struct recorded_run *run)
 		judge_coldness(batch, run);
 	if (has_missed || ending == ENDED_BY_TIMEOUT)
 		capture_flag_run(batch->capture, run->number, TRACE_FELL_SHORT);
+	if (ending == ENDED_AT_GOAL)
+		capture_flag_run(batch->capture, run->number, TRACE_REACHED_GOAL);
 	result->last_ending = ending;
 	result->last_status = ending == ENDED_AT_GOAL ? 0 : run->status;
 	if ((result->last_status || ending == ENDED_BY_TIMEOUT) && !result->failed++)

@@ -23,6 +23,8 @@ enum {
 	FINAL_ROUNDS = 3,
 	/* The loop, the pool, the sockets, two folders, and room for one request. */
 	FIXED_FDS = 13,
+	/* The kinds of event that the collector takes from the kernel. */
+	KERNEL_EVENTS = TRACE_FAULTS | TRACE_CPU | TRACE_WAITS,
 };
 
 struct capture {
@@ -37,7 +39,7 @@ struct capture {
 	struct module_catalog *catalog;
 	struct harvest harvest;
 	struct label_catalog labels;
-	char *fault_warning, *counter_warning;
+	char *perf_warning, *counter_warning;
 	uint64_t tick_ns, next_tick_ns, next_flush_ns;
 	bool is_behind; /* connections are waiting to be accepted */
 };
@@ -95,6 +97,7 @@ static uint32_t pool_flags(struct capture *capture)
 
 	return (events & TRACE_CALLS || capture->options->lists_modules ? POOL_RECORD_CALLS : 0) |
 	       (events & TRACE_FAULTS ? POOL_RECORD_FAULTS : 0) |
+	       (events & KERNEL_EVENTS ? POOL_RECORD_PHASES : 0) |
 	       (events & TRACE_COUNTS_CPU ? POOL_COUNT_CPU : 0) |
 	       (events & TRACE_COUNTS_MEMORY ? POOL_COUNT_MEMORY : 0) |
 	       (events & TRACE_COUNTS_INSTRUCTIONS ? instruction_flags(capture) : 0) |
@@ -115,23 +118,40 @@ static size_t count_spare_fds(void)
 	return files.rlim_cur - (rlim_t)lowest_free - FIXED_FDS;
 }
 
-static void open_faults(struct capture *capture)
+static struct perf_sources sources_for(uint32_t events, const struct unwinder *unwinder)
 {
+	return (struct perf_sources){
+		.minor_faults = events & TRACE_FAULTS,
+		.switches = events & TRACE_WAITS,
+		.samples = events & TRACE_CPU,
+		.registers = unwinder ? unwinder->registers : NULL,
+		.consequence = events & TRACE_FAULTS ? "page faults are not sampled"
+			       : events & TRACE_CPU  ? "running functions are not sampled"
+						     : "context switches are not recorded",
+	};
+}
+
+static void open_kernel_intake(struct capture *capture)
+{
+	const uint32_t events = capture->options->events;
 	struct kernel_intake *kernel = &capture->harvest.kernel;
 	struct error failure;
 	size_t spare_fds;
 
-	if (perf_buffers_open(&kernel->buffers, capture->loop, &failure)) {
+	kernel->wants_faults = events & TRACE_FAULTS;
+	kernel->areas.writer = capture->writer;
+	time_intake_open(kernel, events, capture->options->is_cold);
+	if (perf_buffers_open(&kernel->buffers, capture->loop,
+			      sources_for(events, kernel->areas.unwinder), &failure)) {
 		perf_buffers_free(kernel->buffers);
 		kernel->buffers = NULL;
-		capture->fault_warning = memory_format("%s", failure.message);
-		capture->harvest.converter.fault_warning = capture->fault_warning;
-		return;
+		capture->perf_warning = memory_format("%s", failure.message);
+		capture->harvest.converter.perf_warning = capture->perf_warning;
 	}
 	spare_fds = count_spare_fds();
 	capture->harvest.exits.spare_pidfds = (spare_fds + 1) / 2;
-	kernel->areas = (struct area_catalog){ capture->writer, spare_fds / 6, NULL };
-	capture->harvest.converter.samples_faults = true;
+	kernel->areas.fd_budget = spare_fds / 6;
+	capture->harvest.converter.samples_faults = kernel->buffers && kernel->wants_faults;
 }
 
 static void open_harvest(struct capture *capture, size_t spare_fds, uint64_t key_seed)
@@ -154,12 +174,13 @@ static void open_harvest(struct capture *capture, size_t spare_fds, uint64_t key
 		.converter = { .writer = capture->writer,
 			       .key_seed = key_seed,
 			       .records_calls = options->events & TRACE_CALLS,
+			       .events = options->events,
 			       .max_length = options->limits.max_length,
 			       .reservoir.size = options->limits.reservoir_size },
 	};
 	process_table_init(&harvest->table, getpid(), options->events & TRACE_FAULTS);
-	if (options->events & TRACE_FAULTS)
-		open_faults(capture);
+	if (options->events & KERNEL_EVENTS)
+		open_kernel_intake(capture);
 }
 
 static int open_parts(struct capture *capture, struct output_file *output, struct error *error)
@@ -222,7 +243,7 @@ void capture_free(struct capture *capture)
 	module_catalog_free(capture->catalog);
 	harvest_free(&capture->harvest);
 	hmfree(capture->labels.numbers);
-	free(capture->fault_warning);
+	free(capture->perf_warning);
 	free(capture->counter_warning);
 	ring_pool_close(&capture->pool);
 	native_writer_free(capture->writer);
@@ -269,6 +290,7 @@ int capture_launch(struct capture *capture, struct launch_request request, int *
 	int result;
 
 	capture->session.run = (uint32_t)arrlenu(capture->harvest.table.runs);
+	capture->harvest.kernel.time.run_samples = 0;
 	request.probe_path = capture->probe_path;
 	request.session = &capture->session;
 	result = launcher_start(capture->launcher, &request, pid, &launch, error);
@@ -330,9 +352,9 @@ static int run_round(struct capture *capture, bool is_tick, struct run_end **end
 	return harvest_round(&capture->harvest, is_tick, ends);
 }
 
-static uint64_t time_to_wait(const struct capture *capture, uint64_t timeout_ns)
+static uint64_t time_to_wait(const struct capture *capture, uint64_t timeout_ns, uint64_t look_ns)
 {
-	const uint64_t now_ns = monotonic_ns();
+	const uint64_t now_ns = monotonic_ns(), due_ns = earlier_of(capture->next_tick_ns, look_ns);
 
 	if (capture->is_behind)
 		timeout_ns = timeout_ns < MILLISECOND ? timeout_ns : MILLISECOND;
@@ -340,10 +362,7 @@ static uint64_t time_to_wait(const struct capture *capture, uint64_t timeout_ns)
 		array_each(process, capture->harvest.table.queue)
 			if ((*process)->state == PROCESS_ENDED)
 				return 0;
-	if (now_ns >= capture->next_tick_ns)
-		return 0;
-	return timeout_ns < capture->next_tick_ns - now_ns ? timeout_ns
-							   : capture->next_tick_ns - now_ns;
+	return now_ns >= due_ns ? 0 : earlier_of(timeout_ns, due_ns - now_ns);
 }
 
 static void end_tick(struct capture *capture)
@@ -374,7 +393,8 @@ int capture_step(struct capture *capture, uint64_t timeout_ns, struct run_end **
 		 struct error *error)
 {
 	struct kernel_intake *kernel = &capture->harvest.kernel;
-	int result = event_loop_dispatch(capture->loop, time_to_wait(capture, timeout_ns));
+	const uint64_t look_ns = time_intake_look(kernel);
+	int result = event_loop_dispatch(capture->loop, time_to_wait(capture, timeout_ns, look_ns));
 	const bool is_tick = monotonic_ns() >= capture->next_tick_ns;
 
 	result = result ?: run_round(capture, is_tick, ends);
@@ -392,10 +412,9 @@ static void write_rest(struct capture *capture, struct trace_totals *totals)
 	struct converter *converter = &capture->harvest.converter;
 	struct kernel_intake *kernel = &capture->harvest.kernel;
 
-	if (kernel->buffers) {
+	if (converter->samples_faults)
 		totals->lost_fault_records = perf_buffers_lost(kernel->buffers);
-		area_catalog_describe(&kernel->areas);
-	}
+	area_catalog_describe(&kernel->areas);
 	reservoir_write(&converter->reservoir, capture->writer, totals);
 	totals->lost_images = ring_pool_lost_images(&capture->pool);
 	converter->counts.lost_images = totals->lost_images;
@@ -437,14 +456,19 @@ const struct capture_counts *capture_counts(const struct capture *capture)
 	return &capture->harvest.converter.counts;
 }
 
-const char *capture_fault_warning(const struct capture *capture)
+const char *capture_perf_warning(const struct capture *capture)
 {
-	return capture->fault_warning;
+	return capture->perf_warning;
 }
 
 const char *capture_counter_warning(const struct capture *capture)
 {
 	return capture->counter_warning;
+}
+
+bool capture_discards_output(const struct capture *capture)
+{
+	return capture->options->discards_output;
 }
 
 void capture_flag_run(struct capture *capture, uint32_t run, uint32_t flags)

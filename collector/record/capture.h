@@ -10,7 +10,9 @@ struct capture_options {
 	bool avoids_io_uring;
 	const char **module_patterns; /* an array, or NULL */
 	uint64_t weight;
-	bool lists_modules; /* even without TRACE_CALLS, for the sake of file_handler */
+	bool is_cold;	      /* onset must not read the programs' files while they run */
+	bool discards_output; /* and gives the commands no input */
+	bool lists_modules;   /* even without TRACE_CALLS, for the sake of file_handler */
 };
 
 struct capture;
@@ -52,8 +54,9 @@ struct event_loop *capture_loop(const struct capture *capture);
 const struct module_catalog *capture_catalog(const struct capture *capture);
 const struct capture_counts *capture_counts(const struct capture *capture);
 /* What was asked for and cannot be had, or NULL. */
-const char *capture_fault_warning(const struct capture *capture);
+const char *capture_perf_warning(const struct capture *capture);
 const char *capture_counter_warning(const struct capture *capture);
+bool capture_discards_output(const struct capture *capture);
 /* Adds to the run's enum run_flag. */
 void capture_flag_run(struct capture *capture, uint32_t run, uint32_t flags);
 /* How many of the run's known processes have not been written yet. */

@@ -1,6 +1,7 @@
 #include "collector/record/converter.h"
 
 #include "collector/reasons/reasons.h"
+#include "formats/model/waits.h"
 #include "shm/exec/unprobed.h"
 
 #include <xxhash.h>
@@ -223,20 +224,26 @@ static void identify(struct converter *converter, struct image *image)
 	}
 }
 
-static void add_samples(struct converter *converter, struct image *image)
+static void judge_faults(struct converter *converter, struct image *image)
 {
 	struct trace_image *trace = &image->trace;
 	struct image_details *details = trace_image_details(trace);
 	const bool is_abandoned =
 		trace->end == END_RUNNING && image->process->state == PROCESS_ABANDONED;
 
-	writers_finish(&image->kernel.samples, trace);
 	/* Every program faults as it starts, so one without a sample is hidden by the kernel. */
 	if (image->has_program_samples || image->source == IMAGE_FROM_KERNEL ||
 	    trace->origin == ORIGIN_FORK || !trace->exe)
 		details->flags |= DETAILS_HAS_FAULTS;
 	else if (!is_abandoned)
 		add_note(converter, trace, reason_of_collector(REASON_FAULTS_HIDDEN), 1);
+}
+
+static void add_phases(struct image *image)
+{
+	struct trace_image *trace = &image->trace;
+	struct image_details *details = trace_image_details(trace);
+
 	if (trace->origin == ORIGIN_EXEC && image->start.kind != START_LINKED &&
 	    !trace->unprobed_reason) {
 		/* The probe's constructor is the first to run. */
@@ -261,9 +268,12 @@ static void add_notes(struct converter *converter, struct image *image)
 		add_note(converter, trace, reason_of_collector(REASON_NOT_PRELOADED), 1);
 	if (image->cursor.damaged)
 		add_note(converter, trace, reason_of_collector(REASON_RING_DAMAGED), 1);
-	if (converter->fault_warning && process_is_root(image->process) && image->is_first)
+	if (converter->perf_warning && process_is_root(image->process) && image->is_first)
 		add_note(converter, trace,
-			 &(struct reason){ FAULTS_REFUSED_CODE, converter->fault_warning }, 1);
+			 &(struct reason){ converter->events & TRACE_FAULTS ? FAULTS_REFUSED_CODE
+									    : SWITCHES_REFUSED_CODE,
+					   converter->perf_warning },
+			 1);
 }
 
 static void place_in_run(struct trace_image *trace, const struct process *process,
@@ -294,8 +304,11 @@ void converter_write_image(struct converter *converter, struct image *image,
 	identify(converter, image);
 	add_notes(converter, image);
 	writers_finish(&image->streams, trace);
+	writers_finish(&image->kernel.samples, trace);
 	if (converter->samples_faults)
-		add_samples(converter, image);
+		judge_faults(converter, image);
+	if (converter->samples_faults || converter->events & TRACE_TIME)
+		add_phases(image);
 	place_in_run(trace, image->process, window);
 	finish_details(converter, image->process, trace, window->start_ns);
 	/* Before the calls are packed, since a cut that was asked for deserves no warning. */

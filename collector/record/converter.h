@@ -37,7 +37,8 @@ struct converter {
 	struct native_writer *writer;
 	uint64_t key_seed;
 	bool records_calls, samples_faults;
-	const char *fault_warning; /* why faults are not sampled, though they were asked for */
+	uint32_t events;	  /* enum run_flag: what was asked for */
+	const char *perf_warning; /* why there are no perf events, though those need them */
 	uint64_t max_length;
 	struct reservoir reservoir; /* unused if its size is NO_LIMIT */
 	file_handler *on_file;	    /* or NULL */

@@ -135,6 +135,8 @@ static void write_image(void *context, struct image *image)
 		add_note(harvest, image, REASON_POOL_DAMAGED);
 	if (image->is_clock_guessed || has_impossible_times(harvest, image))
 		add_note(harvest, image, REASON_OTHER_CLOCK);
+	if (process_is_root(image->process) && image->trace.end != END_EXEC)
+		time_intake_note_losses(&harvest->kernel, image);
 	converter_write_image(&harvest->converter, image, window_of(harvest, image));
 }
 

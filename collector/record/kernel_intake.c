@@ -54,6 +54,8 @@ static void take_item(void *context, const struct perf_item *item)
 			news_kernel_witness(intake->table, item->pid, item->time_ns);
 		break;
 	case ITEM_TASK_EXIT:
+		/* First, since the table may forget the process at its exit. */
+		time_intake_take(intake, item);
 		news_kernel_exit(intake->table, item->pid, item->parent, item->time_ns);
 		break;
 	case ITEM_MAPPING:
@@ -62,21 +64,29 @@ static void take_item(void *context, const struct perf_item *item)
 		break;
 	case ITEM_MINOR_FAULT:
 	case ITEM_MAJOR_FAULT:
-		if ((image = news_kernel_sample(intake->table, item->pid, item->time_ns)))
+		if (intake->wants_faults &&
+		    (image = news_kernel_sample(intake->table, item->pid, item->time_ns)))
 			take_fault(intake, image, item);
 		break;
+	default:
+		break;
 	}
+	if (item->kind != ITEM_TASK_EXIT)
+		time_intake_take(intake, item);
 }
 
 void kernel_intake_catch_up(struct kernel_intake *intake)
 {
 	news_time(intake->table, monotonic_ns());
-	if (intake->buffers)
-		perf_buffers_drain(intake->buffers, take_item, intake);
+	if (!intake->buffers)
+		return;
+	perf_buffers_drain(intake->buffers, take_item, intake);
+	thread_watch_settle(&intake->time.threads, NEVER);
 }
 
 void kernel_intake_free(struct kernel_intake *intake)
 {
+	thread_watch_free(&intake->time.threads);
 	area_catalog_free(&intake->areas);
 	perf_buffers_free(intake->buffers);
 }

@@ -3,12 +3,15 @@
 
 #include "collector/perf/attribution.h"
 #include "collector/record/news.h"
+#include "collector/record/time_intake.h"
 
 struct kernel_intake {
 	struct perf_buffers *buffers; /* NULL without perf events */
 	struct process_table *table;
 	struct area_catalog areas;
 	const struct module_catalog *modules;
+	bool wants_faults;
+	struct time_intake time;
 	/* Hears of each program and library that a run maps before its cut. */
 	void (*on_code)(void *context, const char *path, bool is_program);
 	void *context;

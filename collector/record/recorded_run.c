@@ -1,5 +1,8 @@
 #include "collector/record/recorded_run.h"
 
+#include "shm/os/sys.h"
+
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -63,13 +66,15 @@ int recorded_run_start(struct recorded_run *run, struct capture *capture, uint32
 		       struct error *error)
 {
 	const struct supervisor_setup setup = { .limits = terms->limits,
-						.passes_output_on = true,
+						.passes_output_on =
+							!capture_discards_output(capture),
 						.owner = { .owns = owns,
 							   .disowns = is_of_other_run,
 							   .signal_hidden = signal_hidden,
 							   .lacks_proc = terms->lacks_proc,
 							   .context = run } };
 	struct output_watch *output = &run->supervisor.output;
+	const int null_fd = setup.passes_output_on ? -1 : open("/dev/null", O_RDWR | O_CLOEXEC);
 	int result;
 
 	*run = (struct recorded_run){ .capture = capture,
@@ -77,8 +82,11 @@ int recorded_run_start(struct recorded_run *run, struct capture *capture, uint32
 				      .number = number,
 				      .waited_before_ns = capture_counts(capture)->waited_ns };
 	result = supervisor_open(&run->supervisor, capture_loop(capture), &setup, error);
-	request.streams = (const int[]){ -1, output->streams[0], output->streams[1] };
+	request.streams =
+		(const int[]){ null_fd, output->streams[0] < 0 ? null_fd : output->streams[0],
+			       output->streams[1] < 0 ? null_fd : output->streams[1] };
 	result = result ?: capture_launch(capture, request, &run->pid, error);
+	sys_close(null_fd);
 	if (result) {
 		supervisor_close(&run->supervisor);
 		return result;

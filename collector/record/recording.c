@@ -45,6 +45,7 @@ int recording_run(struct recording *recording, const struct launcher *launcher,
 
 	/* --cold must learn what dlopen loads. Without the kernel's records, the probe tells it. */
 	options->lists_modules |= recording->batch.is_cold && !(options->events & TRACE_FAULTS);
+	options->is_cold = recording->batch.is_cold;
 	recording->batch.arming =
 		(struct cold_arming){ options->events & TRACE_CALLS, options->module_patterns };
 	result = capture_open(&recording->capture, options, launcher, output, error);

@@ -66,6 +66,20 @@ void timeline_add(struct timeline *timeline, struct image *image)
 	arrins(timeline->images, index, image);
 }
 
+/*
+ * The blocks that a long image has written ahead go with its samples. An image can own only one lot
+ * of those, so a second is lost: that takes two long programs in a row that hide from the probe.
+ */
+static void adopt_written_blocks(struct image *image, struct image *part)
+{
+	const uint64_t owner = part->trace.details ? part->trace.details->owner : 0;
+
+	if (owner && trace_image_details(&image->trace)->owner)
+		image->trace.lost_events++;
+	else if (owner)
+		image->trace.details->owner = owner;
+}
+
 /* Whether the kernel's image is the probed one, or one before it. */
 static bool is_not_after(const struct kernel_view *view, const struct image *probed)
 {
@@ -98,6 +112,7 @@ void timeline_place(struct timeline *timeline, struct image *image)
 		writers_append(&previous->kernel.samples, &image->kernel.samples);
 		image->kernel = previous->kernel;
 		previous->kernel.samples = NULL;
+		adopt_written_blocks(image, previous);
 		image_free(previous);
 		arrdel(timeline->images, index - 1);
 	} else {
@@ -132,6 +147,7 @@ static void fold_front(struct timeline *timeline, struct image *image)
 		struct image *part = take_first(timeline);
 
 		fold(image, &part->kernel);
+		adopt_written_blocks(image, part);
 		image_free(part);
 	}
 }

@@ -114,7 +114,11 @@ struct finding check_perf_events(const struct examination *examination)
 		refused.fix = "allow epoll_create1 in the seccomp profile, and run this again.";
 		return finding_of(&refused, "not tried, since neither epoll nor io_uring works");
 	}
-	result = perf_buffers_open(&buffers, loop, &error);
+	result = perf_buffers_open(
+		&buffers, loop,
+		(struct perf_sources){ .minor_faults = true,
+				       .consequence = "page faults are not sampled" },
+		&error);
 	if (result == -ENOMEM)
 		refused.fix = "raise `ulimit -l`, or end this user's other profilers, which share "
 			      "kernel.perf_event_mlock_kb.";

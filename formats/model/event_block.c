@@ -36,6 +36,33 @@ void blocks_free(struct event_block *blocks)
 	arrfree(blocks);
 }
 
+struct dated_block {
+	uint64_t time_ns;
+	const struct event_block *block;
+};
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct dated_block *a = left, *b = right;
+
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->block, b->block);
+}
+
+struct event_block *blocks_by_time(const struct event_block *blocks,
+				   uint64_t (*first_time)(const struct event_block *block))
+{
+	struct dated_block *dated = NULL;
+	struct event_block *sorted = NULL;
+
+	array_each(block, blocks)
+		arrput(dated, ((struct dated_block){ first_time(block), block }));
+	array_sort(dated, earliest_first);
+	array_each(each, dated)
+		arrput(sorted, *each->block);
+	arrfree(dated);
+	return sorted;
+}
+
 struct block_cursor blocks_read(const struct event_block *blocks, size_t count)
 {
 	return count ? (struct block_cursor){ .block = blocks, .end = blocks + count }

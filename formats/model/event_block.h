@@ -37,6 +37,13 @@ void block_free(struct event_block *block);
 /* Frees an array of blocks. */
 void blocks_free(struct event_block *blocks);
 
+/*
+ * The same blocks in a new array, by the time of their first events. A stream's early blocks can
+ * follow those that were written ahead of its image.
+ */
+struct event_block *blocks_by_time(const struct event_block *blocks,
+				   uint64_t (*first_time)(const struct event_block *block));
+
 /* A step is a value's difference from `last`, in zigzag form. Both move `last` on to the value. */
 static inline void block_put_step(struct event_block *block, uint64_t *last, uint64_t value)
 {

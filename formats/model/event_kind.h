@@ -10,7 +10,7 @@
 #include "formats/model/trace.h"
 
 enum {
-	EVENT_MAX_VARIANTS = 2,
+	EVENT_MAX_VARIANTS = 5,
 	EVENT_MAX_VALUES = 6,
 };
 

@@ -15,6 +15,9 @@ extern const struct event_kind *const event_kinds[];
 /* NULL for a name that this onset does not know. */
 const struct event_kind *event_kind_named(const char *name, size_t length);
 
+/* The run flags of the kinds that `-e time` stands for. */
+uint32_t events_of_time(void);
+
 /* Whether the image would have shown events of the kind, had there been any. */
 bool events_are_recorded(const struct trace_set *set, const struct trace_image *image,
 			 const struct event_kind *kind);

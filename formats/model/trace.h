@@ -103,6 +103,10 @@ enum run_flag {
 	TRACE_PARTLY_COLD = 1 << 6,
 	TRACE_FELL_SHORT = 1 << 7,   /* it timed out, or ended before its goal */
 	TRACE_CALL_THREADS = 1 << 8, /* its first calls have their threads */
+	TRACE_REACHED_GOAL = 1 << 9,
+	TRACE_CPU = 1 << 16,
+	TRACE_WAITS = 1 << 17,
+	TRACE_TIME = 0xf << 16, /* the kinds that `-e time` stands for */
 };
 
 /* One start of a command, with all its descendants. */

@@ -304,6 +304,17 @@ void native_write_full_block(struct native_writer *writer, struct trace_image *i
 	array_clear(stream->blocks);
 }
 
+void native_write_old_blocks(struct native_writer *writer, struct trace_image *image,
+			     struct stream_writer *stream, size_t held)
+{
+	while (arrlenu(stream->blocks) > held) {
+		write_block(writer, stream->kind->name, &trace_image_details(image)->owner,
+			    stream->blocks);
+		block_free(stream->blocks);
+		arrdel(stream->blocks, 0);
+	}
+}
+
 static void write_marks(struct native_writer *writer, struct trace_mark *marks)
 {
 	begin_events(writer, mark_events.name);

@@ -32,6 +32,9 @@ uint32_t native_write_label(struct native_writer *writer, const struct trace_lab
 /* If the stream's one block is full, writes it ahead of its image, and frees it. */
 void native_write_full_block(struct native_writer *writer, struct trace_image *image,
 			     struct stream_writer *stream);
+/* The same for all but the last `held` of a stream's blocks. */
+void native_write_old_blocks(struct native_writer *writer, struct trace_image *image,
+			     struct stream_writer *stream, size_t held);
 void native_write_image(struct native_writer *writer, const struct trace_image *image);
 
 /* Checks a file that is appended to, or starts an empty one. */

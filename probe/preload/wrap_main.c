@@ -28,7 +28,7 @@ static void enter_loader_fini(void)
 EXPORTED int __libc_start_main(main_function *main, int count, char **arguments, void *init,
 			       void *fini, void (*loader_fini)(void), void *stack_end)
 {
-	if (recorder_wants(POOL_RECORD_FAULTS)) {
+	if (recorder_wants(POOL_RECORD_PHASES)) {
 		real_main = main;
 		real_loader_fini = loader_fini;
 		main = enter_main;

@@ -78,7 +78,7 @@ Test(collector_reasons, they_stand_beside_the_words_in_every_output_and_survive_
 	expect_text(ok("onset export --format chrome | "
 		       "jq -r '.traceEvents[].args.unprobed_reason_code | values'"),
 		    "static");
-	expect_text(ok("onset export --format csv --table processes | grep -c ',\"static\"$'"),
+	expect_text(ok("onset export --format csv --table processes | grep -c ',\"static\",'"),
 		    "1");
 }
 

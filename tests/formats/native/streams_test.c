@@ -192,7 +192,8 @@ Test(formats_streams, each_kind_has_its_own_name_and_flag)
 /* A kind that is added to the table fails this until the file that it reads has events of it. */
 Test(formats_streams, every_kind_reaches_chrome_and_both_of_its_csv_tables)
 {
-	ok("XDG_CACHE_HOME=$PWD/cache onset record -o waits.onset family spawned $TARGETS/calls;"
+	ok("XDG_CACHE_HOME=$PWD/cache onset record -e calls,time -o waits.onset family spawned "
+	   "$TARGETS/calls;"
 	   "onset record -q --append -o waits.onset forger missed;"
 	   "onset merge -o trace.onset $SOURCE/tests/data/version-3.onset waits.onset;"
 	   "onset export --format csv -o ./;"
@@ -200,11 +201,13 @@ Test(formats_streams, every_kind_reaches_chrome_and_both_of_its_csv_tables)
 	event_kinds_each(kind) {
 		const char *rows = ok("tail -n +2 %s.csv | some cat | wc -l", kind->name);
 		const struct event_variant *first = &kind->variants[0];
-		const struct event_variant *last = first + (first[1].word != NULL);
+		const struct event_variant *last = first;
+		char words[256];
 
-		expect_text(ok("grep -cE '^([^,]*,){4}\"(%s|%s)\",' events.csv", first->word,
-			       last->word),
-			    rows);
+		stpcpy(words, first->word);
+		while (last[1].word)
+			sprintf(words + strlen(words), "|%s", (++last)->word);
+		expect_text(ok("grep -cE '^([^,]*,){4}\"(%s)\",' events.csv", words), rows);
 		expect_text(ok("jq '[.traceEvents[] | select(.cat == \"%s\" or .cat == \"%s\")] | "
 			       "length' chrome.json",
 			       first->category, last->category),

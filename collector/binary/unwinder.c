@@ -1,0 +1,145 @@
+#include "collector/binary/unwinder.h"
+
+#include "formats/base/bytes.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+enum {
+	NO_BASE = FRAME_REGISTER_COUNT
+};
+
+/* The caller's stack pointer is `base` plus `offset`, and registers are saved relative to that. */
+struct rule {
+	uint8_t base;  /* an enum frame_register, or NO_BASE if the frame cannot be left */
+	uint8_t saved; /* a bit for each register */
+	int32_t offset;
+	int32_t places[FRAME_REGISTER_COUNT];
+};
+
+struct frame_rules {
+	Elf *elf;
+	Dwarf_CFI *table;
+	/* libdw takes microseconds to work a rule out, and stacks repeat. */
+	struct {
+		uint64_t key;
+		struct rule value;
+	} * known;
+};
+
+/* The frame pointer points at the caller's, which the return address follows. */
+static const struct rule frame_pointer_rule = {
+	.base = REGISTER_FP,
+	.saved = 1 << REGISTER_PC | 1 << REGISTER_FP,
+	.offset = 16,
+	.places = { [REGISTER_PC] = -8, [REGISTER_FP] = -16 },
+};
+
+static void free_rules(struct frame_rules *rules)
+{
+	if (!rules)
+		return;
+	dwarf_cfi_end(rules->table);
+	elf_end(rules->elf);
+	hmfree(rules->known);
+	free(rules);
+}
+
+/* Read and not mapped: a mapping would crash us if the file shrank, and keep its pages warm. */
+static struct frame_rules *read_rules(int fd)
+{
+	struct frame_rules *rules = memory_zeroed(1, sizeof(*rules));
+
+	elf_version(EV_CURRENT);
+	rules->elf = elf_begin(fd, ELF_C_READ, NULL);
+	rules->table = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
+	if (rules->table && !elf_cntl(rules->elf, ELF_C_FDDONE))
+		return rules;
+	free_rules(rules);
+	return NULL;
+}
+
+static void find_base(Dwarf_Frame *frame, struct rule *rule)
+{
+	Dwarf_Op *operations;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &operations, &count) || count != 1 ||
+	    operations->atom != DW_OP_bregx)
+		return;
+	for (uint8_t base = REGISTER_SP; base < FRAME_REGISTER_COUNT; base++)
+		if (operations->number == native_registers.dwarf[base])
+			rule->base = base;
+	rule->offset = (int32_t)operations->number2;
+}
+
+static void find_place(Dwarf_Frame *frame, enum frame_register which, struct rule *rule)
+{
+	Dwarf_Op room[3], *operations = room;
+	size_t count = 0;
+
+	dwarf_frame_register(frame, native_registers.dwarf[which], room, &operations, &count);
+	if (count && operations[0].atom == DW_OP_call_frame_cfa &&
+	    (count == 1 || (count == 2 && operations[1].atom == DW_OP_plus_uconst))) {
+		rule->saved |= 1 << which;
+		rule->places[which] = count == 2 ? (int32_t)operations[1].number : 0;
+	} else if (which == REGISTER_PC && operations) {
+		/* Without operations it would still be in the link register. */
+		rule->base = NO_BASE;
+	}
+}
+
+static struct rule rule_at(struct frame_rules *rules, uint64_t address)
+{
+	const ptrdiff_t known = hmgeti(rules->known, address);
+	struct rule rule = frame_pointer_rule;
+	Dwarf_Frame *frame;
+
+	if (known >= 0)
+		return rules->known[known].value;
+	if (!dwarf_cfi_addrframe(rules->table, address, &frame)) {
+		rule = (struct rule){ .base = NO_BASE };
+		find_base(frame, &rule);
+		find_place(frame, REGISTER_PC, &rule);
+		find_place(frame, REGISTER_FP, &rule);
+		find_place(frame, REGISTER_SPARE, &rule);
+		free(frame);
+	}
+	hmput(rules->known, address, rule);
+	return rule;
+}
+
+static bool step(struct frame_rules *rules, uint64_t address, const struct stack_copy *stack,
+		 struct frame_registers *registers)
+{
+	const struct rule rule = rules ? rule_at(rules, address) : frame_pointer_rule;
+	uint64_t *values = registers->values, caller_sp;
+
+	if (rule.base == NO_BASE || !(registers->known & 1U << rule.base))
+		return false;
+	caller_sp = values[rule.base] + (uint64_t)rule.offset;
+	if (caller_sp < values[REGISTER_SP])
+		return false;
+	values[REGISTER_SP] = caller_sp;
+	if (!(rule.saved & 1U << REGISTER_PC)) {
+		values[REGISTER_PC] = values[REGISTER_SPARE];
+		if (!(registers->known & 1U << REGISTER_SPARE))
+			return false;
+		registers->known &= ~(1U << REGISTER_SPARE);
+	}
+	for (unsigned which = 0; which < FRAME_REGISTER_COUNT; which++) {
+		const uint64_t place = caller_sp + (uint64_t)rule.places[which] -
+				       stack->registers.values[REGISTER_SP];
+
+		/* Below the copy, an epilogue has popped the register already. */
+		if (!(rule.saved & 1U << which) || (which != REGISTER_PC && (int64_t)place < 0))
+			continue;
+		if (place > stack->size || stack->size - place < sizeof(uint64_t))
+			return false;
+		values[which] = bytes_u64_at(stack->bytes + place);
+		registers->known |= 1U << which;
+	}
+	return values[REGISTER_PC];
+}
+
+const struct unwinder dwarf_unwinder = { &native_registers, read_rules, free_rules, step };

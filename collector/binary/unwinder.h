@@ -1,0 +1,56 @@
+/* Steps from a frame to its caller by a module's call frame information, on a copy of the stack. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The only registers that compilers find a frame by. */
+enum frame_register {
+	REGISTER_PC,
+	REGISTER_SP,
+	REGISTER_FP,
+	REGISTER_SPARE, /* the link register, or the base of the loader's realigned frames */
+	FRAME_REGISTER_COUNT,
+};
+
+struct frame_registers {
+	uint64_t values[FRAME_REGISTER_COUNT];
+	uint32_t known; /* a bit for each */
+};
+
+enum {
+	STACK_COPY_BYTES = 16 << 10
+};
+
+/* A thread at one moment. */
+struct stack_copy {
+	struct frame_registers registers;
+	size_t size;
+	uint8_t bytes[]; /* from its stack pointer up */
+};
+
+/* Each processor's folder defines these. */
+struct register_numbers {
+	uint8_t perf[FRAME_REGISTER_COUNT], dwarf[FRAME_REGISTER_COUNT];
+};
+
+extern const struct register_numbers native_registers;
+
+struct frame_rules;
+
+struct unwinder {
+	const struct register_numbers *registers;
+	/* Copies what it needs from the file, which may then change. NULL if it has no rules. */
+	struct frame_rules *(*read_rules)(int fd);
+	void (*free_rules)(struct frame_rules *rules);
+	/*
+	 * Makes `registers` the caller's. `address` is the frame's place in the module. Where
+	 * `rules` is NULL or has none for it, as in Go and generated code, the frame pointer is
+	 * followed. False at the outermost frame, and where the copy or the registers run out.
+	 */
+	bool (*step)(struct frame_rules *rules, uint64_t address, const struct stack_copy *stack,
+		     struct frame_registers *registers);
+};
+
+__attribute__((visibility("default"))) extern const struct unwinder dwarf_unwinder;
