@@ -3,6 +3,7 @@
 #include "collector/analysis/module_match.h"
 #include "collector/prepared/prepared.h"
 #include "collector/reasons/reasons.h"
+#include "formats/base/clock.h"
 #include "formats/base/paths.h"
 #include "formats/base/search.h"
 #include "shm/os/sys.h"
@@ -17,6 +18,7 @@
 
 struct waiter {
 	void *asker;
+	int pid;
 	uint32_t ticket;
 	bool is_compiled;
 	bool has_key; /* the reply holds for every process with this key */
@@ -29,6 +31,7 @@ struct module {
 	char *alias;
 	struct cache_name entry;
 	struct waiter *waiters; /* while it is being prepared */
+	uint64_t prepared_ns;	/* when those were answered */
 	struct prepared prepared;
 	struct trace_load load; /* once it is settled */
 	uint32_t first_function;
@@ -54,6 +57,7 @@ struct module_catalog {
 	struct module **modules; /* by number */
 	struct module **armed;	 /* by first function */
 	struct covered_module *poorly_covered;
+	struct module_wait *waits; /* an array, by time, of the images that are yet to be written */
 	struct {
 		uint64_t key;
 	} * copies; /* a set of the inodes of their copies */
@@ -189,6 +193,7 @@ static void on_prepared(void *context, void *job_context, int result)
 		unwritable.words = words;
 		reason = &unwritable;
 	}
+	module->prepared_ns = monotonic_ns();
 	module->has_lost_entry = fd == -ENOENT;
 	settle(catalog, module, reason);
 	array_each(waiter, module->waiters)
@@ -235,6 +240,7 @@ void module_catalog_free(struct module_catalog *catalog)
 	}
 	arrfree(catalog->modules);
 	arrfree(catalog->armed);
+	arrfree(catalog->waits);
 	hmfree(catalog->copies);
 	arrfree(catalog->poorly_covered);
 	hmfree(catalog->by_file);
@@ -332,6 +338,13 @@ static int reopen_entry(const struct module_catalog *catalog, const struct modul
 	return -ESTALE;
 }
 
+static void add_waiter(struct module_catalog *catalog, struct module *module, struct waiter waiter)
+{
+	arrput(module->waiters, waiter);
+	arrput(catalog->waits,
+	       ((struct module_wait){ waiter.pid, module->number, monotonic_ns() }));
+}
+
 /* Returns whether it took over the file's descriptor. */
 static bool serve(struct module_catalog *catalog, struct waiter waiter, const char *name,
 		  const struct module_file *file)
@@ -340,7 +353,7 @@ static bool serve(struct module_catalog *catalog, struct waiter waiter, const ch
 	int copy_fd = -1;
 
 	if (module && module->waiters) {
-		arrput(module->waiters, waiter);
+		add_waiter(catalog, module, waiter);
 		return false;
 	}
 	if (!module || module->has_lost_entry ||
@@ -348,7 +361,7 @@ static bool serve(struct module_catalog *catalog, struct waiter waiter, const ch
 		module = add_module(catalog, file->path, name, &file->identity);
 		copy_fd = copy_load(&catalog->cache, file, &module->prepared);
 		if (copy_fd < 0) {
-			arrput(module->waiters, waiter);
+			add_waiter(catalog, module, waiter);
 			preparer_add(
 				catalog->preparer,
 				&(struct module_file){ file->fd, module->path, file->identity },
@@ -378,6 +391,7 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 			    const struct module_request *request, int fd, void *asker)
 {
 	struct waiter waiter = { .asker = asker,
+				 .pid = view->pid,
 				 .ticket = request->ticket,
 				 .is_compiled = request->is_compiled };
 	struct reply reply = { .ticket = request->ticket,
@@ -499,6 +513,27 @@ int module_catalog_function_at(struct module_catalog *catalog, uint32_t number, 
 	*function = index < 0 ? hmget(module->unnamed, address)
 			      : traced_number(catalog, module, (size_t)index);
 	return 0;
+}
+
+bool module_catalog_end_waits(struct module_catalog *catalog, int pid, uint64_t end_ns,
+			      struct module_wait *unanswered)
+{
+	bool is_found = false;
+	size_t kept = 0;
+
+	array_each(wait, catalog->waits) {
+		const struct module *module = catalog->modules[wait->module];
+
+		if (wait->pid != pid || wait->since_ns > end_ns) {
+			catalog->waits[kept++] = *wait;
+		} else if (!is_found && (module->waiters || module->prepared_ns > end_ns)) {
+			*unanswered = *wait;
+			is_found = true;
+		}
+	}
+	if (catalog->waits)
+		arrsetlen(catalog->waits, kept);
+	return is_found;
 }
 
 const char *module_catalog_path(const struct module_catalog *catalog, uint32_t number)

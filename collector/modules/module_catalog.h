@@ -40,7 +40,18 @@ bool module_catalog_label(struct module_catalog *catalog, uint32_t number,
 int module_catalog_function_at(struct module_catalog *catalog, uint32_t module, uint64_t address,
 			       uint32_t *function);
 
-/* Of a module that module_catalog_describe knows. */
+/* A process's request for a module that had to be prepared. */
+struct module_wait {
+	int pid;
+	uint32_t module;
+	uint64_t since_ns;
+};
+
+/* Forgets the process's requests up to `end_ns`. True if one of them was unanswered at that time.
+ */
+bool module_catalog_end_waits(struct module_catalog *catalog, int pid, uint64_t end_ns,
+			      struct module_wait *unanswered);
+/* Of a number that has been given out, or is in a module_wait. */
 const char *module_catalog_path(const struct module_catalog *catalog, uint32_t number);
 
 /* Whether this is the inode of an armed copy that has been handed out. */

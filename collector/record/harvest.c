@@ -128,6 +128,7 @@ static bool has_impossible_times(const struct harvest *harvest, const struct ima
 static void write_image(void *context, struct image *image)
 {
 	struct harvest *harvest = ((struct round *)context)->harvest;
+	struct image_reader reader = harvest->snapshotter.reader;
 
 	ring_pool_beat(harvest->snapshotter.pool);
 	if (process_is_root(image->process) && image->source == IMAGE_FROM_PROBE &&
@@ -137,6 +138,8 @@ static void write_image(void *context, struct image *image)
 		add_note(harvest, image, REASON_OTHER_CLOCK);
 	if (process_is_root(image->process) && image->trace.end != END_EXEC)
 		time_intake_note_losses(&harvest->kernel, image);
+	reader.image = image;
+	image_end_waits(&reader, image->process->pid);
 	converter_write_image(&harvest->converter, image, window_of(harvest, image));
 }
 

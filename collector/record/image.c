@@ -105,19 +105,35 @@ static bool take_launch(struct image *image, struct byte_reader *body, uint64_t 
 	return true;
 }
 
-static void take_wait(const struct image_reader *reader, const struct event_module *event,
-		      uint64_t end_ns)
+static void add_wait(const struct image_reader *reader, uint32_t module, uint64_t waited_ns,
+		     uint64_t end_ns)
 {
-	const char *path = module_catalog_path(reader->catalog, event->module);
+	const char *path = module_catalog_path(reader->catalog, module);
 	char *name = memory_format("onset prepares %s", base_name(path));
 	struct image *image = reader->image;
 
-	image->trace.waited_ns = saturating_add(image->trace.waited_ns, event->waited_ns);
+	image->trace.waited_ns = saturating_add(image->trace.waited_ns, waited_ns);
 	preparations_put(writers_get(&image->streams, &preparation_events),
-			 &(struct preparation){ end_ns, event->waited_ns,
+			 &(struct preparation){ end_ns, waited_ns,
 						native_intern_string(reader->writer, name),
 						native_intern_string(reader->writer, path) });
 	free(name);
+}
+
+void image_end_waits(const struct image_reader *reader, int pid)
+{
+	struct image *image = reader->image;
+	const uint64_t end_ns = image->trace.end_ns;
+	struct module_wait wait;
+	uint64_t start_ns;
+
+	if (!module_catalog_end_waits(reader->catalog, pid, end_ns, &wait))
+		return;
+	/* It asks for several modules at once, and has told of its waits for the earlier replies.
+	 */
+	start_ns = MAX(wait.since_ns, writers_get(&image->streams, &preparation_events)->clock_ns);
+	if (start_ns < end_ns)
+		add_wait(reader, wait.module, end_ns - start_ns, end_ns);
 }
 
 static bool take_module(const struct image_reader *reader, struct byte_reader *body,
@@ -139,7 +155,7 @@ static bool take_module(const struct image_reader *reader, struct byte_reader *b
 	if (reason)
 		load.untraced_reason = native_intern_reason(reader->writer, reason);
 	if (event.waited_ns)
-		take_wait(reader, &event, time_ns);
+		add_wait(reader, event.module, event.waited_ns, time_ns);
 	array_each(earlier, trace->loads)
 		if (earlier->module == load.module &&
 		    earlier->untraced_reason == load.untraced_reason)

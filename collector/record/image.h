@@ -116,3 +116,5 @@ void image_free(struct image *image);
 
 /* A ring_event_handler for a struct image_reader. An event that makes no sense counts as lost. */
 void image_take_event(void *reader, const struct ring_event *event);
+/* For a complete image: adds a wait for preparation that it ended in, and so could not tell of. */
+void image_end_waits(const struct image_reader *reader, int pid);

@@ -31,20 +31,6 @@ static void add_detail(struct table *table, const struct tree_row *row, const ch
 	free(text);
 }
 
-static void add_delay(struct table *table, const struct tree_row *row, uint64_t delay_ns)
-{
-	struct interval *waits = image_own_waits(row->image);
-	const bool is_all_its_own = intervals_overlap(waits, 0, UINT64_MAX) == delay_ns;
-
-	add_detail(table, row, "",
-		   memory_format("(and %s while %s waited for onset)",
-				 format_duration(delay_ns).text,
-				 is_all_its_own ? "it"
-				 : waits	? "it or a descendant"
-						: "a descendant"));
-	arrfree(waits);
-}
-
 static void add_image(struct table *table, const struct delays *delays, const struct tree_row *row)
 {
 	const struct trace_set *set = delays->set;
@@ -70,7 +56,9 @@ static void add_image(struct table *table, const struct delays *delays, const st
 				      : "-");
 	table_end_row(table, prefix, command);
 	if (delay_ns)
-		add_delay(table, row, delay_ns);
+		add_detail(table, row, "",
+			   memory_format("(and %s of waiting for onset)",
+					 format_duration(delay_ns).text));
 	if (image->unprobed_reason)
 		add_detail(table, row, "", memory_format("not probed"));
 	if (image->lost_events)

@@ -24,16 +24,12 @@ static uint64_t number(const char *text)
 
 Test(collector_delays, the_tree_gives_it_to_onset_for_the_process_and_its_ancestors)
 {
-	const char *shown;
-
 	record_with_slow_preparation("", "calls; :");
 	expect_text(query("[.runs[0], .processes[0], images(\"calls\") | .preparation_delay_ns] | "
 			  "[(unique | length), .[0]" AT_LEAST_THE_DELAY "]"),
 		    "[1,true]");
 	expect_text(query("[.processes[] | .preparation_wait_ns > 0]"), "[false,false,true]");
-	shown = ok("onset show");
-	expect_within(shown, "s while a descendant waited for onset)");
-	expect_within(shown, "s while it waited for onset)");
+	expect_text(ok("onset show | grep -c 's of waiting for onset)$'"), "2");
 	expect_text(ok("onset show | awk '$NF == \"calls\" && /exit/ { print $3, $4 }'"),
 		    ok("printf '%%.2f ms' %s", query("images(\"calls\") | (.end_ns - .start_ns - "
 						     ".preparation_delay_ns) / 1e6")));
@@ -115,6 +111,20 @@ Test(collector_delays, a_region_around_dlopen_loses_it_and_a_busy_thread_does_no
 		       "'NR > 1 && !$8 { print $7, ($NF" AT_LEAST_THE_DELAY
 		       "), ($12 + $NF <= $11) }' | sort"),
 		    "\"busy\" 0 1\n\"opens\" 1 1");
+}
+
+/* The preparation stops for good at its last step, and the script kills the waiting process. */
+Test(collector_delays, a_wait_that_its_process_does_not_survive_is_still_onset_s)
+{
+	require_injection();
+	ok("export XDG_CACHE_HOME=$PWD/cache; onset prepare bash sleep; cat >script <<'END'\n"
+	   "calls & for ((i = 0; i < 3000; i++)); do compgen -G 'cache/onset/unfinished-*' && "
+	   "break;"
+	   "sleep .01; done; sleep .5; kill -9 $!; wait; :\nEND\n" INJECT
+	   "fdatasync:signal=STOP -f -b execve onset record bash script");
+	expect_text(query("images(\"calls\") | [.signal, .preparation_wait_ns" AT_LEAST_THE_DELAY
+			  ", .preparation_delay_ns == .preparation_wait_ns]"),
+		    "[9,true,true]");
 }
 
 Test(collector_delays, the_report_s_median_leaves_it_out)
