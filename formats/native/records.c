@@ -8,6 +8,8 @@
 #include "formats/native/layout.h"
 #include "formats/native/released_reasons.h"
 
+#include <sys/param.h>
+
 static uint32_t take_u32(struct native_reader *reader)
 {
 	return (uint32_t)bytes_take_below(&reader->bytes, UINT64_C(1) << 32);
@@ -189,22 +191,25 @@ static struct packed_calls take_calls(struct native_reader *reader)
 {
 	const uint32_t *functions = reader->sequence->functions;
 	struct packed_calls stored = { .count = take_u32(reader) };
+	const size_t function_count = arrlenu(functions);
 	struct call_reader calls;
+	size_t count = 0;
 
 	stored.size = (uint32_t)take_length(reader);
 	stored.bytes = (uint8_t *)bytes_take(&reader->bytes, stored.size);
 	calls = calls_read(&stored);
 	if (reader->sequence->next_turns)
 		apply_turns(reader->sequence->next_turns, &calls);
-	array_clear(reader->calls);
-	while (calls_next(&calls) && calls.call.function < arrlenu(functions))
-		arrput(reader->calls,
-		       ((struct trace_call){ functions[calls.call.function], calls.call.thread,
-					     calls.call.time_ns }));
-	reader->bytes.failed |= arrlenu(reader->calls) != stored.count || calls.bytes.remaining;
+	/* Each call takes at least a byte. */
+	arrsetlen(reader->calls, MIN(stored.count, stored.size));
+	while (calls_next(&calls) && calls.call.function < function_count)
+		reader->calls[count++] =
+			(struct trace_call){ functions[calls.call.function], calls.call.thread,
+					     calls.call.time_ns };
+	reader->bytes.failed |= count != stored.count || calls.bytes.remaining;
 	if (reader->detail == READ_CALL_COUNTS)
 		return (struct packed_calls){ .count = stored.count };
-	return calls_pack(reader->calls, arrlenu(reader->calls));
+	return calls_pack(reader->calls, count);
 }
 
 static void take_marks(struct native_reader *reader, struct trace_image *image)
