@@ -26,9 +26,9 @@ LIBRARIES ?= -Wl,-Bstatic $(STATIC_LIBRARIES) -Wl,-Bdynamic
 PREPARE_LIBRARIES := -ldw -lelf -lZydis -lxxhash -lz
 
 # The preloaded probe has no C library, so nothing may call into one behind its back, whatever
-# CFLAGS says. x86_64/first_call.S explains the registers.
+# CFLAGS says. x86_64/handler.S explains the registers, and wrap_dlopen.c the sibling calls.
 PROBE_FLAGS := -O2 -fPIC -fvisibility=hidden -ffunction-sections -mgeneral-regs-only -fno-lto \
-	-fno-builtin-bcmp -fno-stack-protector -U_FORTIFY_SOURCE -fno-sanitize=all -fcf-protection=none
+	-foptimize-sibling-calls -fno-builtin-bcmp -fno-stack-protector -U_FORTIFY_SOURCE -fno-sanitize=all -fcf-protection=none
 ARCH_MAKEFILES := $(wildcard probe/$(ARCH)/*.mk)
 include $(ARCH_MAKEFILES)
 # initfirst runs it before other constructors. The next two each save the loader a mapping.

@@ -1,34 +1,82 @@
 /*
- * An armed copy: the module's whole ELF file, in which each armed function starts with a jump to
- * its stub, followed by the gate and the stubs. The collector writes it and the probe maps it.
+ * An armed copy: the module's whole ELF file, followed by the sites and the stubs. The collector
+ * writes it and the probe maps it, read-only. In memory:
  *
- *   function --> its stub --> the module's gate --> the probe's handler
+ *   | link | tallies |   | sites | stubs |   ...   | the module's code |
+ *    anonymous, zeroed    from the copy             from the copy
  *
- * The handler puts the function's own first bytes back and returns to the stub, which jumps to the
- * real function. So a stub runs once. The instructions are the processor's: see shm/x86_64/stubs.h.
+ * Each armed function has a site near its start: instructions that every call runs, of which the
+ * first bytes are now a jump to the function's stub. The stub keeps the function's tally, runs the
+ * displaced instructions and jumps back. It calls the probe's handler at the first call, and then
+ * once in each lap of 256 calls. So the code never has to change. The probe restores the site of a
+ * hot function only to save time.
+ *
+ * A guard is a site just before a system call in the module's own code. Its stub shows the call to
+ * the handler. The instructions are the processor's: see shm/x86_64/stubs.h.
  */
 #pragma once
 
+#include "shm/os/page.h"
+
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 
 enum {
 	ARMED_MAX_SEGMENTS = 4,
+	ARMED_MAX_JUMP_SIZE = 5,
+	ARMED_MAX_REFERENCES = 5,
 };
 
-struct armed_gate {
-	uint8_t code[16];
-	uint64_t handler; /* the probe fills in these two */
-	uint64_t context;
+enum tally_state {
+	TALLY_UNCALLED, /* the stub calls the handler each time */
+	TALLY_PARKED,	/* the site stays armed, and the stub has stopped counting */
+	TALLY_RESTORED,
+	TALLY_LAST_LAP, /* each state above this one has one more lap to go */
 };
 
-struct armed_stub {
-	uint8_t code[31]; /* with whatever the processor needs to restore the entry */
-	uint8_t retired;  /* set by the probe: the function's page may no longer be touched */
+struct armed_tally {
+	_Atomic uint8_t state; /* only the probe writes it, so no stub can undo a reset */
+	uint8_t calls_left;    /* in this lap; threads that race on it only make the lap longer */
 };
 
-_Static_assert(sizeof(struct armed_gate) == 32, "the stubs follow the gate");
-_Static_assert(sizeof(struct armed_stub) == 32, "a stub's number follows from its address");
+/* The probe fills in the first two. */
+struct armed_link {
+	uint64_t handler;
+	uint64_t for_probe[11];
+	struct armed_tally tallies[];
+};
+
+/* What a stub gives the handler: its function's number, perhaps with the first; or the second. */
+#define TICKET_MAY_FAULT (UINT32_C(1) << 31)
+#define TICKET_GUARD UINT32_MAX
+
+enum site_flag {
+	/* A displaced instruction can fault, and a signal handler would then find the stub's
+	 * address for its own. So this site is restored at the first call, wherever it may be. */
+	SITE_MAY_FAULT = 1 << 0,
+	SITE_KEEPS_RED_ZONE = 1 << 1, /* there may be data below the stack pointer */
+	SITE_IS_GUARD = 1 << 2,
+	/* A function's site that is a guard too. Its stub goes on to the guard's. */
+	SITE_SHARED_WITH_GUARD = 1 << 3,
+};
+
+/* Those of the functions come first, and then the guards. Each kind is by address, as its stubs
+ * are. */
+struct armed_site {
+	uint32_t address; /* ELF virtual address */
+	uint32_t stub;	  /* its first byte, counted from the first site */
+	uint8_t original[ARMED_MAX_JUMP_SIZE];
+	uint8_t flags;
+	/* These count from the stub's first byte. */
+	uint8_t landing;	/* where the jump leads */
+	uint8_t displaced;	/* where the displaced instructions start */
+	uint8_t displaced_call; /* where a call among them starts, or 0 */
+	/* The fields that lead into the module, and so change if the stubs move. 0 is none. */
+	uint8_t references[ARMED_MAX_REFERENCES];
+	uint8_t unused[2];
+};
 
 /* Whole pages of executable code. */
 struct armed_segment {
@@ -37,13 +85,34 @@ struct armed_segment {
 	uint64_t size;
 };
 
+enum armed_flag {
+	/* Write the jumps into the module's own mapping, so that /proc/self/maps still names it. */
+	ARMED_IN_PLACE = 1 << 0,
+	ARMED_HAS_UNGUARDED_CALLS = 1 << 1,
+	ARMED_MAY_RESET = 1 << 2, /* it was linked with onset_reset */
+};
+
 struct armed_layout {
 	struct armed_segment segments[ARMED_MAX_SEGMENTS];
-	/* The gate and the stubs. The address may be "negative": it is added to the load bias. */
+	/* The sites and the stubs. The address may be "negative": it is added to the load bias. */
 	struct armed_segment stubs;
 	uint32_t segment_count;
 	uint32_t function_count;
-	/* Write the jumps into the module's own mapping, so that /proc/self/maps still names it. */
-	uint32_t patch_in_place;
-	uint32_t unused;
+	uint32_t flags;
+	uint32_t guard_count;
 };
+
+/* Of the link with its tallies, which ends where the sites begin. */
+static inline uint64_t armed_link_size(uint32_t function_count)
+{
+	return page_ceiling(sizeof(struct armed_link) +
+			    function_count * sizeof(struct armed_tally));
+}
+
+/* The calls that can change the program's code, give it threads, or restrict the probe. */
+static inline bool armed_needs_guard(long number)
+{
+	return number == SYS_mprotect || number == SYS_pkey_mprotect || number == SYS_mmap ||
+	       number == SYS_mremap || number == SYS_madvise || number == SYS_clone ||
+	       number == SYS_clone3 || number == SYS_prctl || number == SYS_seccomp;
+}

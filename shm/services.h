@@ -11,6 +11,9 @@
 /* A module that was built with -finstrument-functions. It has this section, and is never armed. */
 #define COMPILED_NOTE_SECTION ".note.onset"
 
+/* A module that calls onset_reset has this one. */
+#define RESET_NOTE_SECTION ".note.onset.reset"
+
 struct compiled_module {
 	const void *header;  /* its ELF header */
 	const void *dynamic; /* or NULL */

@@ -7,15 +7,48 @@
 #include "collector/binary/code_map.h"
 #include "shm/armed_copy.h"
 
+enum instruction_flow {
+	FLOW_ON,
+	FLOW_BRANCH, /* it may go on */
+	FLOW_CALL,
+	FLOW_END,
+	FLOW_PINNED, /* it works only at its own address */
+};
+
 struct instruction {
-	uint32_t size;
+	uint8_t size;
+	uint8_t flow;
+	bool may_fault; /* other than by running out of stack */
 	bool is_padding;
+	bool is_prologue;
+	bool uses_red_zone;
+	bool leaves_stack;	/* after it, a push might overwrite something */
 	bool jumps_through_got; /* as an entry of the PLT does */
 };
 
-/* The places in an armed copy that one stub connects, as ELF virtual addresses. */
-struct stub_places {
-	uint64_t entry, stub, gate;
+/* Decodes instructions one after the other. Apart from the first two members it starts as zeros. */
+struct decoder {
+	const struct elf_file *file;
+	uint64_t address;
+	bool has_frame_pointer;
+	/* The number that a system call would have here, if the instructions so far fix it. */
+	bool knows_call_number;
+	long call_number;
+};
+
+/* The whole instructions that a jump displaces. Only padding lies between their end and its own. */
+struct site {
+	uint64_t address;
+	uint8_t size;
+	uint8_t flags; /* enum site_flag */
+};
+
+/* What a stub refers to. It is written as if the first site lay at address 0. */
+struct stub_request {
+	struct site site;
+	uint32_t ticket;
+	uint64_t link;
+	uint64_t guard_landing; /* for SITE_SHARED_WITH_GUARD */
 };
 
 typedef void reference_handler(void *context, uint64_t address);
@@ -29,17 +62,21 @@ struct arch {
 	uint32_t jump_size;
 	uint64_t jump_reach;
 	/* Whether the probe can replace a jump at this address while other threads run it. */
-	bool (*can_restore_at)(uint64_t entry);
+	bool (*can_restore_at)(uint64_t site);
 
-	/* False if no instruction starts there. */
-	bool (*decode)(const struct elf_file *file, uint64_t address,
-		       struct instruction *instruction);
+	/* False if no instruction starts at the decoder's address. */
+	bool (*decode)(struct decoder *decoder, struct instruction *instruction);
+	/* Whether this code may keep data below the stack pointer. It errs towards yes. */
+	bool (*shows_red_zone)(const struct elf_file *file, struct address_range range);
 	/* Marks what the code branches to, reads or takes the address of. `pieces` is an array. */
 	void (*mark_targets)(struct code_map *map, struct code_piece *pieces);
 
-	void (*write_gate)(struct armed_gate *gate);
-	/* Also writes the jump over `code`, which is the function's start in the copy. */
-	void (*write_stub)(struct armed_stub *stub, uint8_t *code, struct stub_places places);
+	/* Appends the stub to the array, and fills in its record from `stub` on. */
+	void (*write_stub)(uint8_t **stubs, const struct elf_file *file,
+			   const struct stub_request *request, struct armed_site *record);
+	/* Mends the stub for sites that lie at `sites`, and writes the jump over `code`. */
+	void (*connect_stub)(uint8_t *stub, uint8_t *code, const struct armed_site *record,
+			     uint64_t sites);
 
 	/* For link orders. It reports each address outside the function that it may refer to. */
 	void (*guess_references)(const struct elf_file *file, struct address_range function,

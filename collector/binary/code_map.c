@@ -89,4 +89,5 @@ void code_map_report(const struct code_map *map, uint64_t reached)
 void code_map_free(struct code_map *map)
 {
 	free(map->marks);
+	arrfree(map->system_calls);
 }

@@ -4,19 +4,36 @@
 #include "collector/binary/unwind.h"
 
 enum code_mark {
-	/* Reached from within its own unwind entry, and so only after the entry was restored. */
+	/* Reached from within its own function, and so only after that was entered. */
 	MARK_FROM_INSIDE = 1 << 0,
 	MARK_FROM_OUTSIDE = 1 << 1,
 	/* A word of data holds its address, which may be chance. */
 	MARK_POINTED_AT = 1 << 2,
+	/* Code that may have data below the stack pointer jumps here from outside. */
+	MARK_RED_ZONE = 1 << 3,
+	/* The start of a piece of which some bytes are no instruction. */
+	MARK_UNCLEAR = 1 << 4,
+	MARK_GUARD_START = 1 << 5,
+	MARK_GUARDED = 1 << 6, /* the further bytes of a guard's site */
+	MARK_NAMED = 1 << 7,
+
+	MARKS_OF_BRANCHES = MARK_FROM_INSIDE | MARK_FROM_OUTSIDE,
+};
+
+/* A system call instruction in a piece that is all instructions. */
+struct system_call {
+	uint64_t address;
+	uint64_t lead_in; /* the start of a few instructions that end there */
+	bool is_in_function;
 };
 
 typedef void code_progress(void *context, uint64_t done, uint64_t total);
 
 struct code_map {
 	const struct elf_file *file;
-	struct address_range span; /* of all code */
-	uint8_t *marks;		   /* one for each byte of the span */
+	struct address_range span;	  /* of all code */
+	uint8_t *marks;			  /* one for each byte of the span */
+	struct system_call *system_calls; /* an array, by address */
 	code_progress *progress;
 	void *context;
 };
@@ -24,7 +41,7 @@ struct code_map {
 /* A function, or what lies between two. */
 struct code_piece {
 	struct address_range range;
-	bool has_unwind_entry;
+	bool is_function;
 };
 
 /* `areas` is the array of code ranges, by address. `progress` may be NULL. */

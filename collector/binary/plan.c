@@ -1,6 +1,6 @@
 #include "collector/binary/plan.h"
 
-#include "collector/binary/arch.h"
+#include "collector/binary/bare_functions.h"
 #include "collector/prepared/cold_part.h"
 #include "formats/base/containers.h"
 #include "formats/base/name_set.h"
@@ -23,6 +23,7 @@ struct planner {
 	uint64_t *resolvers; /* sorted */
 	uint32_t *skipped;   /* a count for each reason */
 	struct coverage *coverage;
+	struct plan plan;
 };
 
 static int compare_addresses(const void *left, const void *right)
@@ -38,6 +39,15 @@ static bool is_loaded_code(const struct elf_file *file, struct address_range ran
 		    range.end - segment->p_vaddr <= segment->p_filesz)
 			return true;
 	return false;
+}
+
+/* A jump may cover the padding between two sections, but must stay within their segment. */
+static uint64_t end_of_loaded_code(const struct elf_file *file, const struct address_range *area)
+{
+	uint64_t available;
+
+	elf_file_at(file, area->start, &available);
+	return area->start + available;
 }
 
 /* The code sections, which leave out headers and constants that may share their segment. */
@@ -104,65 +114,32 @@ static struct address_range *find_stubs(const struct elf_file *file)
 /* Linkers give these unwind entries, but they are no functions. */
 static bool is_linker_stub(const struct planner *planner, uint64_t address)
 {
+	struct decoder decoder = { .file = planner->file, .address = address };
 	struct instruction first;
 
 	array_each(stub, planner->stubs)
 		if (range_contains(*stub, address))
 			return true;
 	/* Without sections, their first instruction tells: it jumps through the GOT. */
-	return !planner->are_areas_sections &&
-	       planner->arch->decode(planner->file, address, &first) && first.jumps_through_got;
-}
-
-/* Walks the instructions that the jump would cover. */
-static enum skip_reason check_covered_code(const struct planner *planner,
-					   struct address_range range)
-{
-	struct instruction instruction;
-
-	for (uint64_t at = range.start; at < range.start + planner->arch->jump_size;
-	     at += instruction.size) {
-		const bool decoded = planner->arch->decode(planner->file, at, &instruction);
-
-		if (at >= range.end && !(decoded && instruction.is_padding))
-			return SKIP_TOO_SMALL;
-		if (!decoded)
-			return SKIP_NOT_DECODED;
-		if (at > range.start && code_map_marks(&planner->map, at, at + 1) & MARK_POINTED_AT)
-			return SKIP_BRANCHED_INTO;
-	}
-	return SKIP_NONE;
+	return !planner->are_areas_sections && planner->arch->decode(&decoder, &first) &&
+	       first.jumps_through_got;
 }
 
 static enum skip_reason judge(const struct planner *planner, const struct unwind_entry *entry,
-			      const char *name)
+			      const struct address_range *area, struct planned_function *function)
 {
-	const struct address_range range = entry->range;
-	const uint64_t jump_end = range.start + planner->arch->jump_size;
-	const unsigned covered = code_map_marks(&planner->map, range.start + 1, jump_end);
-	enum skip_reason reason;
+	const uint64_t start = entry->range.start;
 
-	if (!entry->starts_like_a_function || is_cold_part(name))
+	if (!entry->starts_like_a_function || is_cold_part(function->name))
 		return SKIP_NOT_AN_ENTRY;
 	/* The loader may call these before the probe starts, so a trace would miss that call. */
-	if (planner->resolvers &&
-	    bsearch(&range.start, planner->resolvers, arrlenu(planner->resolvers), sizeof(uint64_t),
-		    compare_addresses))
+	if (planner->resolvers && bsearch(&start, planner->resolvers, arrlenu(planner->resolvers),
+					  sizeof(uint64_t), compare_addresses))
 		return SKIP_IFUNC_RESOLVER;
-	if (!is_loaded_code(planner->file, (struct address_range){ range.start, jump_end }))
-		return SKIP_TOO_SMALL;
-	reason = check_covered_code(planner, range);
-	if (reason != SKIP_NONE)
-		return reason;
-	if (covered & MARK_FROM_OUTSIDE)
-		return range.end < jump_end ? SKIP_TOO_SMALL : SKIP_BRANCHED_INTO;
-	/* A loop back into the jump is harmless only if the entry is the one way in. */
-	if (covered & MARK_FROM_INSIDE &&
-	    code_map_marks(&planner->map, jump_end, range.end) & MARK_FROM_OUTSIDE)
-		return SKIP_BRANCHED_INTO;
-	if (!planner->arch->can_restore_at(range.start))
-		return SKIP_CROSSES_CACHE_LINE;
-	return SKIP_NONE;
+	if (entry->is_bare && code_map_marks(&planner->map, start, start + 1) & MARK_UNCLEAR)
+		return SKIP_NO_UNWIND_ENTRY;
+	return site_choose(&planner->map, planner->plan.guards, entry->range,
+			   end_of_loaded_code(planner->file, area), &function->site);
 }
 
 /* Whatever has a name or an unwind entry may be entered in ways that no instruction shows. */
@@ -171,7 +148,7 @@ static void mark_known_starts(struct planner *planner, const struct symbol_table
 {
 	planner->resolvers = elf_file_addends(planner->file, planner->arch->ifunc_relocation);
 	array_each(symbol, symbols->symbols) {
-		code_map_mark(&planner->map, symbol->address, MARK_FROM_OUTSIDE);
+		code_map_mark(&planner->map, symbol->address, MARK_FROM_OUTSIDE | MARK_NAMED);
 		if (symbol->type == STT_GNU_IFUNC)
 			arrput(planner->resolvers, symbol->address);
 	}
@@ -192,13 +169,13 @@ static void skip(const struct planner *planner, enum skip_reason reason, const c
 /* The bytes from a function's end to the next one's start, if they only align that. */
 static uint64_t padding_in(const struct planner *planner, struct address_range gap)
 {
+	struct decoder decoder = { .file = planner->file, .address = gap.start };
 	struct instruction instruction;
 
 	if (gap.end - gap.start >= MAX_PADDING)
 		return 0;
-	for (uint64_t at = gap.start; at < gap.end; at += instruction.size)
-		if (!planner->arch->decode(planner->file, at, &instruction) ||
-		    !instruction.is_padding)
+	while (decoder.address < gap.end)
+		if (!planner->arch->decode(&decoder, &instruction) || !instruction.is_padding)
 			return 0;
 	return gap.end - gap.start;
 }
@@ -236,11 +213,9 @@ static const char *advance_symbols(const struct planner *planner, const struct s
 	return name;
 }
 
-struct planned_function *plan_functions(const struct elf_file *file,
-					const struct symbol_table *symbols,
-					uint32_t skipped[SKIP_REASON_COUNT],
-					struct coverage *coverage, code_progress *progress,
-					void *context)
+struct plan plan_functions(const struct elf_file *file, const struct symbol_table *symbols,
+			   uint32_t skipped[SKIP_REASON_COUNT], struct coverage *coverage,
+			   code_progress *progress, void *context)
 {
 	struct planner planner = { .file = file,
 				   .arch = arch_of(file),
@@ -248,23 +223,28 @@ struct planned_function *plan_functions(const struct elf_file *file,
 				   .skipped = skipped,
 				   .coverage = coverage };
 	struct unwind_entry *entries = unwind_entries_read(file);
-	struct planned_function *functions = NULL;
+	struct plan *plan = &planner.plan;
 	uint64_t previous_end = 0, padding = 0;
 	size_t next_symbol = 0;
 
 	planner.areas = find_code_areas(file, &planner.are_areas_sections);
+	bare_functions_add(&entries, symbols, planner.areas);
 	code_map_build(&planner.map, file, planner.areas, entries, progress, context);
 	mark_known_starts(&planner, symbols, entries);
+	plan->guards = sites_for_guards(&planner.map, &plan->has_unguarded_calls);
 	array_each(entry, entries) {
 		const struct address_range range = entry->range;
 		const struct address_range *area = area_of(&planner, range.start);
-		const char *name = advance_symbols(&planner, symbols, &next_symbol, range.start);
+		struct planned_function function = {
+			.range = range,
+			.name = advance_symbols(&planner, symbols, &next_symbol, range.start),
+		};
 		enum skip_reason reason;
 
 		if (!area || range.end > area->end || is_linker_stub(&planner, range.start))
 			continue;
 		reason = range.start < previous_end ? SKIP_NOT_AN_ENTRY
-						    : judge(&planner, entry, name);
+						    : judge(&planner, entry, area, &function);
 		if (range.start > previous_end && range_contains(*area, previous_end))
 			padding += padding_in(&planner,
 					      (struct address_range){ previous_end, range.start });
@@ -274,13 +254,13 @@ struct planned_function *plan_functions(const struct elf_file *file,
 			coverage->covered_bytes += range.end - range.start;
 		previous_end = MAX(range.end, previous_end);
 		if (reason == SKIP_NONE)
-			arrput(functions, ((struct planned_function){ range, name }));
+			arrput(plan->functions, function);
 		else
-			skip(&planner, reason, name);
+			skip(&planner, reason, function.name);
 	}
 	advance_symbols(&planner, symbols, &next_symbol, UINT64_MAX);
 	coverage->flags = COVERAGE_IS_MEASURED;
-	coverage->covered_bytes = functions ? coverage->covered_bytes : 0;
+	coverage->covered_bytes = plan->functions ? coverage->covered_bytes : 0;
 	/* Malformed sections can make the stubs seem larger than they are. */
 	coverage->code_bytes =
 		MAX(measure_code(&planner), coverage->covered_bytes + padding) - padding;
@@ -290,7 +270,13 @@ struct planned_function *plan_functions(const struct elf_file *file,
 	arrfree(planner.areas);
 	arrfree(planner.stubs);
 	arrfree(entries);
-	return functions;
+	return *plan;
+}
+
+void plan_free(struct plan *plan)
+{
+	arrfree(plan->functions);
+	arrfree(plan->guards);
 }
 
 struct planned_function *plan_compiled(const struct elf_file *file,
@@ -303,15 +289,14 @@ struct planned_function *plan_compiled(const struct elf_file *file,
 		    (!functions || arrlast(functions).range.start != symbol->address))
 			arrput(functions,
 			       ((struct planned_function){
-				       { symbol->address, symbol->address + symbol->size },
-				       symbol->name }));
+				       .range = { symbol->address, symbol->address + symbol->size },
+				       .name = symbol->name }));
 	array_each(section, file->sections)
 		if (is_stub_section(section))
-			arrput(functions,
-			       ((struct planned_function){
-				       { section->header.sh_addr,
-					 section->header.sh_addr + section->header.sh_size },
-				       NULL }));
+			arrput(functions, ((struct planned_function){
+						  .range = { section->header.sh_addr,
+							     section->header.sh_addr +
+								     section->header.sh_size } }));
 	array_sort(functions, compare_addresses);
 	return functions;
 }

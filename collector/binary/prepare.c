@@ -1,20 +1,14 @@
 #include "collector/binary/prepare.h"
 
-#include "collector/binary/arch.h"
+#include "collector/binary/arm.h"
 #include "collector/binary/plan.h"
 #include "collector/binary/unarmable.h"
 #include "formats/base/bytes.h"
 #include "formats/base/output_file.h"
-#include "shm/os/page.h"
 #include "shm/services.h"
 
 #include <errno.h>
 #include <unistd.h>
-
-/* A fixed executable's stubs go below it, but not where they would hide a NULL dereference. */
-#define NULL_POINTER_REACH (UINT64_C(1) << 20)
-/* Failing that, far above its heap, and below ASan's shadow at 2 GiB. */
-#define FIXED_STUBS_END UINT64_C(0x70000000)
 
 enum {
 	SCAN_PERCENT = 85, /* decoding takes most of the time */
@@ -25,49 +19,6 @@ static void report_progress(void *percent, uint64_t done, uint64_t total)
 	/* Relaxed: only for display. */
 	atomic_store_explicit((_Atomic uint32_t *)percent, (uint32_t)(done * SCAN_PERCENT / total),
 			      memory_order_relaxed);
-}
-
-static void place_stubs(const struct elf_file *file, size_t count, struct armed_layout *layout)
-{
-	uint64_t lowest = FIXED_STUBS_END;
-
-	layout->function_count = (uint32_t)count;
-	layout->stubs.offset = page_ceiling(file->size);
-	layout->stubs.size =
-		page_ceiling(sizeof(struct armed_gate) + count * sizeof(struct armed_stub));
-	array_each(segment, file->segments)
-		if (segment->p_type == PT_LOAD && segment->p_vaddr < lowest)
-			lowest = page_floor(segment->p_vaddr);
-	/* Moving every library's stubs by one distance keeps them apart, as the libraries are. */
-	if (file->header.e_type != ET_EXEC)
-		layout->stubs.address = -(arch_of(file)->jump_reach / 2);
-	else if (lowest >= NULL_POINTER_REACH + layout->stubs.size)
-		layout->stubs.address = lowest - layout->stubs.size;
-	else
-		layout->stubs.address = FIXED_STUBS_END - layout->stubs.size;
-}
-
-/* Writes the jumps into the file's bytes, and returns the gate and the stubs as an array. */
-static uint8_t *arm(struct elf_file *file, struct planned_function *functions,
-		    const struct armed_layout *layout)
-{
-	const struct arch *arch = arch_of(file);
-	struct armed_gate gate = { 0 };
-	uint8_t *stubs = NULL;
-
-	arch->write_gate(&gate);
-	bytes_put(&stubs, &gate, sizeof(gate));
-	array_each(function, functions) {
-		const struct stub_places places = { .entry = function->range.start,
-						    .stub = layout->stubs.address + arrlenu(stubs),
-						    .gate = layout->stubs.address };
-		struct armed_stub stub = { 0 };
-		uint64_t available;
-
-		arch->write_stub(&stub, elf_file_at(file, places.entry, &available), places);
-		bytes_put(&stubs, &stub, sizeof(stub));
-	}
-	return stubs;
 }
 
 /* The function table, the hashes of the skipped and the names, as one array. */
@@ -101,17 +52,15 @@ static int write_at(int fd, uint64_t offset, const void *bytes, size_t size)
 	return lseek(fd, (off_t)offset, SEEK_SET) < 0 ? -errno : write_fully(fd, bytes, size);
 }
 
-static int write_copy(int fd, struct elf_file *file, struct planned_function *functions,
+static int write_copy(int fd, struct elf_file *file, const struct plan *plan,
 		      const uint32_t *skipped_names, struct prepared_summary *summary,
 		      uint64_t *end)
 {
 	const struct armed_segment *area = &summary->layout.stubs;
-	uint8_t *tables = list_functions(functions, skipped_names, summary);
-	uint8_t *stubs;
+	uint8_t *tables = list_functions(plan->functions, skipped_names, summary);
+	uint8_t *stubs = arm_file(file, plan, &summary->layout);
 	int result;
 
-	place_stubs(file, arrlenu(functions), &summary->layout);
-	stubs = arm(file, functions, &summary->layout);
 	summary->functions_offset = area->offset + area->size;
 	*end = summary->functions_offset + arrlenu(tables);
 	result = write_at(fd, 0, file->bytes, file->size)		   ?:
@@ -137,7 +86,7 @@ static int write_list(int fd, struct planned_function *functions, struct prepare
 static int prepare_file(struct elf_file *file, const char *path, int fd,
 			struct prepared_summary *summary, uint64_t *end, _Atomic uint32_t *percent)
 {
-	struct planned_function *functions = NULL;
+	struct plan plan = { 0 };
 	struct coverage coverage = { 0 };
 	struct symbol_table symbols;
 	int result = 0;
@@ -148,15 +97,14 @@ static int prepare_file(struct elf_file *file, const char *path, int fd,
 	symbol_table_read(&symbols, file, &summary->debug, path);
 	summary->has_compiled_probes = elf_file_section(file, COMPILED_NOTE_SECTION) != NULL;
 	if (summary->has_compiled_probes) {
-		functions = plan_compiled(file, &symbols);
-		result = write_list(fd, functions, summary, end);
+		plan.functions = plan_compiled(file, &symbols);
+		result = write_list(fd, plan.functions, summary, end);
 	} else if (!(summary->unarmable_reason =
 			     unarmable_reason_find(file, &symbols, &summary->layout))) {
-		functions = plan_functions(file, &symbols, summary->skipped, &coverage,
-					   report_progress, (void *)percent);
-		if (functions)
-			result = write_copy(fd, file, functions, coverage.skipped_names, summary,
-					    end);
+		plan = plan_functions(file, &symbols, summary->skipped, &coverage, report_progress,
+				      (void *)percent);
+		if (plan.functions)
+			result = write_copy(fd, file, &plan, coverage.skipped_names, summary, end);
 		else
 			summary->unarmable_reason = UNARMABLE_NOTHING_TO_ARM;
 	}
@@ -166,7 +114,7 @@ static int prepare_file(struct elf_file *file, const char *path, int fd,
 	summary->code_bytes = coverage.code_bytes;
 	summary->covered_bytes = coverage.covered_bytes;
 	arrfree(coverage.skipped_names);
-	arrfree(functions);
+	plan_free(&plan);
 	symbol_table_free(&symbols);
 	return result;
 }

@@ -5,6 +5,7 @@
 #include "shm/os/page.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static uint64_t end_of(const GElf_Phdr *segment)
 {
@@ -91,12 +92,34 @@ static bool checks_itself(const struct elf_file *file, const struct symbol_table
 	return mentions(file, message, strlen(message));
 }
 
+/* As installers and bundles of scripts have. Zeros are only padding. */
+static bool has_payload(const struct elf_file *file)
+{
+	const GElf_Ehdr *header = &file->header;
+	uint64_t end = header->e_shoff + (arrlenu(file->sections) + 1) * header->e_shentsize;
+
+	array_each(segment, file->segments)
+		end = MAX(end, segment->p_offset + segment->p_filesz);
+	array_each(section, file->sections)
+		if (section->header.sh_type != SHT_NOBITS)
+			end = MAX(end, section->header.sh_offset + section->header.sh_size);
+	while (end < file->size && !file->bytes[end])
+		end++;
+	return end < file->size;
+}
+
+/* Its mappings would lead to the copy, which has another name and another end. */
+static bool may_look_for_its_file(const struct elf_file *file)
+{
+	static const char own_maps[] = "/proc/self/maps";
+
+	return has_payload(file) || mentions(file, own_maps, sizeof(own_maps));
+}
+
 enum unarmable_reason unarmable_reason_find(const struct elf_file *file,
 					    const struct symbol_table *symbols,
 					    struct armed_layout *layout)
 {
-	static const char own_maps[] = "/proc/self/maps";
-
 	if (!arch_of(file))
 		return UNARMABLE_OTHER_MACHINE;
 	array_each(segment, file->segments) {
@@ -114,7 +137,6 @@ enum unarmable_reason unarmable_reason_find(const struct elf_file *file,
 		return UNARMABLE_GO;
 	if (checks_itself(file, symbols))
 		return UNARMABLE_SELF_CHECKING;
-	/* Code that looks up its own path in its mappings must not find the copy's. */
-	layout->patch_in_place = mentions(file, own_maps, sizeof(own_maps));
+	layout->flags |= may_look_for_its_file(file) ? ARMED_IN_PLACE : 0;
 	return layout->segment_count ? UNARMABLE_NONE : UNARMABLE_NOTHING_TO_ARM;
 }

@@ -7,6 +7,7 @@ struct unwind_entry {
 	struct address_range range;
 	/* At its first byte the stack is as a call leaves it. */
 	bool starts_like_a_function;
+	bool is_bare; /* it stands for a symbol: see bare_functions.h */
 };
 
 /* An array, by address. The file must be of a known processor. */

@@ -23,7 +23,7 @@ const char *skip_reason_code(enum skip_reason reason)
 		[SKIP_NOT_AN_ENTRY] = "cold_part",
 		[SKIP_BRANCHED_INTO] = "branched_into",
 		[SKIP_TOO_SMALL] = "too_small",
-		[SKIP_CROSSES_CACHE_LINE] = "crosses_cache_line",
+		[SKIP_NOT_MOVABLE] = "not_movable",
 		[SKIP_IFUNC_RESOLVER] = "ifunc_resolver",
 		[SKIP_NOT_DECODED] = "not_decoded",
 	};

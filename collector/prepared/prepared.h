@@ -1,8 +1,7 @@
 /*
  * A prepared module, as it lies in the cache:
  *
- *   | armed copy of the ELF file | gate and stubs | functions | skipped | names | prepared_summary
- * |
+ *   | armed copy of the ELF file | sites and stubs | functions | skipped | names | summary |
  *
  * A module that cannot be armed has only the summary, so that it is not analysed again. One with
  * compiled probes has no copy and no stubs, and lists every function that has a symbol.
@@ -20,7 +19,7 @@ enum skip_reason {
 	SKIP_NOT_AN_ENTRY,
 	SKIP_BRANCHED_INTO,
 	SKIP_TOO_SMALL,
-	SKIP_CROSSES_CACHE_LINE,
+	SKIP_NOT_MOVABLE,
 	SKIP_IFUNC_RESOLVER,
 	SKIP_NOT_DECODED,
 	SKIP_REASON_COUNT,
@@ -43,7 +42,7 @@ enum unarmable_reason {
 
 const char *skip_reason_code(enum skip_reason reason);
 
-/* Sorted by address. In an armed copy, function n has stub n. */
+/* Sorted by address. In an armed copy, function n has site n. */
 struct prepared_function {
 	uint64_t address;
 	uint32_t size;

@@ -60,8 +60,8 @@ const struct reason *reason_of_arm_status(uint32_t number)
 		[ARM_DEBUGGED] = { "debugged",
 				   "the process runs under a debugger, a tracer or valgrind" },
 		[ARM_NOT_PERMITTED] = { "no_writable_code",
-					"the process may not have writable code (PR_SET_MDWE, "
-					"SELinux or seccomp)" },
+					"the process may not map its armed copy, or patch it in "
+					"place (seccomp, SELinux or PR_SET_MDWE)" },
 		[ARM_NO_ROOM] = { "no_room_for_stubs",
 				  "there is no free address space for its stubs" },
 	};
@@ -87,8 +87,8 @@ const struct reason *reason_of_unarmable(uint32_t number)
 				   "it holds Go code, whose stacks are too small for a probe" },
 		[UNARMABLE_SELF_CHECKING] = { "self_checking",
 					      "it is a FIPS module, which checksums its own code" },
-		[UNARMABLE_NOTHING_TO_ARM] = { "nothing_to_arm", "none of its functions has an "
-								 "unwind entry and a safe start" },
+		[UNARMABLE_NOTHING_TO_ARM] = { "nothing_to_arm", "none of its functions has a "
+								 "known extent and a safe start" },
 	};
 
 	return look_up(reasons, UNARMABLE_COUNT, number);
@@ -97,11 +97,14 @@ const struct reason *reason_of_unarmable(uint32_t number)
 const struct reason *reason_of_note(uint32_t number)
 {
 	static const struct reason reasons[NOTE_COUNT] = {
-		[NOTE_DISARMED] = { "disarmed", "functions disarmed, because the program called "
-						"mprotect or mremap on them" },
+		[NOTE_DISARMED] = { "disarmed", "functions disarmed, because the program made "
+						"their code writable" },
+		[NOTE_CODE_REPLACED] = { "code_replaced",
+					 "functions whose first call may be missing, because the "
+					 "program mapped their code anew" },
 		[NOTE_TAKEN_BY_VFORK] = { "taken_by_vfork",
 					  "functions that a vfork child called first, and that "
-					  "this threaded parent may have called unseen" },
+					  "this parent may have called unseen" },
 		[NOTE_DLOPEN_UNSEEN] = { "dlopen_unseen", "libraries from dlopen are not traced: "
 							  "the loader cannot be hooked" },
 		[NOTE_STARTED_LATE] = { "started_late", "another library starts first, so early "

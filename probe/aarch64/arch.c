@@ -7,42 +7,47 @@ const int64_t arch_jump_reach = 0;
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
 
-void arch_first_call_handler(void)
+void arch_stub_handler(void)
 {
 	__builtin_trap();
 }
 
-uint64_t arch_entry_address(const struct armed_stub *stub)
+long arch_read_system_call(const void *registers, long *arguments)
 {
 	__builtin_trap();
 }
 
-void arch_move_stub(struct armed_stub *stub, int64_t distance)
+bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distance)
 {
 	__builtin_trap();
 }
 
-bool arch_arm_entry(const struct armed_stub *stub)
+code_bytes arch_read_code(const uint8_t *code)
 {
 	__builtin_trap();
 }
 
-bool arch_restore_entry(const struct armed_stub *stub)
+code_bytes arch_jump(uint64_t from, uint64_t to)
 {
 	__builtin_trap();
 }
 
-bool arch_entry_is_armed(const struct armed_stub *stub)
+bool arch_can_swap_live(uint64_t address)
 {
 	__builtin_trap();
 }
 
-bool arch_plan_hook(uint8_t *empty_function, void (*handler)(void), struct code_patch *patch)
+bool arch_swap_code(uint64_t address, code_bytes from, code_bytes to)
 {
 	__builtin_trap();
 }
 
-void arch_apply_patch(const struct code_patch *patch)
+bool arch_plan_hook(const uint8_t *empty_function, void (*handler)(void), struct code_patch *patch)
+{
+	__builtin_trap();
+}
+
+bool arch_plan_mprotect_guard(const uint8_t *function, struct code_patch *patch)
 {
 	__builtin_trap();
 }

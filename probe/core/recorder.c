@@ -1,22 +1,17 @@
 #include "probe/core/recorder.h"
 
-#include "probe/core/recorder_state.h"
+#include "probe/core/code_lock.h"
+#include "probe/core/signal_mask.h"
 #include "probe/core/vfork_children.h"
 #include "shm/exec/environment.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #define OWN_EXE "/proc/self/exe"
-
-enum {
-	AWAIT_NS = 200 * 1000 * 1000,
-	SPIN_NS = 30,
-};
 
 /* What a fork's child inherits. */
 struct recorder_state recorder;
@@ -182,14 +177,6 @@ const struct handover *recorder_handover(void)
 	return recorder.process ? &handover : NULL;
 }
 
-static uint64_t set_signal_mask(uint64_t mask)
-{
-	uint64_t previous = 0;
-
-	SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &previous, sizeof(mask));
-	return previous;
-}
-
 static bool attach_child(struct ring_writer *ring, int32_t ppid)
 {
 	struct hello hello = greeting(START_FORKED, ppid);
@@ -204,7 +191,7 @@ static bool attach_child(struct ring_writer *ring, int32_t ppid)
 __attribute__((noinline)) static void attach_after_fork(void)
 {
 	/* With signals blocked, the wait below is only ever for another thread. */
-	uint64_t mask = set_signal_mask(UINT64_MAX);
+	uint64_t mask = signal_mask_set(UINT64_MAX);
 	uint32_t expected = UNATTACHED;
 
 	if (atomic_compare_exchange_strong(&recorder.process->attachment, &expected, ATTACHING)) {
@@ -217,7 +204,7 @@ __attribute__((noinline)) static void attach_after_fork(void)
 	}
 	while (recorder.process->attachment == ATTACHING)
 		SYS(SYS_sched_yield);
-	set_signal_mask(mask);
+	signal_mask_set(mask);
 }
 
 bool recorder_is_ready(void)
@@ -355,37 +342,20 @@ void recorder_start_vfork_child(struct vfork_child *child)
 				  NULL, NULL);
 		return;
 	}
-	mask = set_signal_mask(UINT64_MAX);
+	mask = signal_mask_set(UINT64_MAX);
 	child->attached = attach_child(&child->ring, child->parent_pid);
-	set_signal_mask(mask);
+	signal_mask_set(mask);
 }
 
 void recorder_stop(void)
 {
 	recorder.stopped = true;
+	code_lock_await();
 }
 
 bool recorder_is_restricted(void)
 {
 	return recorder.stopped || sandbox_is_entered();
-}
-
-_Atomic uint32_t *recorder_patchers(void)
-{
-	return &recorder.process->patchers;
-}
-
-bool recorder_await_zero(const _Atomic uint32_t *count)
-{
-	uint64_t first_ns = 0, now_ns = 0;
-
-	/* It spins, since a filter may forbid sched_yield. Without a clock, it counts the spins. */
-	for (uint64_t spins = 0; *count && now_ns - first_ns < AWAIT_NS; spins++) {
-		now_ns = recorder.stopped ? spins * SPIN_NS + 1 : recorder_read_clock();
-		first_ns = first_ns ?: now_ns;
-		sys_relax();
-	}
-	return !*count;
 }
 
 void recorder_give_back_ring(void)

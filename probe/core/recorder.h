@@ -59,9 +59,3 @@ bool recorder_is_restricted(void);
 void recorder_give_back_ring(void);
 /* The same, with all else that it has mapped. */
 void recorder_leave(void);
-
-/* Gives up after 200 ms, since a signal handler may be waiting for the code that it interrupted. */
-bool recorder_await_zero(const _Atomic uint32_t *count);
-
-/* Counts the threads that are restoring an entry. A fork's child starts again from 0. */
-_Atomic uint32_t *recorder_patchers(void);

@@ -19,7 +19,7 @@ enum attachment {
 /* In MADV_WIPEONFORK memory, so that even the child of a raw fork cannot use its parent's ring. */
 struct process_state {
 	_Atomic uint32_t attachment;
-	_Atomic uint32_t patchers;
+	_Atomic uint32_t is_code_locked; /* see code_lock.h */
 	struct vfork_children vfork_children;
 	/*
 	 * The labels that this image's ring has been told of; forgetting one only costs telling

@@ -1,6 +1,6 @@
 #include "probe/core/vfork_children.h"
 
-#include "probe/core/recorder.h"
+#include "probe/core/code_lock.h"
 
 /* The atomics here are sequentially consistent: they are off the usual path, or plain loads. */
 static struct vfork_children *children;
@@ -46,7 +46,7 @@ struct vfork_child *vfork_child_expect(bool parent_waits)
 		child->attached = false;
 		/* A borrower is known only by its pid, so the collector must share our pids. */
 		child->borrows_ring = parent_waits && recorder_handover()->shares_pids;
-		child->entry_count = 0;
+		child->call_count = 0;
 		children->count++;
 		return child;
 	}
@@ -104,6 +104,7 @@ void sandbox_enter(void)
 		child->filters++;
 	}
 	sandboxed++;
+	code_lock_await();
 }
 
 bool sandbox_is_entered(void)

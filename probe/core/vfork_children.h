@@ -7,11 +7,10 @@
  */
 #pragma once
 
-#include "shm/armed_copy.h"
 #include "shm/ring.h"
 
 enum {
-	MAX_TAKEN_ENTRIES = 500,
+	MAX_VFORK_CALLS = 1000,
 	MAX_VFORK_CHILDREN = 128,
 };
 
@@ -22,9 +21,10 @@ struct vfork_child {
 	bool parent_waits; /* until the child execs or exits */
 	uint32_t filters;  /* seccomp filters that it has installed */
 	bool attached;
-	bool borrows_ring;    /* see struct event_vfork_child */
-	uint32_t entry_count; /* first calls that it took from its parent */
-	struct armed_stub *entries[MAX_TAKEN_ENTRIES];
+	bool borrows_ring; /* see struct event_vfork_child */
+	/* Its first calls. It leaves the tallies alone, since they are its parent's. */
+	uint32_t call_count;
+	uint32_t calls[MAX_VFORK_CALLS];
 };
 
 struct vfork_children {

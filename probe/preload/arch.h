@@ -6,40 +6,37 @@
 
 #include "shm/armed_copy.h"
 
-#include <stdbool.h>
-
 #pragma GCC visibility push(hidden)
 
 /* How far stubs may lie from their code. With 0 nothing is armed, and the rest is never called. */
 extern const int64_t arch_jump_reach;
 
-/* Where a gate leads. It saves the registers around a call of entry_first_call. */
-void arch_first_call_handler(void);
+/* What stubs call. It saves the registers around a call of entry_handle. */
+void arch_stub_handler(void);
+/* Takes a guarded call's arguments from those registers, and returns its number. */
+long arch_read_system_call(const void *registers, long *arguments);
 
-/* The address of the function that a stub serves. */
-uint64_t arch_entry_address(const struct armed_stub *stub);
-/* Mends a stub that is mapped `distance` bytes from its planned place, before it is first used. */
-void arch_move_stub(struct armed_stub *stub, int64_t distance);
+/* Mends a stub that is mapped `distance` bytes from its planned place. False if out of reach. */
+bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distance);
 
-/*
- * These two change an entry in a writable page, and return whether this call made the change. Other
- * threads may be at the entry while it is restored, but none may be inside it while it is armed.
- */
-bool arch_arm_entry(const struct armed_stub *stub);
-bool arch_restore_entry(const struct armed_stub *stub);
-/* Only reads the entry. */
-bool arch_entry_is_armed(const struct armed_stub *stub);
+/* The bytes that a jump covers, as a little-endian number. */
+typedef uint64_t code_bytes;
 
-/* Code to be written over a function's start. It stays within the page of `address`. */
+code_bytes arch_read_code(const uint8_t *code);
+code_bytes arch_jump(uint64_t from, uint64_t to);
+/* Whether other threads may be running code at this address while it is swapped. */
+bool arch_can_swap_live(uint64_t address);
+/* The pages are writable. It changes nothing, and says so, unless the code is `from`. */
+bool arch_swap_code(uint64_t address, code_bytes from, code_bytes to);
+
 struct code_patch {
-	uint8_t *address;
-	size_t size;
-	uint8_t bytes[16];
+	uint64_t address; /* where it can be swapped live */
+	code_bytes from, to;
 };
 
 /* Plans a jump to `handler`. False if the function is not empty, or the jump does not fit. */
-bool arch_plan_hook(uint8_t *empty_function, void (*handler)(void), struct code_patch *patch);
-/* The page is writable, and no other thread is running the function. */
-void arch_apply_patch(const struct code_patch *patch);
+bool arch_plan_hook(const uint8_t *empty_function, void (*handler)(void), struct code_patch *patch);
+/* Plans a guard in the C library's mprotect. False if that does not start as expected. */
+bool arch_plan_mprotect_guard(const uint8_t *function, struct code_patch *patch);
 
 #pragma GCC visibility pop

@@ -1,24 +1,14 @@
-/* The entry of an armed function: recording its first call, restoring it and arming it again. */
+/* What happens when a stub calls the handler: a first call, the end of a lap, or a guarded call. */
 #pragma once
 
-#include "shm/armed_copy.h"
+#include "probe/preload/site_table.h"
 
-#include <stdbool.h>
+/*
+ * Called by arch_stub_handler, with the stub's ticket and the saved registers. Returns whether the
+ * stub should go back to its site, which is now restored.
+ */
+bool entry_handle(struct site_table *table, uint32_t ticket, const void *registers);
 
-/* A module's stubs as they are mapped. The gate's context points to this. */
-struct entry_table {
-	struct armed_stub *stubs;
-	uint32_t count;
-	uint32_t first_function;
-};
-
-/* Called by arch_first_call_handler. `return_address` lies within the stub. */
-void entry_first_call(const struct entry_table *table, uint64_t return_address);
-
-/* Writes the jump. No thread may be inside the function. False if the entry is not as expected. */
-bool entry_arm(struct armed_stub *stub);
-
-/* Restores for good the entries within [start, end). Returns how many were still armed. */
-uint32_t entry_retire(const struct entry_table *table, uint64_t start, uint64_t end);
-
-bool entry_was_any_called(void);
+/* Once after EVENT_RESET, and then the other for each module. */
+void entry_begin_reset(void);
+void entry_reset(struct site_table *table);

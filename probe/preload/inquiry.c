@@ -16,7 +16,7 @@ static const char *name_of(const struct inquiry *inquiry, const struct link_map 
 	return *map->l_name ? map->l_name : inquiry->program->name;
 }
 
-static bool is_libc(const struct link_map *map)
+bool module_is_libc(const struct link_map *map)
 {
 	return starts_with(base_name(map->l_name), "libc.so.");
 }
@@ -31,7 +31,7 @@ static bool is_candidate(const struct link_map *map)
 	if (map->l_ld == _DYNAMIC || starts_with(map->l_name, "linux-vdso.so"))
 		return false;
 	return recorder_handover()->config.flags & POOL_OFFER_LIBC ||
-	       !(is_libc(map) || is_loader(map));
+	       !(module_is_libc(map) || is_loader(map));
 }
 
 static void record_outcome(const struct inquiry *inquiry, const struct link_map *map,
@@ -54,7 +54,7 @@ static struct module_request describe(const struct inquiry *inquiry, const struc
 {
 	struct module_request request = { .mapped_at = (uint64_t)map->l_ld,
 					  .is_loader = is_loader(map),
-					  .is_libc = is_libc(map) };
+					  .is_libc = module_is_libc(map) };
 
 	module_request_set_name(&request, base_name(name_of(inquiry, map)));
 	return request;

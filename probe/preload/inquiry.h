@@ -36,3 +36,5 @@ void inquiry_begin(struct inquiry *inquiry, const struct program_facts *program)
 void inquiry_add(struct inquiry *inquiry, const struct link_map *map, struct armed_module *armed);
 
 void inquiry_end(struct inquiry *inquiry);
+
+bool module_is_libc(const struct link_map *map);

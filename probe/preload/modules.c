@@ -4,8 +4,10 @@
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
 #include "probe/preload/arch.h"
-#include "probe/preload/arming.h"
-#include "probe/preload/loader_hook.h"
+#include "probe/preload/entry.h"
+#include "probe/preload/hooks.h"
+#include "probe/preload/own_code.h"
+#include "probe/preload/restoring.h"
 
 #include <sys/mman.h>
 
@@ -20,17 +22,27 @@ struct module {
 	struct armed_module armed;
 };
 
-/* Changed only under the loader's lock. An entry never moves, since its gate points to it. */
+/* Changed only under the loader's lock. An entry never moves. */
 static struct module *modules;
 static _Atomic uint32_t module_count;
 static struct program_facts program;
 
 /*
- * The loader unmaps a library before it says so, and another thread may map and protect the hole.
- * So unloading and disarming take turns. Sequentially consistent: each side writes its own flag and
- * then reads the other's, so at least one sees that it must wait.
+ * The threads in modules_visit. While there is one, an unloaded module's stubs stay mapped for
+ * good. Sequentially consistent: a visitor counts itself and then reads the module's table, and
+ * unloading clears the table and then reads the count.
  */
-static _Atomic uint32_t unloading, disarming;
+static _Atomic uint32_t visitors;
+static _Atomic bool binds_directly;
+
+static void release(struct module *module)
+{
+	struct site_table *table = atomic_exchange(&module->armed.table, NULL);
+
+	if (table && !visitors)
+		arming_release(table);
+	module->map = NULL;
+}
 
 static void arm_new_modules(void)
 {
@@ -74,7 +86,11 @@ static void notice_module(const struct link_map *map, uint32_t *hint)
 			return;
 		}
 		module = module ?: &modules[module_count++];
-		*module = (struct module){ .map = map, .is_new = true };
+		module->map = map;
+		module->is_new = true;
+		/* The C library of a dlmopen namespace. */
+		if (binds_directly && module_is_libc(map))
+			hook_mprotect(map);
 	}
 	module->still_loaded = true;
 }
@@ -95,27 +111,18 @@ static void follow_loader(void)
 	for (state = loader_state(); state; state = next_namespace(state))
 		for (const struct link_map *map = state->r_map; map; map = map->l_next)
 			notice_module(map, &hint);
-	for (uint32_t index = 0; index < module_count; index++) {
-		if (modules[index].still_loaded)
-			continue;
-		arming_release(&modules[index].armed);
-		modules[index] = (struct module){ 0 };
-	}
+	for (uint32_t index = 0; index < module_count; index++)
+		if (!modules[index].still_loaded)
+			release(&modules[index]);
 	arm_new_modules();
 }
 
 static void on_loader_event(void)
 {
-	for (const struct r_debug *state = loader_state(); state; state = next_namespace(state)) {
-		if (state->r_state == RT_DELETE) {
-			unloading = true;
-			recorder_await_zero(&disarming);
-		}
+	for (const struct r_debug *state = loader_state(); state; state = next_namespace(state))
 		if (state->r_state != RT_CONSISTENT)
 			return;
-	}
 	follow_loader();
-	unloading = false;
 }
 
 void modules_start(const struct program_facts *facts)
@@ -132,39 +139,67 @@ void modules_start(const struct program_facts *facts)
 	follow_loader();
 	/* Where nothing is armed no hook is needed: compiled probes announce their own modules. */
 	if (arch_jump_reach &&
-	    (recorder_handover()->is_under_valgrind || !loader_hook_install(on_loader_event)))
+	    (recorder_handover()->is_under_valgrind || !hook_loader(on_loader_event)))
 		recorder_note(NOTE_DLOPEN_UNSEEN, 1);
 }
 
-static bool overlaps(const struct armed_module *armed, uint64_t start, uint64_t end)
+void modules_visit(uint64_t start, uint64_t end,
+		   void (*visit)(struct site_table *table, const void *context),
+		   const void *context)
 {
-	return armed->table.count && start < armed->text_end && end > armed->text_start;
-}
-
-/* False if an unloading outlasts the wait. It is then taken to be this very thread's. */
-static bool begin_disarming(void)
-{
-	for (disarming++; unloading; disarming++) {
-		disarming--;
-		if (!recorder_await_zero(&unloading))
-			return false;
-	}
-	return true;
-}
-
-void modules_disarm(uint64_t start, uint64_t end)
-{
-	uint32_t unseen = 0;
-
 	for (uint32_t index = 0; index < module_count; index++) {
 		const struct armed_module *armed = &modules[index].armed;
+		struct site_table *table;
 
-		if (!overlaps(armed, start, end) || !begin_disarming())
+		if (start >= armed->text_end || end <= armed->text_start)
 			continue;
-		if (overlaps(armed, start, end))
-			unseen += entry_retire(&armed->table, start, end);
-		disarming--;
+		visitors++;
+		table = armed->table;
+		if (table)
+			visit(table, context);
+		visitors--;
 	}
-	if (unseen)
-		recorder_note(NOTE_DISARMED, unseen);
+}
+
+static void reset_module(struct site_table *table, const void *unused)
+{
+	(void)unused;
+	entry_reset(table);
+}
+
+void modules_reset(void)
+{
+	/* The tallies that a vfork child sees are its parent's. */
+	if (!recorder_is_ready() || vfork_child_calling())
+		return;
+	restoring_hold_back();
+	entry_begin_reset();
+	modules_visit(0, UINT64_MAX, reset_module, NULL);
+}
+
+static void check_module(struct site_table *table, const void *unused)
+{
+	(void)unused;
+	own_code_check(table);
+}
+
+void modules_check_code(void)
+{
+	if (restoring_has_stopped() && !recorder_is_restricted())
+		modules_visit(0, UINT64_MAX, check_module, NULL);
+}
+
+void modules_expect_direct_binding(void)
+{
+	if (!modules || !arch_jump_reach || atomic_exchange(&binds_directly, true))
+		return;
+	restoring_stop();
+	/* The first C library was loaded at the start, so this walk ends before any link changes.
+	 */
+	for (const struct link_map *map = loader_state()->r_map; map; map = map->l_next) {
+		if (module_is_libc(map)) {
+			hook_mprotect(map);
+			break;
+		}
+	}
 }

@@ -6,5 +6,16 @@
 /* Arms what is loaded now and watches for more. */
 void modules_start(const struct program_facts *program);
 
-/* Restores every armed entry in [start, end), and reports how many will now go unseen. */
-void modules_disarm(uint64_t start, uint64_t end);
+/* Calls `visit` for each armed module with code in [start, end). Any thread may, at any time. */
+void modules_visit(uint64_t start, uint64_t end,
+		   void (*visit)(struct site_table *table, const void *context),
+		   const void *context);
+
+/* After EVENT_RESET: makes each function's next call a first one, or records that it cannot. */
+void modules_reset(void);
+
+/* Notes code that the program has replaced behind the probe's back, if it had the means. */
+void modules_check_code(void);
+
+/* The program is about to bind something to the C library, past the probe's wrappers. */
+void modules_expect_direct_binding(void);

@@ -2,7 +2,6 @@
 #include "probe/core/recorder_services.h"
 #include "probe/core/symbols.h"
 #include "probe/preload/auxiliary_vector.h"
-#include "probe/preload/entry.h"
 #include "probe/preload/modules.h"
 #include "probe/preload/target.h"
 #include "shm/exec/environment.h"
@@ -19,9 +18,7 @@ static bool has_started;
 static void reset(void)
 {
 	compiled_reset();
-	/* Arming a function again is not safe: it may be running. */
-	if (entry_was_any_called())
-		recorder_note(NOTE_RESET_INEXACT, 1);
+	modules_reset();
 }
 
 EXPORTED const struct probe_services onset_probe_services = RECORDER_SERVICES(reset);
@@ -30,6 +27,7 @@ EXPORTED const size_t onset_probe_services_size = sizeof(onset_probe_services);
 static void record_exit(int code, void *unused)
 {
 	(void)unused;
+	modules_check_code();
 	recorder_exit(code);
 }
 
@@ -61,6 +59,7 @@ static void start_once(char **arguments, char **environment, bool is_in_libpthre
 	if (has_started || !loader_own_module())
 		return;
 	has_started = true;
+	target_find_thread_flag();
 	target_make_way_for_asan();
 	kernel = auxiliary_vector_read(environment);
 	if (target_is_emulator(kernel.exec_path))

@@ -9,28 +9,26 @@
 
 static const char *hidden_probe_path;
 
-/* Relaxed: threads that race here all store the same address. */
-static void *find_variable(const char *name, void **cache)
-{
-	void *address = __atomic_load_n(cache, __ATOMIC_RELAXED) ?: symbol_find_first(name);
-
-	__atomic_store_n(cache, address, __ATOMIC_RELAXED);
-	return address;
-}
+const char *_Atomic target_single_threaded_flag;
 
 char ***target_environment(void)
 {
 	static void *cache;
+	/* Relaxed: threads that race here all store the same address. */
+	void *address = __atomic_load_n(&cache, __ATOMIC_RELAXED) ?: symbol_find_first("__environ");
 
-	return find_variable("__environ", &cache);
+	__atomic_store_n(&cache, address, __ATOMIC_RELAXED);
+	return address;
 }
 
-bool target_is_single_threaded(void)
+void target_find_thread_flag(void)
 {
-	static void *cache;
-	const char *flag = find_variable("__libc_single_threaded", &cache);
+	target_single_threaded_flag = symbol_find_first("__libc_single_threaded");
+}
 
-	return flag && *flag;
+void target_expect_thread(void)
+{
+	target_single_threaded_flag = NULL;
 }
 
 const char *target_probe_path(void)

@@ -5,8 +5,24 @@
 
 /* The program's `environ`. */
 char ***target_environment(void);
-/* True only if the C library is sure that the program has never had a second thread. */
-bool target_is_single_threaded(void);
+
+/* Only target.c changes this. It is read inline, since a first call has little stack. */
+extern __attribute__((visibility("hidden"))) const char *_Atomic target_single_threaded_flag;
+
+/* Before the program runs. */
+void target_find_thread_flag(void);
+/* Before it makes a thread that the C library will not know of. */
+void target_expect_thread(void);
+
+/* True only if it is sure that the program has never had a second thread. */
+static inline bool target_is_single_threaded(void)
+{
+	/* Sequentially consistent, which costs a load nothing extra on x86-64. */
+	const char *flag = target_single_threaded_flag;
+
+	return flag && *flag;
+}
+
 /* The path that the probe was loaded from. */
 const char *target_probe_path(void);
 

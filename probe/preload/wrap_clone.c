@@ -2,8 +2,7 @@
 #include "probe/core/recorder.h"
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
-#include "probe/preload/entry.h"
-#include "probe/preload/target.h"
+#include "probe/preload/system_calls.h"
 
 #include <sched.h>
 #include <stdarg.h>
@@ -53,19 +52,13 @@ EXPORTED pid_t fork(void)
 	return child;
 }
 
-/* Arms again what the child called first, so that the parent's own first calls are seen. */
 static void after_vfork_child(struct vfork_child *child)
 {
-	uint32_t unseen = child->entry_count;
+	const uint32_t calls = child->call_count;
 
-	/* Another thread could be in the middle of the bytes that the jump covers. */
-	if (unseen && target_is_single_threaded())
-		for (uint32_t index = 0; index < child->entry_count && index < MAX_TAKEN_ENTRIES;
-		     index++)
-			unseen -= entry_arm(child->entries[index]);
 	vfork_child_forget(child);
-	if (unseen)
-		recorder_note(NOTE_TAKEN_BY_VFORK, unseen);
+	if (calls > MAX_VFORK_CALLS)
+		recorder_note(NOTE_TAKEN_BY_VFORK, calls - MAX_VFORK_CALLS);
 }
 
 /* NULL if there is no recording or no room. */
@@ -115,8 +108,7 @@ EXPORTED int clone(int (*function)(void *), void *stack, int flags, void *argume
 	tls = va_arg(rest, void *);
 	child_tid = va_arg(rest, void *);
 	va_end(rest);
-	if (flags & CLONE_NEWNET)
-		recorder_note(NOTE_OTHER_NETWORK, 1);
+	system_call_expect(SYS_clone, (const long[SYSTEM_CALL_ARGUMENTS]){ flags });
 	if (continuation && !(flags & CLONE_VFORK) &&
 	    recorder_handover()->config.flags & POOL_RECORD_CALLS)
 		recorder_note(NOTE_SHARED_WITH_CHILD, 1);

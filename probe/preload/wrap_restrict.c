@@ -1,13 +1,11 @@
 /* The calls by which a program takes away something that the probe relies on. */
 #include "probe/core/clock.h"
 #include "probe/core/recorder.h"
-#include "probe/core/restrictions.h"
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
-#include "probe/preload/modules.h"
+#include "probe/preload/system_calls.h"
 #include "probe/preload/target.h"
 #include "probe/preload/wrap_exec.h"
-#include "shm/os/page.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,34 +16,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-/*
- * Text that becomes read-only could not be restored at its first call, and text that becomes
- * writable is about to be read or patched. Either way the program gets its own bytes back.
- */
-static void before_protect(uint64_t address, uint64_t size)
-{
-	modules_disarm(address, address + page_ceiling(size));
-}
-
-/*
- * Programs move a copy of their code over the original, as for huge pages. The copy may still hold
- * jumps, which restore_by_force removes at their first call.
- */
-static void before_remap(const long *arguments)
-{
-	if (arguments[3] & MREMAP_FIXED)
-		before_protect((uint64_t)arguments[4], (uint64_t)arguments[2]);
-}
-
-static void note_namespaces(long flags)
-{
-	if (flags & CLONE_NEWNET)
-		recorder_note(NOTE_OTHER_NETWORK, 1);
-}
+#define EXPECT(number, ...)                                                                        \
+	system_call_expect(number, (const long[SYSTEM_CALL_ARGUMENTS]){ __VA_ARGS__ })
 
 EXPORTED int mprotect(void *address, size_t size, int protection)
 {
-	before_protect((uint64_t)address, size);
+	EXPECT(SYS_mprotect, (long)address, (long)size, protection);
 	return NEXT(mprotect)(address, size, protection);
 }
 
@@ -53,12 +29,30 @@ EXPORTED int pkey_mprotect(void *address, size_t size, int protection, int key)
 {
 	__auto_type real = NEXT(pkey_mprotect);
 
-	before_protect((uint64_t)address, size);
+	EXPECT(SYS_pkey_mprotect, (long)address, (long)size, protection, key);
 	/* glibc before 2.27 has none, but a program that looks for it finds ours. */
 	if (!real)
 		return (int)NEXT(syscall)(SYS_pkey_mprotect, address, size, (long)protection,
 					  (long)key);
 	return real(address, size, protection, key);
+}
+
+EXPORTED void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	EXPECT(SYS_mmap, (long)address, (long)size, protection, flags);
+	return NEXT(mmap)(address, size, protection, flags, fd, offset);
+}
+
+EXPORTED void *mmap64(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	EXPECT(SYS_mmap, (long)address, (long)size, protection, flags);
+	return NEXT(mmap64)(address, size, protection, flags, fd, offset);
+}
+
+EXPORTED int madvise(void *address, size_t size, int advice)
+{
+	EXPECT(SYS_madvise, (long)address, (long)size, advice);
+	return NEXT(madvise)(address, size, advice);
 }
 
 /* The ring alone is as large as the usual limit on locked memory. */
@@ -74,7 +68,7 @@ EXPORTED int mlockall(int flags)
 
 EXPORTED int unshare(int flags)
 {
-	note_namespaces(flags);
+	EXPECT(SYS_unshare, flags);
 	return NEXT(unshare)(flags);
 }
 
@@ -92,7 +86,7 @@ EXPORTED int unshare(int flags)
 
 EXPORTED int setns(int fd, int type)
 {
-	note_namespaces(type ?: CLONE_NEWNET);
+	EXPECT(SYS_setns, fd, type);
 	return FOLLOWED_SETNS(type, NEXT(setns)(fd, type));
 }
 
@@ -110,13 +104,13 @@ EXPORTED int prctl(int option, ...)
 
 EXPORTED void *mremap(void *address, size_t old_size, size_t new_size, int flags, ...)
 {
-	long a[5] = { (long)address, (long)old_size, (long)new_size, flags };
+	long a[SYSTEM_CALL_ARGUMENTS] = { (long)address, (long)old_size, (long)new_size, flags };
 	va_list list;
 
 	va_start(list, flags);
 	take_arguments(a + 4, 1, list);
 	va_end(list);
-	before_remap(a);
+	system_call_expect(SYS_mremap, a);
 	return NEXT(mremap)(address, old_size, new_size, flags, a[4]);
 }
 
@@ -135,13 +129,6 @@ EXPORTED long syscall(long number, ...)
 					   (int)a[4]);
 	if (number == SYS_setns)
 		return FOLLOWED_SETNS((int)a[1], NEXT(syscall)(number, a[0], a[1]));
-	if (number == SYS_mprotect || number == SYS_pkey_mprotect)
-		before_protect((uint64_t)a[0], (uint64_t)a[1]);
-	else if (number == SYS_mremap)
-		before_remap(a);
-	else if (number == SYS_unshare || number == SYS_clone)
-		note_namespaces(a[0]);
-	else
-		restrictions_expect(number, a);
+	system_call_expect(number, a);
 	return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }

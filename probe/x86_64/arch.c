@@ -1,98 +1,92 @@
-/* Changes x86-64 code in a running process: armed entries, and the loader's hook. */
+/* Reads and changes x86-64 code in a running process. */
 #include "probe/preload/arch.h"
 
+#include "probe/core/restrictions.h"
 #include "shm/x86_64/stubs.h"
 
-#include <string.h>
-
-#define ENTRY_MASK ((UINT64_C(1) << 8 * X86_JUMP_SIZE) - 1)
+#define CODE_MASK ((UINT64_C(1) << 8 * X86_JUMP_SIZE) - 1)
 
 enum {
 	FUNCTION_ALIGNMENT = 16,
 	X86_RETURN = 0xc3,
+	X86_MOVE_TO_EAX = 0xb8,
 };
+
+/* As handler.S pushes them. */
+struct saved_registers {
+	long rax;
+	long arguments[SYSTEM_CALL_ARGUMENTS];
+};
+
+typedef uint32_t __attribute__((aligned(1), may_alias)) unaligned_u32;
+typedef uint64_t __attribute__((aligned(1), may_alias)) unaligned_u64;
+
+__attribute__((visibility("hidden"))) void x86_mprotect_guard(void);
 
 const int64_t arch_jump_reach = X86_JUMP_REACH;
 
-static const struct x86_stub *code_of(const struct armed_stub *stub)
+long arch_read_system_call(const void *registers, long *arguments)
 {
-	return (const struct x86_stub *)stub->code;
+	const struct saved_registers *saved = registers;
+
+	for (int index = 0; index < SYSTEM_CALL_ARGUMENTS; index++)
+		arguments[index] = saved->arguments[index];
+	/* The kernel reads only eax. */
+	return (int)saved->rax;
 }
 
-uint64_t arch_entry_address(const struct armed_stub *stub)
+bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distance)
 {
-	/* The stub's last jump counts from its own end, which is where `original` starts. */
-	return (uint64_t)code_of(stub)->original + (uint64_t)code_of(stub)->to_function;
+	return x86_move_stub(site, stub, distance);
 }
 
-void arch_move_stub(struct armed_stub *stub, int64_t distance)
+code_bytes arch_read_code(const uint8_t *code)
 {
-	struct x86_stub *code = (struct x86_stub *)stub->code;
-
-	code->to_function = (int32_t)(code->to_function - distance);
+	return code[0] | (uint64_t) * (const unaligned_u32 *)(code + 1) << 8;
 }
 
-static uint64_t jump_bytes(uint64_t from, uint64_t to)
+static code_bytes branch(uint8_t opcode, uint64_t from, uint64_t to)
 {
-	return X86_JUMP | (uint64_t)(uint32_t)x86_displacement(from, to) << 8;
+	return opcode | (uint64_t)(uint32_t)x86_displacement(from, to) << 8;
 }
 
-static uint64_t armed_bytes(const struct armed_stub *stub)
+code_bytes arch_jump(uint64_t from, uint64_t to)
 {
-	return jump_bytes(arch_entry_address(stub), (uint64_t)stub);
+	return branch(X86_JUMP, from, to);
 }
 
-static uint64_t original_bytes(const struct armed_stub *stub)
+bool arch_can_swap_live(uint64_t address)
 {
-	uint64_t bytes;
-
-	memcpy(&bytes, stub->code + offsetof(struct x86_stub, original), sizeof(bytes));
-	return bytes & ENTRY_MASK;
+	return x86_is_in_one_line(address);
 }
 
 /*
- * Swaps the entry's five bytes, through eight that lie in one cache line. Other processors then
- * fetch either the whole jump or the whole original. One that still runs the jump finds nothing
- * left to do here. Returns whether this call made the change.
+ * Swaps the five bytes through eight that lie in one cache line. Other processors then fetch either
+ * the whole jump or the whole original, and both work.
  */
-static inline bool swap_entry(const struct armed_stub *stub, uint64_t from, uint64_t to)
+bool arch_swap_code(uint64_t address, code_bytes from, code_bytes to)
 {
-	const uint64_t entry = arch_entry_address(stub);
-	const uint64_t last_word = (entry | (X86_CACHE_LINE - 1)) - (sizeof(uint64_t) - 1);
-	uint64_t *word = (uint64_t *)(entry < last_word ? entry : last_word);
-	const unsigned shift = 8 * (unsigned)(entry - (uint64_t)word);
-	/* Relaxed, twice: the bytes publish no data, and the locked swap serialises the change. */
-	uint64_t seen = __atomic_load_n(word, __ATOMIC_RELAXED);
+	const bool is_in_one_line = x86_is_in_one_line(address);
+	const uint64_t last_word = (address | (X86_CACHE_LINE - 1)) - (sizeof(uint64_t) - 1);
+	const uint64_t start = address < last_word || !is_in_one_line ? address : last_word;
+	const unsigned shift = 8 * (unsigned)(address - start);
+	const uint64_t change = (from ^ to) << shift;
+	uint64_t seen = *(volatile unaligned_u64 *)start;
 
 	/* The swap fails too when a neighbour's bytes change, so retry while ours are unchanged. */
-	while ((seen >> shift & ENTRY_MASK) == from)
-		if (__atomic_compare_exchange_n(word, &seen, seen ^ (from ^ to) << shift, false,
+	while ((seen >> shift & CODE_MASK) == from) {
+		/* There is no other thread, and a lock across lines may be fatal. No signal can
+		 * come between the bytes of one store. */
+		if (!is_in_one_line) {
+			*(volatile unaligned_u64 *)start = seen ^ change;
+			return true;
+		}
+		/* Relaxed: the bytes publish no data, and the locked swap serialises the change. */
+		if (__atomic_compare_exchange_n((uint64_t *)start, &seen, seen ^ change, false,
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			return true;
+	}
 	return false;
-}
-
-bool arch_arm_entry(const struct armed_stub *stub)
-{
-	return swap_entry(stub, original_bytes(stub), armed_bytes(stub));
-}
-
-bool arch_restore_entry(const struct armed_stub *stub)
-{
-	const uint64_t jump = armed_bytes(stub);
-
-	/* A debugger that attached late may have a breakpoint on the jump. Left there, it would
-	 * lead back here for ever. */
-	return swap_entry(stub, jump, original_bytes(stub)) ||
-	       swap_entry(stub, (jump & ~UINT64_C(0xff)) | X86_BREAKPOINT, original_bytes(stub));
-}
-
-bool arch_entry_is_armed(const struct armed_stub *stub)
-{
-	uint64_t bytes = 0;
-
-	memcpy(&bytes, (const void *)arch_entry_address(stub), X86_JUMP_SIZE);
-	return bytes == armed_bytes(stub);
 }
 
 /* The first bytes of the instructions that assemblers and linkers pad with. */
@@ -102,28 +96,32 @@ static bool starts_padding(const uint8_t *code)
 	       (code[0] == 0x0f && code[1] == 0x1f);
 }
 
-/* The `ret`, and the padding up to the next aligned function, leave room for a jump. */
-bool arch_plan_hook(uint8_t *empty_function, void (*handler)(void), struct code_patch *patch)
+/* Plans a branch over the function's first instruction, other than an endbr64. */
+static bool plan_branch(const uint8_t *function, uint8_t opcode, void (*target)(void),
+			struct code_patch *patch)
 {
 	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
-	uint8_t *code = empty_function;
-	uint64_t jump;
+	const uint8_t *code =
+		function + (memcmp(function, endbr64, sizeof(endbr64)) ? 0 : sizeof(endbr64));
+	const int64_t distance = (int64_t)((uint64_t)target - (uint64_t)code - X86_JUMP_SIZE);
 
-	if ((uint64_t)code % FUNCTION_ALIGNMENT)
-		return false;
-	if (!memcmp(code, endbr64, sizeof(endbr64)))
-		code += sizeof(endbr64);
-	jump = jump_bytes((uint64_t)code, (uint64_t)handler);
-	*patch = (struct code_patch){ .address = code, .size = X86_JUMP_SIZE };
-	memcpy(patch->bytes, &jump, sizeof(jump));
-	return code[0] == X86_RETURN && starts_padding(code + 1) &&
-	       x86_displacement((uint64_t)code, (uint64_t)handler) ==
-		       (int64_t)((uint64_t)handler - (uint64_t)code - X86_JUMP_SIZE);
+	*patch = (struct code_patch){ (uint64_t)code, arch_read_code(code),
+				      branch(opcode, (uint64_t)code, (uint64_t)target) };
+	return (uint64_t)function % FUNCTION_ALIGNMENT == 0 && distance == (int32_t)distance;
 }
 
-/* The opcode goes last, so that until then the function only returns. */
-void arch_apply_patch(const struct code_patch *patch)
+/* The `ret`, and the padding up to the next aligned function, leave room for a jump. */
+bool arch_plan_hook(const uint8_t *empty_function, void (*handler)(void), struct code_patch *patch)
 {
-	for (size_t index = patch->size; index--;)
-		((volatile uint8_t *)patch->address)[index] = patch->bytes[index];
+	return plan_branch(empty_function, X86_JUMP, handler, patch) &&
+	       (uint8_t)patch->from == X86_RETURN &&
+	       starts_padding((const uint8_t *)patch->address + 1);
+}
+
+bool arch_plan_mprotect_guard(const uint8_t *function, struct code_patch *patch)
+{
+	return plan_branch(function, X86_CALL, x86_mprotect_guard, patch) &&
+	       patch->from == (X86_MOVE_TO_EAX | SYS_mprotect << 8) &&
+	       !memcmp((const uint8_t *)patch->address + X86_JUMP_SIZE, "\x0f\x05",
+		       2); /* syscall */
 }

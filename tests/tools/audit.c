@@ -50,7 +50,8 @@ static struct binary open_binary(const char *path)
 	symbol_table_read(&binary.symbols, &binary.file, &reference, path);
 	if (!unarmable_reason_find(&binary.file, &binary.symbols, &layout))
 		binary.armed = plan_functions(&binary.file, &binary.symbols, skipped, &coverage,
-					      NULL, NULL);
+					      NULL, NULL)
+				       .functions;
 	arrfree(coverage.skipped_names);
 	return binary;
 }

@@ -1,4 +1,4 @@
-/* The facts of x86-64, the code of its gate and stubs, and its references between functions. */
+/* The facts of x86-64, and its references between functions. */
 #include "collector/binary/x86_64/x86.h"
 #include "shm/x86_64/stubs.h"
 
@@ -8,44 +8,6 @@ enum {
 	DWARF_RSP = 7,
 	PLT_ENTRY_SIZE = 16,
 };
-
-static bool can_restore_at(uint64_t entry)
-{
-	return entry % X86_CACHE_LINE + X86_JUMP_SIZE <= X86_CACHE_LINE;
-}
-
-static void write_gate(struct armed_gate *gate)
-{
-	/* Each operand counts from the end of its instruction to its field in the gate. */
-	static const uint8_t code[sizeof(gate->code)] = {
-		0xff, 0x35, 18,	  0,	0, 0, /* push context(%rip) */
-		0xff, 0x25, 4,	  0,	0, 0, /* jmp *handler(%rip) */
-		0xcc, 0xcc, 0xcc, 0xcc,
-	};
-
-	memcpy(gate->code, code, sizeof(code));
-}
-
-static void write_stub(struct armed_stub *stub, uint8_t *code, struct stub_places places)
-{
-	const int32_t to_stub = x86_displacement(places.entry, places.stub);
-	struct x86_stub own = {
-		.skip_red_zone = { 0x48, 0x8d, 0x64, 0x24, 0x80 }, /* lea -128(%rsp), %rsp */
-		.call = X86_CALL,
-		.to_gate = x86_displacement(places.stub + offsetof(struct x86_stub, call),
-					    places.gate),
-		.restore_stack = { 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0,
-				   0 }, /* lea 128(%rsp), %rsp */
-		.jump = X86_JUMP,
-		.to_function = x86_displacement(places.stub + offsetof(struct x86_stub, jump),
-						places.entry),
-	};
-
-	memcpy(own.original, code, X86_JUMP_SIZE);
-	memcpy(stub->code, &own, sizeof(own));
-	code[0] = X86_JUMP;
-	memcpy(code + 1, &to_stub, sizeof(to_stub));
-}
 
 /*
  * Nothing is decoded: any four bytes after a likely opcode are taken as an address. Chance seldom
@@ -100,11 +62,12 @@ const struct arch *arch_of(const struct elf_file *file)
 		.entry_frame_offset = 8, /* the return address */
 		.jump_size = X86_JUMP_SIZE,
 		.jump_reach = X86_JUMP_REACH,
-		.can_restore_at = can_restore_at,
+		.can_restore_at = x86_is_in_one_line,
 		.decode = x86_decode,
+		.shows_red_zone = x86_shows_red_zone,
 		.mark_targets = x86_mark_targets,
-		.write_gate = write_gate,
-		.write_stub = write_stub,
+		.write_stub = x86_write_stub,
+		.connect_stub = x86_connect_stub,
 		.guess_references = guess_references,
 		.got_slot_of = got_slot_of,
 		.linker_trap = X86_BREAKPOINT,

@@ -1,7 +1,6 @@
 /* Decodes x86-64 code, to find every address that it leads to. */
 #include "collector/binary/x86_64/shapes.h"
 #include "collector/binary/x86_64/x86.h"
-#include "collector/binary/x86_64/zydis.h"
 #include "formats/base/containers.h"
 #include "formats/base/parallel.h"
 
@@ -35,33 +34,45 @@ struct scan {
 	struct code_map *map;
 	struct x86_shapes shapes;
 	struct table_candidate *tables;
-	struct address_range own; /* empty for code without an unwind entry */
+	struct system_call *system_calls;
+	struct address_range piece;
+	struct address_range own; /* the piece, if it is a function */
+	uint64_t recent_lengths;  /* of its last 16 instructions, in four bits each */
+	bool has_looked_for_red_zone, shows_red_zone;
 	bool jumps_indirectly;
 	bool has_absolute_addresses;
 };
 
-bool x86_decode(const struct elf_file *file, uint64_t address, struct instruction *instruction)
+/* Looks for the ModRM and SIB bytes of an operand with a short negative distance from rsp. */
+bool x86_shows_red_zone(const struct elf_file *file, struct address_range range)
 {
-	ZydisDecodedInstruction decoded;
 	uint64_t available;
-	const uint8_t *code = elf_file_at(file, address, &available);
+	const uint8_t *code = elf_file_at(file, range.start, &available);
+	const uint64_t size = MIN(available, range.end - range.start);
 
-	if (!code || !zydis_decode(code, available, &decoded))
-		return false;
-	*instruction = (struct instruction){
-		.size = decoded.length,
-		.is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
-			      decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
-		.jumps_through_got =
-			decoded.mnemonic == ZYDIS_MNEMONIC_JMP && decoded.raw.modrm.rm == 5,
-	};
-	return true;
+	for (uint64_t at = 0; at + 3 <= size; at++)
+		if ((code[at] & 0xc7) == 0x44 && (code[at + 1] & 7) == 4 && code[at + 2] >= 0x80)
+			return true;
+	return false;
 }
 
 static void mark_target(struct code_map *map, struct address_range source, uint64_t target)
 {
 	code_map_mark(map, target,
 		      range_contains(source, target) ? MARK_FROM_INSIDE : MARK_FROM_OUTSIDE);
+}
+
+/* A cold part, or hand-written code, goes on with what the code that jumps to it has begun. */
+static void mark_jump(struct scan *scan, uint64_t target)
+{
+	mark_target(scan->map, scan->own, target);
+	if (range_contains(scan->own, target))
+		return;
+	if (!scan->has_looked_for_red_zone)
+		scan->shows_red_zone = x86_shows_red_zone(scan->map->file, scan->piece);
+	scan->has_looked_for_red_zone = true;
+	if (scan->shows_red_zone)
+		code_map_mark(scan->map, target, MARK_RED_ZONE);
 }
 
 /* Where decoding cannot be trusted, any byte that could start a branch is taken as one. */
@@ -77,11 +88,10 @@ static void scan_raw(struct scan *scan, const uint8_t *code, struct address_rang
 				     (at && code[at - 1] == 0x0f && (opcode & 0xf0) == 0x80);
 
 		if (is_short)
-			mark_target(scan->map, scan->own,
-				    range.start + at + 2 + (uint64_t)(int8_t)code[at + 1]);
+			mark_jump(scan, range.start + at + 2 + (uint64_t)(int8_t)code[at + 1]);
 		else if (is_long && at + 5 <= size)
-			mark_target(scan->map, scan->own,
-				    range.start + at + 5 + x86_read_displacement(code + at + 1));
+			mark_jump(scan,
+				  range.start + at + 5 + x86_read_displacement(code + at + 1));
 	}
 }
 
@@ -100,6 +110,15 @@ static uint64_t read_immediate(const uint8_t *bytes, size_t size)
 	return whole;
 }
 
+static void add_system_call(struct scan *scan, uint64_t address)
+{
+	struct system_call call = { address, address, scan->own.end != 0 };
+
+	for (uint64_t lengths = scan->recent_lengths; lengths; lengths >>= 4)
+		call.lead_in -= lengths & 15;
+	arrput(scan->system_calls, call);
+}
+
 /* `next` is the address after the instruction, and `end` points there. */
 static void scan_instruction(struct scan *scan, struct x86_shape shape, const uint8_t *end,
 			     uint64_t next)
@@ -109,6 +128,9 @@ static void scan_instruction(struct scan *scan, struct x86_shape shape, const ui
 
 	switch (shape.role) {
 	case X86_ROLE_BRANCH:
+		mark_jump(scan, next + read_immediate(immediate, shape.immediate_size));
+		return;
+	case X86_ROLE_CALL:
 		mark_target(scan->map, scan->own,
 			    next + read_immediate(immediate, shape.immediate_size));
 		return;
@@ -127,6 +149,9 @@ static void scan_instruction(struct scan *scan, struct x86_shape shape, const ui
 	case X86_ROLE_INDIRECT_JUMP:
 		scan->jumps_indirectly = true;
 		break;
+	case X86_ROLE_SYSTEM_CALL:
+		add_system_call(scan, next - shape.length);
+		break;
 	default:
 		break;
 	}
@@ -135,9 +160,9 @@ static void scan_instruction(struct scan *scan, struct x86_shape shape, const ui
 			      MARK_POINTED_AT);
 }
 
-static void scan_range(struct scan *scan, struct address_range range, bool has_unwind_entry)
+static void scan_range(struct scan *scan, struct address_range range, bool is_function)
 {
-	const size_t first_table = arrlenu(scan->tables);
+	const size_t first_table = arrlenu(scan->tables), first_call = arrlenu(scan->system_calls);
 	uint64_t available;
 	const uint8_t *code = elf_file_at(scan->map->file, range.start, &available);
 	bool is_clean = true;
@@ -146,8 +171,10 @@ static void scan_range(struct scan *scan, struct address_range range, bool has_u
 		return;
 	if (range.end - range.start > available)
 		range.end = range.start + available;
-	scan->own = has_unwind_entry ? range : (struct address_range){ 0 };
-	scan->jumps_indirectly = false;
+	scan->own = is_function ? range : (struct address_range){ 0 };
+	scan->piece = range;
+	scan->recent_lengths = 0;
+	scan->jumps_indirectly = scan->has_looked_for_red_zone = false;
 	for (uint64_t address = range.start; address < range.end;) {
 		const uint8_t *bytes = code + (address - range.start);
 		const struct x86_shape shape =
@@ -160,9 +187,15 @@ static void scan_range(struct scan *scan, struct address_range range, bool has_u
 		}
 		address += shape.length;
 		scan_instruction(scan, shape, bytes + shape.length, address);
+		scan->recent_lengths = scan->recent_lengths << 4 | shape.length;
 	}
-	if (!is_clean)
+	if (!is_clean) {
 		scan_raw(scan, code, range);
+		code_map_mark(scan->map, range.start, MARK_UNCLEAR);
+		/* They are more likely to be data. */
+		if (scan->system_calls)
+			arrsetlen(scan->system_calls, first_call);
+	}
 	for (size_t index = first_table; index < arrlenu(scan->tables); index++)
 		scan->tables[index].user_jumps_indirectly = scan->jumps_indirectly;
 }
@@ -194,6 +227,8 @@ static void scan_jump_tables(struct code_map *map, struct table_candidate *table
 			if (!range_contains(map->span, target))
 				break;
 			mark_target(map, table->user, target);
+			if (!range_contains(table->user, target))
+				code_map_mark(map, target, MARK_RED_ZONE);
 		}
 	}
 }
@@ -214,16 +249,24 @@ static void *scan_pieces(void *context)
 		code_map_report(job->map, job->pieces[first].range.start);
 		pthread_mutex_unlock(&job->lock);
 		for (size_t index = first; index < end; index++)
-			scan_range(&scan, job->pieces[index].range,
-				   job->pieces[index].has_unwind_entry);
+			scan_range(&scan, job->pieces[index].range, job->pieces[index].is_function);
 		pthread_mutex_lock(&job->lock);
 	}
 	array_each(table, scan.tables)
 		arrput(job->tables, *table);
+	array_each(call, scan.system_calls)
+		arrput(job->map->system_calls, *call);
 	pthread_mutex_unlock(&job->lock);
 	arrfree(scan.tables);
+	arrfree(scan.system_calls);
 	x86_shapes_free(&scan.shapes);
 	return NULL;
+}
+
+static int compare_system_calls(const void *left, const void *right)
+{
+	return COMPARE(((const struct system_call *)left)->address,
+		       ((const struct system_call *)right)->address);
 }
 
 void x86_mark_targets(struct code_map *map, struct code_piece *pieces)
@@ -232,5 +275,6 @@ void x86_mark_targets(struct code_map *map, struct code_piece *pieces)
 
 	parallel_run((map->span.end - map->span.start) / MIN_BYTES_PER_THREAD, scan_pieces, &job);
 	scan_jump_tables(map, job.tables);
+	array_sort(map->system_calls, compare_system_calls);
 	arrfree(job.tables);
 }

@@ -11,9 +11,11 @@ enum {
 static enum x86_role role_of(const ZydisDecodedInstruction *instruction)
 {
 	if (instruction->raw.imm[0].is_relative)
-		return X86_ROLE_BRANCH;
-	if (instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM && instruction->raw.modrm.mod == 0 &&
-	    instruction->raw.modrm.rm == 5 && instruction->raw.disp.size)
+		return instruction->mnemonic == ZYDIS_MNEMONIC_CALL ? X86_ROLE_CALL
+								    : X86_ROLE_BRANCH;
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_SYSCALL)
+		return X86_ROLE_SYSTEM_CALL;
+	if (zydis_is_rip_relative(instruction))
 		return instruction->mnemonic == ZYDIS_MNEMONIC_LEA ? X86_ROLE_LOAD_ADDRESS
 								   : X86_ROLE_ACCESS;
 	return instruction->mnemonic == ZYDIS_MNEMONIC_JMP ? X86_ROLE_INDIRECT_JUMP : X86_ROLE_NONE;

@@ -15,6 +15,8 @@ enum x86_role {
 	X86_ROLE_ACCESS,	/* it reads or writes memory relative to rip */
 	X86_ROLE_LOAD_ADDRESS,	/* a lea relative to rip */
 	X86_ROLE_INDIRECT_JUMP, /* but not one relative to rip */
+	X86_ROLE_CALL,		/* a branch that returns */
+	X86_ROLE_SYSTEM_CALL,
 };
 
 /* The immediates are an instruction's last bytes, and a displacement comes just before them. */

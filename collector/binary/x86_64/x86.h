@@ -14,5 +14,10 @@ static inline uint64_t x86_read_displacement(const uint8_t *bytes)
 	return (uint64_t)value;
 }
 
-bool x86_decode(const struct elf_file *file, uint64_t address, struct instruction *instruction);
+bool x86_decode(struct decoder *decoder, struct instruction *instruction);
+bool x86_shows_red_zone(const struct elf_file *file, struct address_range range);
 void x86_mark_targets(struct code_map *map, struct code_piece *pieces);
+void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
+		    const struct stub_request *request, struct armed_site *record);
+void x86_connect_stub(uint8_t *stub, uint8_t *code, const struct armed_site *record,
+		      uint64_t sites);

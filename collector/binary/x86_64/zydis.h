@@ -22,3 +22,18 @@ static inline bool zydis_decode(const uint8_t *code, size_t available,
 	return ZYAN_SUCCESS(
 		ZydisDecoderDecodeInstruction(&decoder, NULL, code, available, instruction));
 }
+
+static inline bool zydis_is_rip_relative(const ZydisDecodedInstruction *instruction)
+{
+	return instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
+	       instruction->raw.modrm.mod == 0 && instruction->raw.modrm.rm == 5 &&
+	       instruction->raw.disp.size;
+}
+
+/* Where a relative branch or an operand leads. */
+static inline uint64_t zydis_target(const ZydisDecodedInstruction *instruction, uint64_t address)
+{
+	return address + instruction->length +
+	       (instruction->raw.imm[0].is_relative ? instruction->raw.imm[0].value.u
+						    : (uint64_t)instruction->raw.disp.value);
+}

@@ -130,10 +130,3 @@ EXPORTED void onset_mark(const char *name)
 	if (name && services.mark)
 		services.mark(name);
 }
-
-EXPORTED void onset_reset(void)
-{
-	start();
-	if (services.reset)
-		services.reset();
-}

@@ -38,14 +38,6 @@ Test(probe_compiled, clang_s_builds_give_exact_traces_with_and_without_a_reset)
 	check_builds("clang-22 -fuse-ld=lld");
 }
 
-Test(probe_compiled, a_reset_in_an_armed_binary_says_that_it_is_not_exact)
-{
-	ok("cc" BUILD_APP LIBRARY);
-	expect_failure(run("onset record -q ./app reset"), 0, "1 trace is incomplete");
-	expect_within(ok("onset show"), "onset_reset could not reset");
-	expect_text(query("[.processes[0].calls[].name | select(IN(\"main\", \"a\"))]"), "[]");
-}
-
 Test(probe_compiled, threads_children_and_crashes)
 {
 	ok("cc" BUILD_APP INSTRUMENTED LIBRARY "; onset record ./app threads");

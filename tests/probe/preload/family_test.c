@@ -25,20 +25,13 @@ Test(probe_family, every_kind_of_ending_keeps_the_whole_trace)
 Test(probe_family, parent_and_child_never_mix)
 {
 	static const char *const ways[] = { "family forked", "family forked raw", "family vforked",
-					    "family cloned" };
+					    "family vforked threaded", "family cloned" };
 
 	for (size_t index = 0; index < sizeof(ways) / sizeof(*ways); index++) {
 		expect_outlines(ways[index], PARENT_AND_CHILD);
 		expect_text(query("[.processes[1].ppid == .processes[0].pid, .samples]"),
 			    "[true,1]");
 	}
-}
-
-Test(probe_family, what_a_vfork_child_takes_from_a_threaded_parent_is_reported)
-{
-	expect_outlines("family vforked threaded",
-			"exec family exit 0: before parent\nfork family exit 5: child both");
-	expect_within(query(".processes[0].notes[0].text"), "vfork child called first");
 }
 
 Test(probe_family, a_spawned_child_is_followed)

@@ -81,10 +81,10 @@ Test(probe_first_calls, only_safe_entries_are_armed_and_stubs_disturb_no_registe
 		ok("%s", builds[index]);
 		expect_steps(builds[index],
 			     "tiny_padded after_packed sneaks_in switch loops_to_start "
-			     "takes_side_door reads_code at_line_end hands_over takes_over");
+			     "takes_side_door reads_code across_lines at_line_end hands_over "
+			     "takes_over");
 		expect_text(query(".modules[0].skipped | del(.no_unwind_entry)"),
-			    "{\"cold_part\":1,\"branched_into\":7,\"too_small\":1,"
-			    "\"crosses_cache_line\":1}");
+			    "{\"cold_part\":1,\"branched_into\":7,\"too_small\":1}");
 	}
 }
 
@@ -184,12 +184,6 @@ Test(probe_first_calls, a_library_that_starts_before_the_probe_is_noted)
 	   "cc " COMPILE_CALLS " -Wl,--no-as-needed ./first.so");
 	expect_steps("./app", "constructor a b c");
 	expect_within(query(".processes[0].notes[0].text"), "another library starts first");
-}
-
-Test(probe_first_calls, a_breakpoint_on_an_armed_entry_is_hit_once)
-{
-	ok("onset record x86_64 meets_breakpoint");
-	expect_text(query(".processes[0] | steps"), "watched");
 }
 
 Test(probe_first_calls, calls_are_ordered_by_their_times_and_not_by_the_ring)

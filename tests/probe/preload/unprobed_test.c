@@ -81,33 +81,6 @@ Test(probe_unprobed, a_program_that_cannot_read_the_probe_gets_no_complaint_from
 	expect_within(query("images(\"app\").unprobed_reason"), "cannot read the probe");
 }
 
-Test(probe_unprobed, a_process_that_may_not_have_writable_code)
-{
-	require("awkward denies_write_execute true", "PR_SET_MDWE (Linux 6.3)");
-	record_unharmed("awkward denies_write_execute loader opens libplugin.so");
-	expect_within(query("images(\"loader\") | .untraced_modules[0].reason"), "PR_SET_MDWE");
-}
-
-Test(probe_unprobed, a_process_that_makes_its_text_read_only)
-{
-	record_unharmed("awkward protects_text");
-	expect_within(query(".processes[0] | [steps, .notes[0].text]"),
-		      "[\"before\",\"functions disarmed");
-	record_unharmed("awkward protects_text with_key");
-	record_unharmed("awkward protects_text by_one_byte");
-	record_unharmed("awkward protects_text through_syscall");
-	expect_within(ok("onset show"), "called mprotect");
-}
-
-Test(probe_unprobed, a_process_that_brings_the_jumps_back_or_moves_its_text)
-{
-	record_unharmed("timeout 20 awkward puts_bytes_back");
-	expect_text(query("images(\"awkward\").call_count > 0"), "true");
-	record_unharmed("awkward moves_text through_syscall");
-	record_unharmed("timeout 20 awkward moves_text");
-	expect_within(query("images(\"awkward\").notes[0].text"), "mremap");
-}
-
 Test(probe_unprobed, a_process_that_locks_all_its_memory)
 {
 	const char *without_privilege =

@@ -1,0 +1,246 @@
+#include "collector/binary/sites.h"
+
+#include "formats/base/containers.h"
+#include "formats/base/search.h"
+
+enum {
+	/* Of those that a function starts with. Further on, a site seldom gets better. */
+	MAX_INSTRUCTIONS = 16,
+	MAX_SYSTEM_CALL_LEAD_IN = 17,
+};
+
+/* What speaks against a site. Each outweighs all that come before it. */
+enum drawback {
+	/* It is restored only while the process has one thread. */
+	DRAWBACK_CROSSES_LINE = 1 << 0,
+	/* A call that faults on its way there goes unrecorded. */
+	DRAWBACK_FOLLOWS_FAULT = 1 << 1,
+	/* See SITE_MAY_FAULT. */
+	DRAWBACK_MAY_FAULT = 1 << 2,
+	/* A debugger that attaches later puts a function's breakpoint at the prologue's end. */
+	DRAWBACK_COVERS_BREAKPOINT = 1 << 3,
+	DRAWBACK_NO_SITE = 1 << 4,
+};
+
+struct placed_instruction {
+	uint64_t address;
+	struct instruction instruction;
+};
+
+/* A function's first instructions, decoded as they are needed. */
+struct opening {
+	const struct code_map *map;
+	const struct arch *arch;
+	struct address_range function;
+	uint64_t limit;
+	struct decoder decoder;
+	struct placed_instruction decoded[MAX_INSTRUCTIONS + ARMED_MAX_JUMP_SIZE];
+	size_t count;
+	uint64_t prologue_end; /* as far as it is decoded */
+};
+
+static unsigned marks_at(const struct code_map *map, uint64_t address)
+{
+	return code_map_marks(map, address, address + 1);
+}
+
+/* NULL if there is none. */
+static const struct placed_instruction *instruction_at(struct opening *opening, size_t index)
+{
+	while (opening->count <= index) {
+		struct placed_instruction *next = &opening->decoded[opening->count];
+
+		next->address = opening->decoder.address;
+		if (!opening->arch->decode(&opening->decoder, &next->instruction))
+			return NULL;
+		if (next->instruction.is_prologue && opening->prologue_end == next->address)
+			opening->prologue_end = opening->decoder.address;
+		opening->count++;
+	}
+	return &opening->decoded[index];
+}
+
+/* Walks the instructions that a jump would cover, from number `first` on. */
+static enum skip_reason measure_site(struct opening *opening, size_t first, struct site *site)
+{
+	const uint64_t jump_end = site->address + opening->arch->jump_size;
+	bool has_ended = false;
+
+	for (uint64_t at = site->address, index = first; at < jump_end; index++) {
+		const struct placed_instruction *placed = instruction_at(opening, index);
+		const struct instruction *instruction = placed ? &placed->instruction : NULL;
+
+		if ((has_ended || at >= opening->function.end) &&
+		    !(instruction && instruction->is_padding))
+			return at < opening->function.end ? SKIP_BRANCHED_INTO : SKIP_TOO_SMALL;
+		if (!instruction)
+			return SKIP_NOT_DECODED;
+		if (index > first && marks_at(opening->map, at) & MARK_POINTED_AT)
+			return SKIP_BRANCHED_INTO;
+		at += instruction->size;
+		if (has_ended)
+			continue;
+		if (instruction->flow == FLOW_PINNED)
+			return SKIP_NOT_MOVABLE;
+		/* It would return into the jump. */
+		if (instruction->flow == FLOW_CALL && at < jump_end)
+			return SKIP_NOT_MOVABLE;
+		site->size += instruction->size;
+		site->flags |= instruction->may_fault ? SITE_MAY_FAULT : 0;
+		has_ended = instruction->flow == FLOW_END;
+	}
+	if (jump_end > opening->limit)
+		return SKIP_TOO_SMALL;
+	if (code_map_marks(opening->map, site->address + 1, jump_end) & MARKS_OF_BRANCHES)
+		return opening->function.end < jump_end ? SKIP_TOO_SMALL : SKIP_BRANCHED_INTO;
+	if (code_map_marks(opening->map, site->address, site->address + site->size) &
+	    (MARK_GUARD_START | MARK_GUARDED))
+		return SKIP_NOT_MOVABLE;
+	return SKIP_NONE;
+}
+
+static unsigned drawbacks_of(const struct opening *opening, struct site site)
+{
+	return (opening->arch->can_restore_at(site.address) ? 0 : DRAWBACK_CROSSES_LINE) |
+	       (site.flags & SITE_MAY_FAULT ? DRAWBACK_MAY_FAULT : 0) |
+	       (opening->prologue_end > site.address &&
+				opening->prologue_end < site.address + site.size
+			? DRAWBACK_COVERS_BREAKPOINT
+			: 0);
+}
+
+/* Whether all that gets to instruction `index` has come through the function's entry. */
+static bool may_move_to(struct opening *opening, size_t index)
+{
+	const struct placed_instruction *passed = instruction_at(opening, index - 1);
+	const struct placed_instruction *next = instruction_at(opening, index);
+	unsigned marks;
+
+	if (!next || next->address >= opening->function.end ||
+	    passed->instruction.flow != FLOW_ON || passed->instruction.leaves_stack)
+		return false;
+	marks = code_map_marks(opening->map, passed->address + 1, next->address + 1);
+	/* -fpatchable-function-entry lists the no-ops after an endbr64, but nothing jumps there. */
+	if (marks & MARK_FROM_OUTSIDE || (marks_at(opening->map, next->address) & MARK_POINTED_AT &&
+					  !next->instruction.is_padding))
+		return false;
+	/* A loop leads here, which is harmless only if the entry is the one way into the loop. */
+	return !(marks & MARK_FROM_INSIDE) ||
+	       !(code_map_marks(opening->map, next->address, opening->function.end) &
+		 MARK_FROM_OUTSIDE);
+}
+
+/* Tables of absolute addresses may lead to a cold part, which only its name would give away. */
+static bool enters_with_red_zone(const struct opening *opening)
+{
+	const struct elf_file *file = opening->map->file;
+	const unsigned marks = marks_at(opening->map, opening->function.start);
+
+	return marks & MARK_RED_ZONE || (marks & MARK_POINTED_AT && !(marks & MARK_NAMED) &&
+					 opening->arch->shows_red_zone(file, opening->function));
+}
+
+enum skip_reason site_choose(const struct code_map *map, const struct site *guards,
+			     struct address_range function, uint64_t limit, struct site *site)
+{
+	struct opening opening = { .map = map,
+				   .arch = arch_of(map->file),
+				   .function = function,
+				   .limit = limit,
+				   .decoder = { .file = map->file, .address = function.start },
+				   .prologue_end = function.start };
+	uint8_t flags = enters_with_red_zone(&opening) ? SITE_KEEPS_RED_ZONE : 0;
+	unsigned least = DRAWBACK_NO_SITE, on_the_way = 0;
+	enum skip_reason first_reason = SKIP_NOT_DECODED;
+
+	for (size_t index = 0; instruction_at(&opening, index); index++) {
+		const struct placed_instruction *first = &opening.decoded[index];
+		struct site candidate = { first->address, 0, flags };
+		const enum skip_reason reason = measure_site(&opening, index, &candidate);
+		const unsigned drawbacks = reason == SKIP_NONE
+						   ? on_the_way | drawbacks_of(&opening, candidate)
+						   : least;
+
+		first_reason = index ? first_reason : reason;
+		if (drawbacks < least) {
+			least = drawbacks;
+			*site = candidate;
+		}
+		if (marks_at(map, first->address) & MARK_GUARD_START && least == DRAWBACK_NO_SITE) {
+			*site = *site_find_guard(guards, first->address);
+			site->flags = flags | SITE_SHARED_WITH_GUARD;
+			return SKIP_NONE;
+		}
+		on_the_way |= first->instruction.may_fault ? DRAWBACK_FOLLOWS_FAULT : 0;
+		flags |= first->instruction.uses_red_zone ? SITE_KEEPS_RED_ZONE : 0;
+		if (least <= on_the_way || index + 1 == MAX_INSTRUCTIONS ||
+		    !may_move_to(&opening, index + 1))
+			break;
+	}
+	return least == DRAWBACK_NO_SITE ? first_reason : SKIP_NONE;
+}
+
+const struct site *site_find_guard(const struct site *guards, uint64_t address)
+{
+	const size_t passed =
+		partition_point(guard, guards, arrlenu(guards), guard->address < address);
+
+	return passed < arrlenu(guards) && guards[passed].address == address ? &guards[passed]
+									     : NULL;
+}
+
+/* Decodes the instructions that lead straight to the call, and nothing else leads between. */
+static size_t read_lead_in(const struct code_map *map, const struct system_call *call,
+			   struct decoder *decoder, struct placed_instruction *decoded)
+{
+	size_t count = 0;
+
+	*decoder = (struct decoder){ .file = map->file, .address = call->lead_in };
+	while (decoder->address < call->address && count < MAX_SYSTEM_CALL_LEAD_IN) {
+		struct placed_instruction *next = &decoded[count++];
+
+		next->address = decoder->address;
+		if (!arch_of(map->file)->decode(decoder, &next->instruction))
+			break;
+		if (next->instruction.flow != FLOW_ON ||
+		    code_map_marks(map, next->address + 1, decoder->address + 1) &
+			    MARKS_OF_BRANCHES ||
+		    marks_at(map, decoder->address) & MARK_POINTED_AT) {
+			*decoder =
+				(struct decoder){ .file = map->file, .address = decoder->address };
+			count = 0;
+		}
+	}
+	return decoder->address == call->address ? count : 0;
+}
+
+struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
+{
+	const uint32_t jump_size = arch_of(map->file)->jump_size;
+	struct site *guards = NULL;
+
+	array_each(call, map->system_calls) {
+		struct placed_instruction decoded[MAX_SYSTEM_CALL_LEAD_IN];
+		struct site guard = { call->address, 0, SITE_IS_GUARD | SITE_KEEPS_RED_ZONE };
+		struct decoder decoder;
+		size_t count = read_lead_in(map, call, &decoder, decoded);
+
+		if (decoder.knows_call_number && !armed_needs_guard(decoder.call_number))
+			continue;
+		while (guard.size < jump_size && count &&
+		       !decoded[count - 1].instruction.may_fault &&
+		       !decoded[count - 1].instruction.leaves_stack) {
+			guard.address = decoded[--count].address;
+			guard.size += decoded[count].instruction.size;
+		}
+		if (guard.size < jump_size || !call->is_in_function) {
+			*has_unguarded_calls = true;
+			continue;
+		}
+		code_map_mark(map, guard.address, MARK_GUARD_START);
+		for (uint64_t at = guard.address + 1; at < call->address; at++)
+			code_map_mark(map, at, MARK_GUARDED);
+		arrput(guards, guard);
+	}
+	return guards;
+}

@@ -1,0 +1,22 @@
+/*
+ * Chooses where the jumps go. Nothing in the module may be seen to lead into the bytes that one
+ * covers. That is a search and no proof: it cannot see an address that is computed at run time, or
+ * code that another module reads or enters in the middle.
+ */
+#pragma once
+
+#include "collector/binary/arch.h"
+#include "collector/prepared/prepared.h"
+
+/*
+ * Returns an array, by address, and marks it in the map. It says whether a system call that needs a
+ * guard has no room for one. Call it before site_choose.
+ */
+struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls);
+
+/* `limit` is the end of the code around the function. `guards` is what sites_for_guards gave. */
+enum skip_reason site_choose(const struct code_map *map, const struct site *guards,
+			     struct address_range function, uint64_t limit, struct site *site);
+
+/* The guard whose site starts at this address, or NULL. */
+const struct site *site_find_guard(const struct site *guards, uint64_t address);

@@ -1,0 +1,232 @@
+/* What an x86-64 instruction does, as far as that decides whether a stub may run it. */
+#include "collector/binary/x86_64/x86.h"
+#include "collector/binary/x86_64/zydis.h"
+#include "shm/x86_64/stubs.h"
+
+enum {
+	RAX = 0,
+	RSP = 4,
+	RBP = 5,
+	NO_REGISTER = -1,
+	ANY_REGISTER = -2,
+};
+
+enum operand {
+	OPERAND_NONE,
+	OPERAND_STACK,
+	OPERAND_FRAME, /* relative to a frame pointer that was just set */
+	OPERAND_THREAD,
+	OPERAND_ELSEWHERE,
+};
+
+static bool has_modrm(const ZydisDecodedInstruction *decoded)
+{
+	return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM;
+}
+
+static bool is_in_first_map(const ZydisDecodedInstruction *decoded)
+{
+	return decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+	       decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+}
+
+/* Whether only its memory operand can make it fault. These are what functions start with. */
+static bool is_simple(const ZydisDecodedInstruction *decoded)
+{
+	const uint8_t opcode = decoded->opcode, group = decoded->raw.modrm.reg;
+
+	if (is_in_first_map(decoded))
+		return (opcode < 0x40 && (opcode & 7) < 6) ||	    /* add, or, ... xor, cmp */
+		       (opcode & 0xf0) == 0x50 ||		    /* push, pop */
+		       opcode == 0x63 || (opcode & 0xfc) == 0x68 || /* movsxd; push, imul */
+		       (opcode >= 0x80 && opcode <= 0x8b) ||	    /* add ... cmp, test, mov */
+		       opcode == 0x8d ||
+		       (opcode >= 0x90 && opcode <= 0x99) ||		     /* lea; nop ... cqo */
+		       (opcode & 0xfe) == 0xa8 || (opcode & 0xf0) == 0xb0 || /* test; mov */
+		       (opcode & 0xfe) == 0xc0 || (opcode & 0xfc) == 0xd0 || /* shifts */
+		       ((opcode & 0xfe) == 0xc6 && group == 0) ||	     /* mov */
+		       ((opcode & 0xfe) == 0xf6 && group < 6) ||	     /* test ... imul */
+		       ((opcode & 0xfe) == 0xfe && (group < 2 || group == 6)); /* inc, dec, push */
+	if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
+	    decoded->opcode_map != ZYDIS_OPCODE_MAP_0F)
+		return false;
+	return (opcode & 0xfe) == 0x1e ||				    /* endbr64, nop */
+	       (opcode & 0xf0) == 0x40 || (opcode & 0xf0) == 0x90 ||	    /* cmov; set */
+	       (opcode & 0xf6) == 0xb6 || opcode == 0xaf ||		    /* movzx, movsx; imul */
+	       (opcode & 0xfe) == 0x10 || (opcode & 0xfe) == 0x28 ||	    /* movups; movaps */
+	       (opcode & 0xee) == 0x6e || opcode == 0xd6 ||		    /* movd, movdqa; movq */
+	       opcode == 0x57 || opcode == 0xef || (opcode & 0xf8) == 0xc8; /* xorps; pxor; bswap */
+}
+
+static enum operand memory_operand(const struct decoder *decoder,
+				   const ZydisDecodedInstruction *decoded)
+{
+	const uint8_t mod = decoded->raw.modrm.mod;
+	const bool has_sib = decoded->raw.modrm.rm == RSP;
+	const uint8_t base = has_sib ? decoded->raw.sib.base : decoded->raw.modrm.rm;
+
+	if (!has_modrm(decoded) || mod == 3 || decoded->mnemonic == ZYDIS_MNEMONIC_LEA ||
+	    decoded->mnemonic == ZYDIS_MNEMONIC_NOP)
+		return OPERAND_NONE;
+	if (decoded->raw.rex.B || decoded->address_width != 64 ||
+	    (has_sib && (decoded->raw.sib.index != RSP || decoded->raw.rex.X)))
+		return OPERAND_ELSEWHERE;
+	if (base == RSP)
+		return OPERAND_STACK;
+	if (base == RBP && mod)
+		return decoder->has_frame_pointer ? OPERAND_FRAME : OPERAND_ELSEWHERE;
+	/* An address without a base, such as the stack protector's %fs:0x28. */
+	for (int index = 0; base == RBP && has_sib && index < decoded->raw.prefix_count; index++)
+		if (decoded->raw.prefixes[index].value == 0x64)
+			return OPERAND_THREAD;
+	return OPERAND_ELSEWHERE;
+}
+
+static int reg_field(const ZydisDecodedInstruction *decoded)
+{
+	return decoded->raw.modrm.reg | decoded->raw.rex.R << 3;
+}
+
+static int rm_field(const ZydisDecodedInstruction *decoded)
+{
+	return decoded->raw.modrm.mod == 3 ? decoded->raw.modrm.rm | decoded->raw.rex.B << 3
+					   : NO_REGISTER;
+}
+
+/* The register that it writes, apart from rsp. It knows the forms that pass arguments. */
+static int written_register(const ZydisDecodedInstruction *decoded)
+{
+	const uint8_t opcode = decoded->opcode;
+
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_NOP || decoded->mnemonic == ZYDIS_MNEMONIC_PUSH ||
+	    decoded->mnemonic == ZYDIS_MNEMONIC_CMP || decoded->mnemonic == ZYDIS_MNEMONIC_TEST)
+		return NO_REGISTER;
+	if (!is_in_first_map(decoded))
+		return ANY_REGISTER;
+	if ((opcode & 0xf8) == 0xb8)
+		return (opcode & 7) | decoded->raw.rex.B << 3;
+	if ((opcode < 0x40 && (opcode & 7) == 3) || opcode == 0x63 || opcode == 0x8b ||
+	    opcode == 0x8d)
+		return reg_field(decoded);
+	if ((opcode < 0x40 && (opcode & 7) == 1) || opcode == 0x81 || opcode == 0x83 ||
+	    opcode == 0x89 || opcode == 0xc1 || opcode == 0xc7)
+		return rm_field(decoded);
+	return opcode == 0x88 && rm_field(decoded) == NO_REGISTER ? NO_REGISTER : ANY_REGISTER;
+}
+
+static bool sets_frame_pointer(const ZydisDecodedInstruction *decoded)
+{
+	return is_in_first_map(decoded) && decoded->opcode == 0x89 && decoded->raw.rex.W &&
+	       reg_field(decoded) == RSP && rm_field(decoded) == RBP;
+}
+
+static void follow_registers(struct decoder *decoder, const ZydisDecodedInstruction *decoded)
+{
+	const int written = written_register(decoded);
+
+	if (written == RBP || written == ANY_REGISTER)
+		decoder->has_frame_pointer = sets_frame_pointer(decoded);
+	if (written != RAX && written != ANY_REGISTER)
+		return;
+	decoder->call_number = (long)decoded->raw.imm[0].value.s;
+	decoder->knows_call_number =
+		written == RAX && decoded->operand_width >= 32 &&
+		((decoded->mnemonic == ZYDIS_MNEMONIC_MOV && decoded->raw.imm[0].size) ||
+		 (decoded->mnemonic == ZYDIS_MNEMONIC_XOR && !decoded->raw.imm[0].size &&
+		  reg_field(decoded) == rm_field(decoded)));
+}
+
+static enum instruction_flow flow_of(const ZydisDecodedInstruction *decoded, uint64_t address)
+{
+	const bool is_relative = decoded->raw.imm[0].is_relative;
+	const bool is_far = has_modrm(decoded) && decoded->raw.modrm.reg & 1;
+
+	/* Stubs lie half a jump's reach from the module's start. */
+	if ((is_relative || zydis_is_rip_relative(decoded)) &&
+	    zydis_target(decoded, address) >= X86_JUMP_REACH / 2)
+		return FLOW_PINNED;
+	if (zydis_is_rip_relative(decoded) && decoded->address_width != 64)
+		return FLOW_PINNED;
+	switch (decoded->mnemonic) {
+	case ZYDIS_MNEMONIC_CALL:
+		/* The stub's push would move an operand that is relative to rsp. */
+		return is_far || (!is_relative && decoded->raw.modrm.rm == RSP &&
+				  (decoded->raw.modrm.mod == 3 || decoded->raw.sib.base == RSP) &&
+				  !decoded->raw.rex.B)
+			       ? FLOW_PINNED
+			       : FLOW_CALL;
+	case ZYDIS_MNEMONIC_JMP:
+		return is_far ? FLOW_PINNED : FLOW_END;
+	case ZYDIS_MNEMONIC_RET:
+	case ZYDIS_MNEMONIC_UD2:
+	case ZYDIS_MNEMONIC_HLT:
+		return FLOW_END;
+	case ZYDIS_MNEMONIC_SYSCALL:
+	case ZYDIS_MNEMONIC_SYSENTER:
+	case ZYDIS_MNEMONIC_INT:
+	case ZYDIS_MNEMONIC_INT1:
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_IRETQ:
+	case ZYDIS_MNEMONIC_XBEGIN:
+		return FLOW_PINNED;
+	default:
+		return is_relative ? FLOW_BRANCH : FLOW_ON;
+	}
+}
+
+static bool may_fault(const ZydisDecodedInstruction *decoded, enum operand operand)
+{
+	/* A branch to a bad address faults there, as it would anyway. The GOT is always mapped. */
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_CALL || decoded->mnemonic == ZYDIS_MNEMONIC_JMP)
+		return operand == OPERAND_ELSEWHERE && !zydis_is_rip_relative(decoded);
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_RET || decoded->raw.imm[0].is_relative)
+		return false;
+	return !is_simple(decoded) || operand == OPERAND_ELSEWHERE;
+}
+
+/* What compilers put before a function's first statement. Without -O that stores the arguments. */
+static bool is_prologue(const ZydisDecodedInstruction *decoded, enum operand operand)
+{
+	return decoded->mnemonic == ZYDIS_MNEMONIC_ENDBR64 || sets_frame_pointer(decoded) ||
+	       (decoded->mnemonic == ZYDIS_MNEMONIC_PUSH && (decoded->opcode & 0xf8) == 0x50) ||
+	       (decoded->mnemonic == ZYDIS_MNEMONIC_SUB && written_register(decoded) == RSP) ||
+	       (operand == OPERAND_FRAME &&
+		(decoded->opcode == 0x89 || decoded->opcode == 0x88 || decoded->opcode == 0x11));
+}
+
+static bool leaves_stack(const ZydisDecodedInstruction *decoded)
+{
+	return decoded->mnemonic == ZYDIS_MNEMONIC_POP ||
+	       decoded->mnemonic == ZYDIS_MNEMONIC_LEAVE ||
+	       decoded->mnemonic == ZYDIS_MNEMONIC_XCHG ||
+	       (written_register(decoded) == RSP && decoded->mnemonic != ZYDIS_MNEMONIC_SUB);
+}
+
+bool x86_decode(struct decoder *decoder, struct instruction *instruction)
+{
+	ZydisDecodedInstruction decoded;
+	uint64_t available;
+	const uint8_t *code = elf_file_at(decoder->file, decoder->address, &available);
+	enum operand operand;
+
+	if (!code || !zydis_decode(code, available, &decoded))
+		return false;
+	operand = memory_operand(decoder, &decoded);
+	*instruction = (struct instruction){
+		.size = decoded.length,
+		.flow = (uint8_t)flow_of(&decoded, decoder->address),
+		.may_fault = may_fault(&decoded, operand),
+		.is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
+			      decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
+		.is_prologue = is_prologue(&decoded, operand),
+		/* Any register may have been made to point there, which the sign then shows. */
+		.uses_red_zone = has_modrm(&decoded) && decoded.raw.disp.value < 0 &&
+				 decoded.raw.modrm.mod == 1,
+		.leaves_stack = leaves_stack(&decoded),
+		.jumps_through_got =
+			decoded.mnemonic == ZYDIS_MNEMONIC_JMP && zydis_is_rip_relative(&decoded),
+	};
+	follow_registers(decoder, &decoded);
+	decoder->address += decoded.length;
+	return true;
+}

@@ -1,0 +1,184 @@
+#include "probe/preload/own_code.h"
+
+#include "probe/core/recorder.h"
+#include "probe/preload/modules.h"
+#include "probe/preload/restoring.h"
+#include "probe/preload/target.h"
+
+#include <sys/mman.h>
+
+#define HUGE_PAGE_SIZE (UINT64_C(2) << 20)
+
+struct change {
+	uint64_t start, end;
+	long number;
+	const long *arguments;
+};
+
+static struct change change_of(uint64_t start, uint64_t size)
+{
+	return (struct change){ .start = start, .end = start + page_ceiling(size) };
+}
+
+static bool is_within(const struct site_table *table, const struct armed_site *site,
+		      const struct change *change)
+{
+	const uint64_t address = site_address(table, site);
+
+	return address >= change->start && address + ARMED_MAX_JUMP_SIZE <= change->end;
+}
+
+/* The first function's site at or after the address. */
+static uint32_t find_site(const struct site_table *table, uint64_t address)
+{
+	uint32_t low = 0;
+
+	for (uint32_t high = table->function_count; low < high;) {
+		const uint32_t middle = low + (high - low) / 2;
+
+		if (site_address(table, &table->sites[middle]) < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Other threads run on meanwhile. A site that they could see half restored keeps its jump. */
+static bool give_back(const struct site_table *table, const struct armed_site *site)
+{
+	return (arch_can_swap_live(site_address(table, site)) || target_is_single_threaded()) &&
+	       site_restore(table, site);
+}
+
+static void disarm(struct site_table *table, const struct change *change)
+{
+	const struct armed_site *guards = table->sites + table->function_count;
+	uint32_t unseen = 0;
+
+	for (const struct armed_site *guard = guards; guard < guards + table->guard_count;
+	     guard++) {
+		if (!is_within(table, guard, change))
+			continue;
+		restoring_stop();
+		give_back(table, guard);
+	}
+	for (uint32_t index = find_site(table, change->start);
+	     index < table->function_count && is_within(table, &table->sites[index], change);
+	     index++) {
+		_Atomic uint8_t *state = &table_tally(table, index)->state;
+
+		if (!give_back(table, &table->sites[index]))
+			continue;
+		/* An uncalled one stays so, since the program may put back bytes that it saved. */
+		if (*state == TALLY_UNCALLED)
+			unseen++;
+		else
+			*state = TALLY_RESTORED;
+	}
+	if (unseen)
+		recorder_note(NOTE_DISARMED, unseen);
+}
+
+/*
+ * The very call that the program is about to make opens the pages, so any filter allows it. Where a
+ * module was just unloaded they may be the program's data by now, which holds none of our jumps.
+ */
+static void before_protection(struct site_table *table, const void *context)
+{
+	const struct change *change = context;
+	const long *arguments = change->arguments;
+	const bool has_key = change->number == SYS_pkey_mprotect && (int)arguments[3] > 0;
+
+	restoring_keep_out(table, change->start, change->end);
+	/* A key may forbid this thread to write. */
+	if (arguments[2] & PROT_WRITE && !has_key &&
+	    !SYS(change->number, arguments[0], arguments[1], arguments[2], arguments[3]))
+		disarm(table, change);
+}
+
+void own_code_expect_protection(long number, const long *arguments)
+{
+	struct change change = change_of((uint64_t)arguments[0], (uint64_t)arguments[1]);
+
+	change.number = number;
+	change.arguments = arguments;
+	modules_visit(change.start, change.end, before_protection, &change);
+}
+
+static void note_replacement(struct site_table *table, const struct change *change)
+{
+	uint32_t uncalled = 0;
+
+	for (uint32_t index = find_site(table, change->start);
+	     index < table->function_count && is_within(table, &table->sites[index], change);
+	     index++)
+		uncalled += table_tally(table, index)->state == TALLY_UNCALLED;
+	if (uncalled)
+		recorder_note(NOTE_CODE_REPLACED, uncalled);
+}
+
+static void before_replacement(struct site_table *table, const void *context)
+{
+	const struct change *change = context;
+
+	restoring_keep_out(table, change->start, change->end);
+	note_replacement(table, change);
+}
+
+void own_code_expect_replacement(uint64_t start, uint64_t size)
+{
+	const struct change change = change_of(start, size);
+
+	modules_visit(change.start, change.end, before_replacement, &change);
+}
+
+/* The copy's pages come back with their jumps, and the module's own without. */
+static void before_discard(struct site_table *table, const void *context)
+{
+	if (table->is_in_place)
+		note_replacement(table, context);
+}
+
+void own_code_expect_discard(uint64_t start, uint64_t size)
+{
+	const struct change change = change_of(start, size);
+
+	modules_visit(change.start, change.end, before_discard, &change);
+}
+
+/* Whether an uncalled function in this range, outside what is known to be changed, lost its jump.
+ */
+static bool has_lost_jump(struct site_table *table, const struct change *range)
+{
+	for (uint32_t index = find_site(table, range->start);
+	     index < table->function_count && is_within(table, &table->sites[index], range);
+	     index++) {
+		const uint64_t address = site_address(table, &table->sites[index]);
+		const uint64_t page = page_floor(address);
+
+		if (table_tally(table, index)->state != TALLY_UNCALLED ||
+		    (address >= table->managed_start && address < table->managed_end))
+			continue;
+		/* It fails where reading would fault. */
+		return !SYS(SYS_madvise, page, address + ARMED_MAX_JUMP_SIZE - page,
+			    MADV_POPULATE_READ) &&
+		       arch_read_code((const uint8_t *)address) !=
+			       site_jump(table, &table->sites[index]);
+	}
+	return false;
+}
+
+void own_code_check(struct site_table *table)
+{
+	const uint64_t first = site_address(table, table->sites);
+	const uint64_t last = site_address(table, &table->sites[table->function_count - 1]);
+
+	for (uint64_t start = first - first % HUGE_PAGE_SIZE; start <= last;
+	     start += HUGE_PAGE_SIZE) {
+		const struct change range = change_of(start, HUGE_PAGE_SIZE);
+
+		if (has_lost_jump(table, &range))
+			note_replacement(table, &range);
+	}
+}

@@ -1,0 +1,49 @@
+/* An armed module's sites and tallies, as they are mapped. */
+#pragma once
+
+#include "probe/preload/arch.h"
+
+/* It is the start of the module's struct armed_link, so a stub can find it. */
+struct site_table {
+	void (*handler)(void);
+	const struct armed_site *sites;
+	uint64_t bias;
+	uint64_t mapped_size; /* from here to the end of the stubs */
+	uint32_t function_count, guard_count;
+	uint32_t first_function;
+	bool is_in_place;
+	/* Around all the code that the program has protected or mapped anew. The probe keeps out.
+	 */
+	_Atomic uint64_t managed_start, managed_end;
+};
+
+_Static_assert(sizeof(struct site_table) <= sizeof(struct armed_link), "the tallies follow");
+
+static inline struct armed_tally *table_tally(struct site_table *table, uint32_t index)
+{
+	return &((struct armed_link *)table)->tallies[index];
+}
+
+static inline uint64_t site_address(const struct site_table *table, const struct armed_site *site)
+{
+	return table->bias + site->address;
+}
+
+static inline code_bytes site_jump(const struct site_table *table, const struct armed_site *site)
+{
+	return arch_jump(site_address(table, site),
+			 (uint64_t)table->sites + site->stub + site->landing);
+}
+
+static inline bool site_arm(const struct site_table *table, const struct armed_site *site)
+{
+	return arch_swap_code(site_address(table, site), arch_read_code(site->original),
+			      site_jump(table, site));
+}
+
+/* Anything but the jump, such as a breakpoint or the program's own patch, is left as it is. */
+static inline bool site_restore(const struct site_table *table, const struct armed_site *site)
+{
+	return arch_swap_code(site_address(table, site), site_jump(table, site),
+			      arch_read_code(site->original));
+}

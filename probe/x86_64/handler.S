@@ -1,0 +1,65 @@
+/*
+ * What every stub calls (see shm/x86_64/stubs.h), with its ticket in ecx. It returns 0 in rcx if
+ * entry_handle said true.
+ *
+ * A site may lie anywhere in a function, and a caller built with -fipa-ra keeps values in any
+ * register that its callee leaves alone. So this saves the flags and all that C code may change. The
+ * probe is built with -mgeneral-regs-only and the vDSO uses no vector registers, so those need no
+ * saving, and neither needs an aligned stack. The registers stay on the program's stack, where a
+ * garbage collector that stops this thread looks for them.
+ */
+.macro	save register
+	push	\register
+	.cfi_adjust_cfa_offset 8
+.endm
+
+.macro	load register
+	pop	\register
+	.cfi_adjust_cfa_offset -8
+.endm
+
+	.text
+	.globl	arch_stub_handler
+	.hidden	arch_stub_handler
+	.type	arch_stub_handler, %function
+arch_stub_handler:
+	.cfi_startproc
+	pushfq
+	.cfi_adjust_cfa_offset 8
+	.irp	register, %r11, %r9, %r8, %r10, %rdx, %rsi, %rdi, %rax	/* struct saved_registers */
+	save	\register
+	.endr
+	cld				/* C code expects the direction flag to be clear */
+	mov	72(%rsp), %rdi		/* the return address */
+	movslq	-4(%rdi), %rax		/* the stub's call went through the start of its link */
+	add	%rax, %rdi
+	mov	%ecx, %esi
+	mov	%rsp, %rdx
+	call	entry_handle
+	movzbl	%al, %ecx
+	xor	$1, %ecx
+	.irp	register, %rax, %rdi, %rsi, %rdx, %r10, %r8, %r9, %r11
+	load	\register
+	.endr
+	popfq
+	.cfi_adjust_cfa_offset -8
+	ret
+	.cfi_endproc
+	.size	arch_stub_handler, . - arch_stub_handler
+
+/*
+ * The C library's mprotect calls this in place of its first instruction, which it carries out. The
+ * system call that follows overwrites rcx anyway.
+ */
+	.globl	x86_mprotect_guard
+	.hidden	x86_mprotect_guard
+	.type	x86_mprotect_guard, %function
+x86_mprotect_guard:
+	.cfi_startproc
+	mov	$10, %eax		/* SYS_mprotect */
+	mov	$-1, %ecx		/* TICKET_GUARD, for which the link is not used */
+	jmp	arch_stub_handler
+	.cfi_endproc
+	.size	x86_mprotect_guard, . - x86_mprotect_guard
+
+	.section .note.GNU-stack, "", %progbits
