@@ -259,7 +259,7 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 			skip(&planner, reason, function.name);
 	}
 	advance_symbols(&planner, symbols, &next_symbol, UINT64_MAX);
-	coverage->flags = COVERAGE_IS_MEASURED;
+	coverage->flags = COVERAGE_IS_MEASURED | COVERAGE_OF_COUNTED_STUBS;
 	coverage->covered_bytes = plan->functions ? coverage->covered_bytes : 0;
 	/* Malformed sections can make the stubs seem larger than they are. */
 	coverage->code_bytes =

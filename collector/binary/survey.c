@@ -1,6 +1,7 @@
 #include "collector/binary/survey.h"
 
 #include "collector/binary/arch.h"
+#include "collector/binary/bare_functions.h"
 #include "collector/binary/references.h"
 #include "collector/binary/symbol_table.h"
 #include "collector/binary/unwind.h"
@@ -100,22 +101,38 @@ static const struct symbol *add_aliases(struct program *program, const struct sy
 }
 
 /* What the probe skips, as far as that shows without decoding all the code. */
-static void judge_entry(const struct arch *arch, struct program_function *function, bool is_unwound,
-			const struct unwind_entry *next)
+static void judge_entry(const struct arch *arch, struct program_function *function,
+			const struct unwind_entry *own, const struct unwind_entry *next)
 {
 	function->is_invisible =
-		!is_unwound || (next && next->range.start - function->address < arch->jump_size);
-	function->is_misaligned = !arch->can_restore_at(function->address);
+		!own || (next && next->range.start - function->address < arch->jump_size);
+	function->needs_counted_stubs =
+		(own && own->is_bare) || !arch->can_restore_at(function->address);
+}
+
+static void add_bare_functions(struct unwind_entry **entries, const struct symbol_table *symbols,
+			       struct code_section *sections)
+{
+	struct address_range *areas = NULL;
+
+	array_each(section, sections)
+		arrput(areas, ((struct address_range){ section->address,
+						       section->address + section->size }));
+	bare_functions_add(entries, symbols, areas);
+	arrfree(areas);
 }
 
 /* Each function symbol and each unwind entry starts a function. Both lists are by address. */
 static void list_functions(struct program *program, const struct elf_file *file,
-			   struct symbol *symbols, struct unwind_entry *entries)
+			   const struct symbol_table *table)
 {
+	struct unwind_entry *entries = unwind_ranges_read(file);
+	const struct symbol *symbols = table->symbols;
 	const struct symbol *symbol = symbols, *last = symbols ? &arrlast(symbols) + 1 : NULL;
 	struct code_section *sections = list_code_sections(program, file);
 	const struct arch *arch = arch_of(file);
 
+	add_bare_functions(&entries, table, sections);
 	for (size_t next = 0; symbol != last || next < arrlenu(entries);) {
 		const struct unwind_entry *entry = next < arrlenu(entries) ? &entries[next] : NULL;
 		const bool is_unwound =
@@ -129,7 +146,8 @@ static void list_functions(struct program *program, const struct elf_file *file,
 		    add_function(program, sections, address,
 				 is_unwound ? entry->range.end - address : symbol->size)) {
 			if (arch && entries)
-				judge_entry(arch, &arrlast(program->functions), is_unwound,
+				judge_entry(arch, &arrlast(program->functions),
+					    is_unwound ? entry : NULL,
 					    next < arrlenu(entries) ? &entries[next] : NULL);
 			if (is_named)
 				symbol = add_aliases(program, symbol, last);
@@ -138,6 +156,7 @@ static void list_functions(struct program *program, const struct elf_file *file,
 			symbol++;
 	}
 	arrfree(sections);
+	arrfree(entries);
 }
 
 static void trim_sizes(struct program *program)
@@ -202,7 +221,6 @@ static void judge_padding(struct program *program, const struct elf_file *file)
 
 static void survey_file(struct program *program, const struct elf_file *file, const char *path)
 {
-	struct unwind_entry *entries = unwind_ranges_read(file);
 	struct debug_reference reference;
 	struct symbol_table symbols;
 
@@ -212,14 +230,13 @@ static void survey_file(struct program *program, const struct elf_file *file, co
 	elf_file_hash_code(file, &program->code_hash, &program->code_size);
 	symbol_table_read(&symbols, file, &reference, path);
 	program->has_symbol_table = reference.has_own_symbols || symbols.debug_file.elf;
-	list_functions(program, file, symbols.symbols, entries);
+	list_functions(program, file, &symbols);
 	trim_sizes(program);
 	if (arch_of(file) && program->functions) {
 		judge_padding(program, file);
 		references_find(program, file);
 	}
 	symbol_table_free(&symbols);
-	arrfree(entries);
 }
 
 /* A linker writes the section headers last, and without them there would seem to be no symbols. */

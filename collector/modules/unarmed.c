@@ -18,9 +18,9 @@ int unarmed_mark(int fd, const char *path, struct program *program)
 
 		/* A cold part is never armed either, but it can be taken not to have run. */
 		if (is_cold_part(program_name(program, function, 0)))
-			function->is_invisible = function->is_misaligned = false;
+			function->is_invisible = function->needs_counted_stubs = false;
 		else if (found < 0 || prepared.functions[found].address != function->address)
-			function->is_invisible |= !function->is_misaligned;
+			function->is_invisible = true;
 	}
 	prepared_close(&prepared);
 	return 0;

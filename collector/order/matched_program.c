@@ -174,15 +174,17 @@ static size_t match_names(const struct matched_program *matched, const struct tr
 	return count - left;
 }
 
-/*
- * A function is invisible if it cannot be traced. Misalignment counts only where this very build
- * was recorded, and a function that is in a trace is visible whatever its code looks like.
- */
-static void settle_visibility(struct matched_program *matched, uint32_t *called,
-			      const struct match *matches)
+/* A function is invisible if some trace could not show it, unless another one does. */
+static void settle_visibility(struct matched_program *matched, const struct trace_set *set,
+			      uint32_t *called, const struct match *matches)
 {
+	bool has_older_trace = false;
+
+	array_each(number, called)
+		has_older_trace |= !(set->modules[set->functions[*number].module].coverage.flags &
+				     COVERAGE_OF_COUNTED_STUBS);
 	array_each(function, matched->program.functions)
-		function->is_invisible |= function->is_misaligned && matched->counts.by_address;
+		function->is_invisible |= function->needs_counted_stubs && has_older_trace;
 	array_each(number, called)
 		array_each(function, matches[*number].functions)
 			matched->program.functions[*function].is_invisible = false;
@@ -219,7 +221,7 @@ void matched_program_from_binary(struct matched_program *matched, const struct t
 	counts->by_name = match_names(matched, set, NAME_EXACT, matched->missing, matches);
 	counts->by_stem = match_names(matched, set, NAME_STEM, matched->missing, matches);
 	counts->missing = arrlenu(matched->missing);
-	settle_visibility(matched, called, matches);
+	settle_visibility(matched, set, called, matches);
 	translate_all(matched, set, matches);
 	arrfree(called);
 	*program = (struct program){ 0 };

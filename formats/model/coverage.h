@@ -8,6 +8,8 @@ enum coverage_flag {
 	/* Not so before format 3, with compiled probes, or for a module that was refused. */
 	COVERAGE_IS_MEASURED = 1 << 0,
 	COVERAGE_IS_STRIPPED = 1 << 1, /* only the functions that it exports have names */
+	/* Releases before those skipped what has no unwind entry, or starts across a cache line. */
+	COVERAGE_OF_COUNTED_STUBS = 1 << 2,
 };
 
 struct coverage {

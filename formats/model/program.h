@@ -14,7 +14,7 @@ struct program_function {
 	bool is_fixed;			 /* outside .text and .ltext */
 	bool is_large;			 /* in .ltext, for clang's large code model */
 	bool is_invisible;		 /* a trace would not show a call of it */
-	bool is_misaligned;		 /* nor would it, but only for its address in this build */
+	bool needs_counted_stubs;	 /* nor would one without COVERAGE_OF_COUNTED_STUBS */
 };
 
 struct program {

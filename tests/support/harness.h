@@ -64,6 +64,9 @@ void require_of_kernel(const char *feature, const char *need);
 #define require_instruction_counter()                                                              \
 	require_of_kernel("instruction-counter", "a hardware counter of instructions")
 
+/* Compiler flags for a file whose functions onset cannot arm. */
+#define UNTRACEABLE "-fno-asynchronous-unwind-tables -include $SOURCE/tests/targets/label.h"
+
 #define LLVM_TESTS "$SOURCE/../shared/llvm-tests"
 #define require_llvm_tests() require("test -d " LLVM_TESTS, "LLVM's test files")
 

@@ -11,7 +11,7 @@ static void build(bool has_unwind_entry)
 	ok("echo 'void big(void) { asm(\".fill 65536, 1, 0x90\"); }' >big.c;"
 	   "echo 'void big(void); int main(void) { big(); }' >main.c;"
 	   "cc -c -ffunction-sections main.c; cc -c %s big.c; cc main.o big.o -o app",
-	   has_unwind_entry ? "" : "-fno-asynchronous-unwind-tables");
+	   has_unwind_entry ? "" : UNTRACEABLE);
 }
 
 Test(collector_coverage, a_module_with_unwind_entries_is_covered_and_nobody_warns)

@@ -39,7 +39,7 @@ static void record_build(const char *name, const char *flags)
 Test(collector_newcomers, a_function_that_one_side_skipped_has_neither_joined_nor_left)
 {
 	record_build("old", "");
-	record_build("newer", "-fno-asynchronous-unwind-tables");
+	record_build("newer", UNTRACEABLE);
 	expect_text(changes("old.onset newer.onset"),
 		    "left: old; joined: newer; base skipped: both");
 	expect_text(changes("newer.onset old.onset"),
@@ -68,7 +68,7 @@ Test(collector_newcomers, an_empty_function_does_not_lend_its_name_to_the_next_o
 Test(collector_newcomers, the_skipped_functions_survive_a_merge_and_a_new_name_for_the_program)
 {
 	record_build("old", "");
-	record_build("newer", "-fno-asynchronous-unwind-tables");
+	record_build("newer", UNTRACEABLE);
 	ok("mv newer/app newer/twin; onset record -o twin newer/twin;"
 	   "onset merge -o merged --temporal-profile-trace-reservoir-size=9 twin twin");
 	expect_text(changes("old.onset merged"),

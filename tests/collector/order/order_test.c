@@ -92,7 +92,7 @@ static void build_branching_program(const char *flags)
 	   "int main(int n) { first(n); second(); return 0; }'; } >app.c;"
 	   "echo 'void bare(void) {}' >bare.c; flags='-O1 -falign-functions=16 -ffunction-sections "
 	   "%s';"
-	   "cc $flags -fno-asynchronous-unwind-tables -c bare.c;"
+	   "cc $flags -fno-function-sections " UNTRACEABLE " -c bare.c;"
 	   "cc $flags -fno-toplevel-reorder app.c bare.o -o app; onset record ./app",
 	   flags);
 }

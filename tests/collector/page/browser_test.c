@@ -287,7 +287,7 @@ Test(collector_page_browser, skipped_functions_and_low_coverage_are_told_as_such
 {
 	ok("echo 'void big(void) { asm(\".fill 65536, 1, 0x90\"); }' >big.c;"
 	   "echo 'void big(void); int main(void) { big(); }' >main.c; cc main.c big.c -o app;"
-	   "onset record -o before ./app; cc -c -fno-asynchronous-unwind-tables big.c;"
+	   "onset record -o before ./app; cc -c " UNTRACEABLE " big.c;"
 	   "cc main.c big.o -o app; onset record -o after ./app");
 	expect_text(
 		visit("before after",

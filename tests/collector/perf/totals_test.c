@@ -127,7 +127,7 @@ Test(collector_fault_totals, a_library_that_is_hardly_traced_is_not_called_unuse
 	   "0x90\"); }"
 	   "int x; int *table[20000] = { [0 ... 19999] = &x };"
 	   "__attribute__((constructor)) void start(void) { work(); }' >work.c;"
-	   "cc -c -fPIC -fno-asynchronous-unwind-tables work.c; cc -shared -fPIC seen.c work.o -o "
+	   "cc -c -fPIC " UNTRACEABLE " work.c; cc -shared -fPIC seen.c work.o -o "
 	   "lib.so;"
 	   "echo 'void work(void); int main(void) { work(); }' | cc -xc - -xnone -Wl,-z,now "
 	   "./lib.so -o app;"
