@@ -5,6 +5,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <sys/param.h>
 
 enum {
 	FORMAT_MASK = 0x0f,
@@ -106,6 +107,19 @@ static bool starts_like_a_function(const struct arch *arch, Dwarf_CFI *rules, ui
 	return matches;
 }
 
+/* `bytes` are an entry's after its range. Nearly all begin by moving on to a later address. */
+static bool starts_unchanged(struct byte_reader bytes, bool has_augmentation)
+{
+	uint8_t first;
+
+	if (has_augmentation)
+		bytes_take(&bytes, bytes_take_number(&bytes));
+	do
+		first = bytes.remaining ? take_byte(&bytes) : DW_CFA_advance_loc + 1;
+	while (first == DW_CFA_nop);
+	return !bytes.failed && first > DW_CFA_advance_loc && first < DW_CFA_offset;
+}
+
 static int compare_entries(const void *left, const void *right)
 {
 	const struct unwind_entry *a = left, *b = right;
@@ -115,42 +129,73 @@ static int compare_entries(const void *left, const void *right)
 
 struct unwind_entry *unwind_ranges_read(const struct elf_file *file)
 {
-	struct {
+	struct cie {
 		Dwarf_Off key;
-		uint8_t value;
-	} *encodings = NULL;
+		uint8_t encoding;
+		bool has_augmentation;
+	} *cies = NULL;
 	struct unwind_entry *entries = NULL;
 	uint64_t table_address;
 	Elf_Data table = find_table(file, &table_address);
 	Dwarf_CFI_Entry record;
 
-	hmdefault(encodings, DW_EH_PE_omit);
 	for (Dwarf_Off offset = 0, next = 0;
 	     table.d_buf &&
 	     !dwarf_next_cfi(file->header.e_ident, &table, true, offset, &next, &record);
 	     offset = next) {
 		struct byte_reader bytes = { 0 };
 		struct unwind_entry entry = { 0 };
-		uint8_t encoding;
+		const struct cie *cie;
 
 		if (dwarf_cfi_cie_p(&record)) {
-			hmput(encodings, offset, address_encoding(&record.cie));
+			hmputs(cies, ((struct cie){ offset, address_encoding(&record.cie),
+						    *record.cie.augmentation == 'z' }));
 			continue;
 		}
-		encoding = hmget(encodings, record.fde.CIE_pointer);
+		cie = hmgetp_null(cies, record.fde.CIE_pointer);
+		if (!cie)
+			continue;
 		bytes.next = record.fde.start;
 		bytes.remaining = (size_t)(record.fde.end - record.fde.start);
 		entry.range.start = take_address(
-			&bytes, encoding,
+			&bytes, cie->encoding,
 			table_address + (uint64_t)(bytes.next - (uint8_t *)table.d_buf));
-		entry.range.end = entry.range.start + take_encoded(&bytes, encoding);
+		entry.range.end = entry.range.start + take_encoded(&bytes, cie->encoding);
 		if (bytes.failed || entry.range.end <= entry.range.start)
 			continue;
+		if (starts_unchanged(bytes, cie->has_augmentation))
+			entry.unchanged_cie = (uint32_t)(cie - cies) + 1;
 		arrput(entries, entry);
 	}
-	hmfree(encodings);
+	hmfree(cies);
 	array_sort(entries, compare_entries);
 	return entries;
+}
+
+/*
+ * libdw is slow, so once it has found that a CIE starts like a function, that holds for the entries
+ * that change nothing. Where entries overlap it may answer for the other, so those are not trusted.
+ */
+static void judge_starts(const struct arch *arch, Dwarf_CFI *rules, struct unwind_entry *entries)
+{
+	bool *is_function_cie = NULL;
+	uint64_t reached = 0;
+
+	array_each(entry, entries) {
+		const bool overlaps =
+			entry->range.start < reached ||
+			(entry < &arrlast(entries) && entry[1].range.start < entry->range.end);
+		const uint32_t cie = overlaps ? 0 : entry->unchanged_cie;
+
+		while (arrlenu(is_function_cie) <= cie)
+			arrput(is_function_cie, false);
+		entry->starts_like_a_function =
+			is_function_cie[cie] ||
+			starts_like_a_function(arch, rules, entry->range.start);
+		is_function_cie[cie] = cie && entry->starts_like_a_function;
+		reached = MAX(reached, entry->range.end);
+	}
+	arrfree(is_function_cie);
 }
 
 struct unwind_entry *unwind_entries_read(const struct elf_file *file)
@@ -160,9 +205,7 @@ struct unwind_entry *unwind_entries_read(const struct elf_file *file)
 
 	if (!rules)
 		arrfree(entries);
-	array_each(entry, entries)
-		entry->starts_like_a_function =
-			starts_like_a_function(arch_of(file), rules, entry->range.start);
+	judge_starts(arch_of(file), rules, entries);
 	dwarf_cfi_end(rules);
 	return entries;
 }

@@ -5,6 +5,8 @@
 
 struct unwind_entry {
 	struct address_range range;
+	/* If the rules at its first byte are just those of its CIE: that one's number, from 1. */
+	uint32_t unchanged_cie;
 	/* At its first byte the stack is as a call leaves it. */
 	bool starts_like_a_function;
 	bool is_bare; /* it stands for a symbol: see bare_functions.h */
@@ -12,5 +14,5 @@ struct unwind_entry {
 
 /* An array, by address. The file must be of a known processor. */
 struct unwind_entry *unwind_entries_read(const struct elf_file *file);
-/* The same without starts_like_a_function, which takes most of the time. */
+/* The same without starts_like_a_function, and for any processor. */
 struct unwind_entry *unwind_ranges_read(const struct elf_file *file);

@@ -3,6 +3,7 @@
 #include "collector/binary/x86_64/x86.h"
 #include "formats/base/containers.h"
 #include "formats/base/parallel.h"
+#include "formats/base/search.h"
 
 #include <pthread.h>
 #include <sys/param.h>
@@ -15,7 +16,7 @@ enum {
 
 /* An address outside the code that a `lea` takes: perhaps of a switch's jump table. */
 struct table_candidate {
-	uint64_t address;
+	uint64_t address, end;
 	struct address_range user;
 	bool user_jumps_indirectly;
 };
@@ -144,7 +145,8 @@ static void scan_instruction(struct scan *scan, struct x86_shape shape, const ui
 		target = next + x86_read_displacement(immediate - 4);
 		mark_target(scan->map, scan->own, target);
 		arrput(scan->tables,
-		       ((struct table_candidate){ .address = target, .user = scan->own }));
+		       ((struct table_candidate){
+			       .address = target, .end = UINT64_MAX, .user = scan->own }));
 		break;
 	case X86_ROLE_INDIRECT_JUMP:
 		scan->jumps_indirectly = true;
@@ -206,22 +208,40 @@ static int compare_tables(const void *left, const void *right)
 		       ((const struct table_candidate *)right)->address);
 }
 
-/* Position-independent tables hold offsets from their own start, and end where the next begins. */
-static void scan_jump_tables(struct code_map *map, struct table_candidate *tables)
+/* An array of those whose user may be a switch, by address. Each ends where any other begins. */
+static struct table_candidate *find_jump_tables(const struct table_candidate *candidates)
 {
-	size_t following = 0;
+	struct table_candidate *tables = NULL;
 
+	array_each(candidate, candidates)
+		if (candidate->user_jumps_indirectly)
+			arrput(tables, *candidate);
 	array_sort(tables, compare_tables);
+	array_each(candidate, candidates) {
+		const size_t below = partition_point(table, tables, arrlenu(tables),
+						     table->address < candidate->address);
+
+		if (below)
+			tables[below - 1].end = MIN(tables[below - 1].end, candidate->address);
+	}
+	/* Of several uses of one table, only the last has been given its end. */
+	for (size_t index = arrlenu(tables); index-- > 1;)
+		if (tables[index - 1].address == tables[index].address)
+			tables[index - 1].end = tables[index].end;
+	return tables;
+}
+
+/* Position-independent tables hold offsets from their own start. */
+static void scan_jump_tables(struct code_map *map, const struct table_candidate *candidates)
+{
+	struct table_candidate *tables = find_jump_tables(candidates);
+
 	array_each(table, tables) {
 		uint64_t size;
 		const uint8_t *bytes = elf_file_at(map->file, table->address, &size);
 
-		while (following < arrlenu(tables) && tables[following].address <= table->address)
-			following++;
-		if (following < arrlenu(tables) &&
-		    tables[following].address - table->address < size)
-			size = tables[following].address - table->address;
-		for (uint64_t at = 0; table->user_jumps_indirectly && at + 4 <= size; at += 4) {
+		size = MIN(size, table->end - table->address);
+		for (uint64_t at = 0; at + 4 <= size; at += 4) {
 			const uint64_t target = table->address + x86_read_displacement(bytes + at);
 
 			if (!range_contains(map->span, target))
@@ -231,6 +251,7 @@ static void scan_jump_tables(struct code_map *map, struct table_candidate *table
 				code_map_mark(map, target, MARK_RED_ZONE);
 		}
 	}
+	arrfree(tables);
 }
 
 /* Takes tasks until none is left. */

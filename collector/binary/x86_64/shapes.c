@@ -40,6 +40,18 @@ static void remember(struct x86_shapes *shapes, const uint8_t *head, size_t size
 	link->shape = shape;
 }
 
+/* The bytes that fix its shape. Most SIB bytes do not, and leaving them out keeps the tree small.
+ */
+static size_t head_size(const ZydisDecodedInstruction *instruction, struct x86_shape shape)
+{
+	const bool has_idle_sib = instruction->attributes & ZYDIS_ATTRIB_HAS_SIB &&
+				  instruction->raw.modrm.mod &&
+				  instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+
+	return (size_t)(shape.length - shape.immediate_size - instruction->raw.disp.size / 8 -
+			has_idle_sib);
+}
+
 struct x86_shape x86_shapes_learn(struct x86_shapes *shapes, const uint8_t *code, size_t available)
 {
 	ZydisDecodedInstruction instruction;
@@ -55,8 +67,7 @@ struct x86_shape x86_shapes_learn(struct x86_shapes *shapes, const uint8_t *code
 		return shape;
 	}
 	shape.immediate_size = (instruction.raw.imm[0].size + instruction.raw.imm[1].size) / 8;
-	remember(shapes, code, shape.length - shape.immediate_size - instruction.raw.disp.size / 8,
-		 shape);
+	remember(shapes, code, head_size(&instruction, shape), shape);
 	return shape;
 }
 

@@ -23,7 +23,8 @@ static bool agrees_with_zydis(struct x86_shapes *shapes, const uint8_t *code, si
 	is_rip_relative = decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM && !decoded.raw.modrm.mod &&
 			  decoded.raw.disp.size && !(decoded.attributes & ZYDIS_ATTRIB_HAS_SIB);
 	return shape.length == decoded.length &&
-	       (shape.role == X86_ROLE_BRANCH) == decoded.raw.imm[0].is_relative &&
+	       (shape.role == X86_ROLE_BRANCH || shape.role == X86_ROLE_CALL) ==
+		       decoded.raw.imm[0].is_relative &&
 	       (shape.role == X86_ROLE_ACCESS || shape.role == X86_ROLE_LOAD_ADDRESS) ==
 		       is_rip_relative &&
 	       (!decoded.raw.imm[0].size || decoded.raw.imm[0].offset == immediate_offset) &&
@@ -42,7 +43,7 @@ static void expect_agreement(const uint8_t *bytes, size_t size)
 		at++;
 	cr_expect_eq(at + ZYDIS_MAX_INSTRUCTION_LENGTH, size, "differs at %zu: %02x %02x %02x %02x",
 		     at, bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]);
-	cr_expect_gt(shapes.node_count, 1000);
+	cr_expect_gt(shapes.node_count, 100);
 	x86_shapes_free(&shapes);
 }
 
