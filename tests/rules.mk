@@ -11,7 +11,7 @@ SUITE_SOURCES := $(sort $(shell find tests -name '*_test.c')) $(call sources,tes
 ALL_OBJECTS := $(call objects,collector,$(CORE_SOURCES) $(ELF_SOURCES))
 TEST_LIBRARIES := $(LIBRARIES) $(PREPARE_LIBRARIES)
 PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward x86_64)
-LINKED_TARGETS := $(addprefix $(T)/,marks pages regions)
+LINKED_TARGETS := $(addprefix $(T)/,causes marks pages regions)
 TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%=%-static) \
 	$(PLAIN_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked entries \
 	entries-nopie exceptions loader libplugin.so libplugin2.so deny \

@@ -40,9 +40,9 @@ struct command {
 		"help", no_argument, NULL, 'h'                                                     \
 	}
 
-extern const struct command record_command, show_command, merge_command, order_command,
-	link_command, faults_command, compare_command, timers_command, diff_command, mark_command,
-	span_command, report_command, export_command, doctor_command, prepare_command,
+extern const struct command explain_command, record_command, show_command, merge_command,
+	order_command, link_command, faults_command, compare_command, timers_command, diff_command,
+	mark_command, span_command, report_command, export_command, doctor_command, prepare_command,
 	cache_command;
 
 /* Runs it, and makes sure that standard output was written. */

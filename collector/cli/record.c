@@ -3,16 +3,9 @@
 #include "collector/cli/ending.h"
 #include "collector/cli/inputs.h"
 #include "collector/cli/limit_options.h"
-#include "collector/cli/progress.h"
-#include "collector/cli/record_summary.h"
+#include "collector/cli/record_job.h"
 #include "collector/cli/start_up_messages.h"
-#include "collector/record/recording.h"
-#include "formats/base/clock.h"
-#include "formats/base/paths.h"
 #include "formats/model/event_kinds.h"
-
-/* A text that takes longer may be stuck in the command's buffer. */
-#define BUFFERING_HINT_DELAY (5 * SECOND)
 
 enum {
 	OPTION_APPEND = 256,
@@ -28,16 +21,6 @@ enum {
 	OPTION_TERMINAL,
 	OPTION_NO_IO_URING,
 	MAX_JOBS = 1024,
-};
-
-struct job {
-	struct recording recording;
-	const char *path;
-	const char *commands_path;
-	bool appends;
-	bool is_quiet;
-	bool has_hinted;
-	struct progress_line progress;
 };
 
 struct list_word {
@@ -98,7 +81,7 @@ static void take_start_up_option(struct recording *recording, int option)
 		recording->batch.limits.goal.wants_terminal = true;
 }
 
-static void take_option(struct job *job, int option)
+static void take_option(struct record_job *job, int option)
 {
 	struct recording *recording = &job->recording;
 
@@ -150,7 +133,7 @@ static void take_option(struct job *job, int option)
 	}
 }
 
-static void check_options(const struct job *job, bool has_command)
+static void check_options(const struct record_job *job, bool has_command)
 {
 	const struct recording *recording = &job->recording;
 
@@ -164,72 +147,7 @@ static void check_options(const struct job *job, bool has_command)
 		exit_for_usage("--terminal has no effect without --until-output");
 }
 
-static void on_progress(void *context, const struct batch_progress *progress)
-{
-	struct job *job = context;
-
-	if (progress->waiting_since_ns != NEVER && !job->has_hinted && !job->is_quiet &&
-	    monotonic_ns() > progress->waiting_since_ns + BUFFERING_HINT_DELAY) {
-		progress_erase(&job->progress);
-		record_hint_at_buffering(&job->recording.batch.limits.goal);
-		job->has_hinted = true;
-	}
-	progress_update(&job->progress, progress);
-}
-
-/* Says so if the trace has not stayed in its place. Returns the name that it has now. */
-static const char *locate(const struct output_file *output)
-{
-	const bool has_own_name = !output->is_shared || path_leads_to(output->path, output->fd);
-	const char *path = output->final_path;
-
-	if (output->fate == OUTPUT_WRITTEN_AGAIN)
-		warn_user("%s was deleted or replaced during the recording, which is now in %s",
-			  output->path, has_own_name ? "a new file of that name" : path);
-	else if (output->fate == OUTPUT_RENAMED && !has_own_name)
-		warn_user("%s was renamed during the recording, which is now in %s", output->path,
-			  path);
-	/* As when a symbolic link has gone. A merge may also have replaced the file just now. */
-	else if (!has_own_name && path_leads_to(path, output->fd))
-		warn_user("%s no longer leads to the recording, which is in %s", output->path,
-			  path);
-	else
-		return output->path;
-	return has_own_name ? output->path : path;
-}
-
-static int record_into(struct job *job, const struct launcher *launcher, struct output_file *output,
-		       struct error *error)
-{
-	struct recording *recording = &job->recording;
-	const struct capture_counts *counts;
-	const char *path;
-	int result;
-
-	progress_init(&job->progress, !job->is_quiet);
-	recording->batch.on_progress = on_progress;
-	recording->batch.context = job;
-	result = recording_run(recording, launcher, output, error);
-	progress_erase(&job->progress);
-	if (!recording->capture)
-		return result;
-	counts = capture_counts(recording->capture);
-	record_warn_of_runs(&recording->batch, &recording->result);
-	record_warn_of_goal(&recording->batch, &recording->result, counts);
-	warn_of_warmth(&recording->result.cold, NULL, job->is_quiet);
-	if (result && output->old_path)
-		tell("what was in %s before is kept as %s", job->path, output->old_path);
-	if (result || !recording->result.finished)
-		return result;
-	path = locate(output);
-	record_warn(recording->capture, path);
-	if (!job->is_quiet)
-		record_summarise(counts, recording->options.events,
-				 recording->result.preparation_ns, path);
-	return 0;
-}
-
-static int end_as_the_command_did(const struct job *job, int own_status)
+static int end_as_the_command_did(const struct record_job *job, int own_status)
 {
 	const struct batch_result *result = &job->recording.result;
 	const bool is_batch = job->commands_path || job->recording.batch.repeats > 1;
@@ -243,40 +161,18 @@ static int end_as_the_command_did(const struct job *job, int own_status)
 	return end_as(result->last_status) ?: own_status;
 }
 
-static void free_job(struct job *job)
-{
-	recording_free(&job->recording);
-	array_each(pattern, job->recording.options.module_patterns)
-		free((char *)*pattern);
-	arrfree(job->recording.options.module_patterns);
-}
-
 static int run(int count, char **arguments)
 {
-	struct job job = { .recording = { .options = { .events = TRACE_CALLS | TRACE_COUNTS_CPU,
-						       .limits = { NO_LIMIT, NO_LIMIT },
-						       .weight = 1 },
-					  .batch = { .repeats = 1, .jobs = 1 } },
-			   .path = DEFAULT_TRACE };
-	struct batch_options *batch = &job.recording.batch;
-	struct output_file output;
-	struct launcher launcher;
+	struct record_job job = record_job_new(TRACE_CALLS | TRACE_COUNTS_CPU);
 	struct error error;
 	int result, status;
 
 	for (int option; (option = next_option(count, arguments)) != -1;)
 		take_option(&job, option);
 	check_options(&job, optind < count);
-	launcher_init(&launcher);
-	/* The command comes first, so that a typing mistake leaves the last trace where it is. */
-	result = job.commands_path
-			 ? batch_commands_read(&batch->commands, job.commands_path, batch->repeats,
-					       &error)
-			 : batch_commands_find(&batch->commands, arguments + optind, &error);
-	result = result ?: recording_open_output(&output, job.path, job.appends, &error) ?:
-		 output_close(&output, record_into(&job, &launcher, &output, &error), &error);
+	result = record_job_run(&job, arguments + optind, &error);
 	status = result ? end_for_launch(result, &error) : EXIT_SUCCESS;
-	free_job(&job);
+	record_job_free(&job);
 	return end_as_the_command_did(&job, status);
 }
 

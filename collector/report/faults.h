@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/analysis/fault_advice.h"
+#include "collector/report/caveats.h"
 
 #include <stdio.h>
 
@@ -14,12 +15,6 @@ struct fault_report {
 /* Each table has at most `rows` rows, and is cut to `columns`. */
 void faults_text(FILE *output, const struct fault_report *report, size_t rows, size_t columns);
 void faults_json(FILE *output, const struct fault_report *report);
-
-/* Something that limits what the figures mean. */
-struct caveat {
-	const char *code;
-	char *text;
-};
 
 /* An array. The caller frees it, and each text. */
 struct caveat *faults_caveats(const struct fault_report *report);

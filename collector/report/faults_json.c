@@ -79,23 +79,6 @@ static void put_phases(yajl_gen json, const struct trace_set *set, const struct 
 	json_end_array(json);
 }
 
-static void put_caveats(yajl_gen json, const struct fault_report *report)
-{
-	struct caveat *caveats = faults_caveats(report);
-
-	json_begin_array(json, "notes");
-	array_each(caveat, caveats) {
-		json_string(json, NULL, caveat->text);
-		free(caveat->text);
-	}
-	json_end_array(json);
-	json_begin_array(json, "notes_code");
-	array_each(caveat, caveats)
-		json_string(json, NULL, caveat->code);
-	json_end_array(json);
-	arrfree(caveats);
-}
-
 static void put_advice(yajl_gen json, const struct fault_report *report)
 {
 	static const char *const kinds[] = { [ADVICE_ORDER] = "order",
@@ -139,7 +122,7 @@ void faults_json(FILE *output, const struct fault_report *report)
 	put_symbols(json, "by_instruction", set, summary->by_instruction);
 	put_processes(json, set, summary->by_process);
 	put_phases(json, set, summary->by_phase);
-	put_caveats(json, report);
+	caveats_put_json(json, faults_caveats(report));
 	put_advice(json, report);
 	json_end_object(json);
 	json_close(json, output);

@@ -16,6 +16,7 @@ enum {
 /* What a call's arguments say of its wait. */
 enum call_form {
 	FORM_OTHER,
+	FORM_MEMORY, /* it waits for other threads inside the kernel, and never for the disk */
 	FORM_SLEEP,
 	FORM_CHILD, /* or a signal, which is how shells wait for theirs */
 	FORM_READ,
@@ -103,13 +104,13 @@ static const struct known_call known_calls[] = {
 	CALL(ppoll, FORM_POLL, TIMEOUT_TIMESPEC, 2),
 	CALL(pselect6, FORM_SELECT, TIMEOUT_TIMESPEC, 4),
 	CALL(epoll_pwait, FORM_EPOLL, TIMEOUT_MILLISECONDS, 3),
-	CALL(mmap, FORM_OTHER),
-	CALL(munmap, FORM_OTHER),
-	CALL(mprotect, FORM_OTHER),
-	CALL(madvise, FORM_OTHER),
+	CALL(mmap, FORM_MEMORY),
+	CALL(munmap, FORM_MEMORY),
+	CALL(mprotect, FORM_MEMORY),
+	CALL(madvise, FORM_MEMORY),
 	CALL(msync, FORM_OTHER),
 	CALL(sync, FORM_OTHER),
-	CALL(membarrier, FORM_OTHER),
+	CALL(membarrier, FORM_MEMORY),
 	CALL(getrandom, FORM_OTHER),
 	CALL(semtimedop, FORM_OTHER, TIMEOUT_TIMESPEC, 3),
 	CALL(msgrcv, FORM_OTHER),
@@ -276,6 +277,10 @@ static void describe_arguments(const struct blocked_thread *thread, const struct
 	switch (known->form) {
 	case FORM_SLEEP:
 		facts->state = THREAD_SLEEPING;
+		break;
+	case FORM_MEMORY:
+		facts->state = THREAD_BLOCKED;
+		facts->waker = WAKER_THREAD;
 		break;
 	case FORM_CHILD:
 		facts->state = THREAD_BLOCKED;

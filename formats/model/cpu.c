@@ -85,7 +85,8 @@ static void decode(const struct trace_set *set, const struct trace_image *image,
 				.module = set->areas[reader.frames[0].area].path,
 				.address = reader.frames[0].address,
 				.has_address = true,
-				.is_function = true,
+				.is_function =
+					set->areas[reader.frames[0].area].flags & AREA_IS_MODULE,
 			};
 		if (!sample->loss_ns)
 			handler(context, &event);

@@ -1,0 +1,107 @@
+#include "collector/analysis/code_sites.h"
+
+#include "collector/analysis/system_code.h"
+#include "formats/model/faults.h"
+
+static const char *path_of(const struct trace_set *set, struct trace_frame frame)
+{
+	return trace_text(set, set->areas[frame.area].path);
+}
+
+static const char *name_of(const struct trace_set *set, struct trace_frame frame)
+{
+	return trace_text(set, frame_function(set, frame));
+}
+
+static bool is_own_code(const struct trace_set *set, struct trace_frame frame)
+{
+	return !area_is_probe(set, frame.area) && !path_is_system_code(path_of(set, frame));
+}
+
+/* A static program and Go have the functions that block in their own module. */
+static bool is_blocking_routine(const char *name)
+{
+	static const char *const prefixes[] = { "__",	    "_IO_",	"pthread_", "sem_",
+						"runtime.", "runtime/", "syscall.", "internal/" };
+	static const char *const names[] = {
+		"clock_nanosleep", "nanosleep", "usleep", "sleep",  "read",	  "write",
+		"wait4",	   "waitpid",	"wait",	  "flock",  "fcntl",	  "poll",
+		"ppoll",	   "select",	"recv",	  "accept", "epoll_wait", "syscall",
+	};
+
+	for (size_t index = 0; name && index < COUNT_OF(prefixes); index++)
+		if (!strncmp(name, prefixes[index], strlen(prefixes[index])))
+			return true;
+	for (size_t index = 0; name && index < COUNT_OF(names); index++)
+		if (!strcmp(name, names[index]))
+			return true;
+	return false;
+}
+
+/* These names are in the loader's debug file. Without that, its work has no name. */
+static const char *name_loader_work(const char *function)
+{
+	static const char searching[] = "finding and mapping libraries";
+	static const struct {
+		const char *function, *work;
+	} works[] = {
+		{ "_dl_relocate_object", "relocating" }, { "_dl_fixup", "binding on first call" },
+		{ "_dl_map_object", searching },	 { "_dl_map_new_object", searching },
+		{ "_dl_map_object_deps", searching },
+	};
+
+	for (size_t index = 0; function && index < COUNT_OF(works); index++)
+		if (!strcmp(function, works[index].function))
+			return works[index].work;
+	return NULL;
+}
+
+static const char *find_outermost(const struct trace_set *set, struct trace_stack stack)
+{
+	const char *entry = name_of(set, stack.frames[stack.depth - 1]);
+	uint32_t index = stack.depth;
+
+	/* The program's entry point is the one frame of its own around the C library's start. */
+	index -= (entry && !strcmp(entry, "_start")) ||
+		 (index > 1 && !is_own_code(set, stack.frames[index - 2]));
+	if (!index || is_own_code(set, stack.frames[index - 1]))
+		return NULL;
+	while (index && !is_own_code(set, stack.frames[index - 1]))
+		index--;
+	return index ? name_of(set, stack.frames[index - 1]) : NULL;
+}
+
+struct code_site site_of_stack(const struct trace_set *set, struct trace_stack stack, bool is_wait)
+{
+	static const char loading[] = "dynamic linking";
+	struct code_site site = { 0 };
+	uint32_t index = 0;
+
+	if (!stack.depth)
+		return site;
+	site.is_probe = area_is_probe(set, stack.frames[0].area);
+	site.outermost = find_outermost(set, stack);
+	for (; index < stack.depth && !is_own_code(set, stack.frames[index]); index++) {
+		const struct trace_frame frame = stack.frames[index];
+
+		if (path_is_loader(path_of(set, frame)))
+			site.loader_work = name_loader_work(name_of(set, frame)) ?: site.loader_work ?: loading;
+		site.library_call = name_of(set, frame) ?: site.library_call;
+	}
+	if (is_wait && !index) {
+		while (index + 1 < stack.depth &&
+		       is_blocking_routine(name_of(set, stack.frames[index])))
+			index++;
+	}
+	/* Past the C library's own start or end, only the entry point is left. */
+	if (index == stack.depth ||
+	    (index > 2 && index + 1 == stack.depth && !site.outermost && site.library_call &&
+	     strstr(site.library_call, "__libc_start_main"))) {
+		site.module = path_of(set, stack.frames[0]);
+		site.library_call = name_of(set, stack.frames[0]);
+	} else {
+		site.module = path_of(set, stack.frames[index]);
+		site.function = name_of(set, stack.frames[index]);
+	}
+	return site;
+}

@@ -1,0 +1,16 @@
+/* Reduces a call stack to what a reader would look for in the source. */
+#pragma once
+
+#include "formats/model/stacks.h"
+
+/* The texts are those of the set, or constants, so equal ones have equal pointers. Any is NULL. */
+struct code_site {
+	/* The nearest frame outside the C library. Without one, only the innermost's module. */
+	const char *module, *function;
+	const char *library_call; /* the function of the C library that this frame called */
+	const char *loader_work;  /* what the loader was doing, if it ran */
+	const char *outermost;	  /* of the frames outside the C library, if the stack is whole */
+	uintptr_t is_probe;	  /* as wide as a pointer, since the whole is a hash key */
+};
+
+struct code_site site_of_stack(const struct trace_set *set, struct trace_stack stack, bool is_wait);

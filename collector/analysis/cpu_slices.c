@@ -1,0 +1,165 @@
+#include "collector/analysis/cpu_slices.h"
+
+#include "formats/base/search.h"
+#include "formats/model/cpu.h"
+
+#include <sys/param.h>
+
+struct site_entry {
+	struct code_site key;
+};
+
+/* Its times are by the thread's own clock, which advances only while it runs. */
+struct placed_sample {
+	uint64_t run_ns;
+	uint32_t covered_ns;
+	uint32_t site : 30; /* 1 + its index, or 0 */
+	uint32_t is_in_kernel : 1, is_borrowed : 1;
+};
+
+struct sliced_thread {
+	uint64_t *run_before; /* an array: its own clock at the start of each span */
+	struct placed_sample *samples;
+};
+
+static uint64_t own_time(const struct sliced_thread *sliced, const struct run_thread *thread,
+			 uint64_t time_ns)
+{
+	const struct thread_span *span = thread_span_before(thread, time_ns);
+	const uint64_t within_ns = MIN(MAX(time_ns, span->start_ns), span->end_ns) - span->start_ns;
+
+	return sliced->run_before[span - thread->spans] +
+	       (span->state == THREAD_RUNNING ? within_ns : 0);
+}
+
+static void add_clock(struct cpu_slicer *slicer, const struct run_thread *thread)
+{
+	struct sliced_thread sliced = { 0 };
+	uint64_t run_ns = 0;
+
+	array_each(span, thread->spans) {
+		arrput(sliced.run_before, run_ns);
+		run_ns += span->state == THREAD_RUNNING ? span->end_ns - span->start_ns : 0;
+	}
+	arrput(slicer->threads, sliced);
+}
+
+static uint32_t number_site(struct cpu_slicer *slicer, struct trace_stack stack)
+{
+	const struct site_entry entry = { site_of_stack(slicer->set, stack, false) };
+
+	if (!stack.depth)
+		return 0;
+	hmputs(slicer->sites, entry);
+	return 1 + (uint32_t)hmgeti(slicer->sites, entry.key);
+}
+
+static void add_samples(struct cpu_slicer *slicer, struct run_threads *run,
+			const struct trace_image *image)
+{
+	const struct event_block *blocks = trace_blocks(image->details, &cpu_events);
+
+	cpu_each(reader, blocks, arrlenu(blocks)) {
+		const struct cpu_sample *sample = &reader.sample;
+		const uint64_t time_ns = trace_time(image->details, sample->clock_ns);
+		const struct run_thread *thread = run_threads_find(run, sample->thread, time_ns);
+		struct sliced_thread *sliced = thread ? &slicer->threads[thread->number] : NULL;
+
+		if (sample->loss_ns)
+			arrput(slicer->losses,
+			       ((struct interval){ time_ns - MIN(time_ns, sample->loss_ns), time_ns,
+						   0 }));
+		else if (sliced)
+			arrput(sliced->samples,
+			       ((struct placed_sample){ own_time(sliced, thread, time_ns),
+							.site = number_site(slicer, sample->stack),
+							.is_in_kernel = sample->is_in_kernel }));
+	}
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct placed_sample *)left)->run_ns,
+		       ((const struct placed_sample *)right)->run_ns);
+}
+
+/* Each processor has its own timer, so samples may come early. The next one makes up for that. */
+static void cover(struct placed_sample *samples)
+{
+	uint64_t last_ns = 0, credit_ns = 0;
+	uint32_t last_site = 0;
+
+	array_sort(samples, earliest_first);
+	array_each(sample, samples)
+		last_site = last_site ?: sample->site;
+	array_each(sample, samples) {
+		credit_ns += CPU_PERIOD_NS;
+		sample->covered_ns = (uint32_t)MIN(sample->run_ns - last_ns, credit_ns);
+		credit_ns = MIN(credit_ns - sample->covered_ns, CPU_PERIOD_NS);
+		last_ns = sample->run_ns;
+		sample->is_borrowed = !sample->site;
+		last_site = sample->site = sample->site ?: last_site;
+	}
+}
+
+struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads *run)
+{
+	const uint32_t flags = set->runs[run->processes[0]->images[0]->run].flags;
+	struct cpu_slicer slicer = { set, .has_samples = flags & TRACE_CPU && !run->is_polled };
+
+	array_each(process, run->processes)
+		array_each(thread, (*process)->threads)
+			add_clock(&slicer, thread);
+	array_each(process, run->processes)
+		array_each(image, (*process)->images)
+			add_samples(&slicer, run, *image);
+	array_each(thread, slicer.threads)
+		cover(thread->samples);
+	intervals_unite(slicer.losses);
+	return slicer;
+}
+
+void cpu_slicer_free(struct cpu_slicer *slicer)
+{
+	array_each(thread, slicer->threads) {
+		arrfree(thread->run_before);
+		arrfree(thread->samples);
+	}
+	arrfree(slicer->threads);
+	hmfree(slicer->sites);
+	arrfree(slicer->losses);
+}
+
+static const struct code_site *site_of(const struct cpu_slicer *slicer,
+				       const struct placed_sample *sample)
+{
+	return sample && sample->site ? &slicer->sites[sample->site - 1].key : NULL;
+}
+
+struct cpu_slice cpu_slice_at(const struct cpu_slicer *slicer, const struct run_thread *thread,
+			      uint64_t start_ns, uint64_t end_ns)
+{
+	const struct sliced_thread *sliced = &slicer->threads[thread->number];
+	const struct placed_sample *samples = sliced->samples;
+	const uint64_t now_ns = own_time(sliced, thread, start_ns);
+	const size_t passed =
+		partition_point(sample, samples, arrlenu(samples), sample->run_ns <= now_ns);
+	const struct placed_sample *next = passed < arrlenu(samples) ? &samples[passed] : NULL;
+	const struct placed_sample *previous = passed ? &samples[passed - 1] : NULL;
+	struct cpu_slice slice = { .ns = end_ns - start_ns };
+
+	if (!slicer->has_samples)
+		return slice;
+	if (next && next->run_ns - next->covered_ns <= now_ns)
+		return (struct cpu_slice){ MIN(slice.ns, next->run_ns - now_ns),
+					   site_of(slicer, next), next->is_in_kernel,
+					   next->is_borrowed };
+	if (next)
+		slice.ns = MIN(slice.ns, next->run_ns - next->covered_ns - now_ns);
+	if (intervals_overlap(slicer->losses, start_ns, start_ns + slice.ns))
+		return slice;
+	/* The code that has just come back from the kernel is the likeliest to have gone there. */
+	slice.site = site_of(slicer, next ?: previous);
+	slice.is_kernel = slice.is_guess = true;
+	return slice;
+}

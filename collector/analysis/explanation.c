@@ -1,0 +1,390 @@
+#include "collector/analysis/explanation.h"
+
+#include "collector/analysis/cpu_slices.h"
+#include "collector/analysis/critical_path.h"
+#include "collector/analysis/delays.h"
+#include "collector/analysis/image_events.h"
+#include "formats/base/search.h"
+#include "formats/model/cpu.h"
+
+#include <sys/param.h>
+
+struct tally {
+	const struct trace_set *set;
+	struct explanation *explanation;
+	struct cause *causes; /* a map */
+	/* Of the current run. */
+	struct cpu_slicer slicer;
+	struct trace_mark *marks; /* an array */
+	struct cause_key last_key;
+	size_t *touched; /* an array of the causes that it has had */
+	const struct trace_image *image;
+	struct interval *own_waits; /* an array, of that image */
+};
+
+/* A stretch of one step that has one image and one phase. */
+struct piece {
+	const struct path_step *step;
+	struct cause_key key;
+	uint64_t start_ns, end_ns;
+};
+
+const char *time_state_name(enum time_state state)
+{
+	static const char *const names[STATE_COUNT] = { "cpu",	"kernel",   "disk",  "sleep",
+							"wait", "runnable", "onset", "unknown" };
+
+	return names[state];
+}
+
+static void charge(struct tally *tally, struct cause_key key, uint64_t ns, bool is_guess)
+{
+	struct cause *cause = hmgetp_null(tally->causes, key);
+
+	if (!ns)
+		return;
+	if (!cause) {
+		hmputs(tally->causes, (struct cause){ .key = key });
+		cause = hmgetp(tally->causes, key);
+	}
+	if (!cause->run_ns)
+		arrput(tally->touched, (size_t)(cause - tally->causes));
+	cause->run_ns += ns;
+	cause->guessed_ns = saturating_add(cause->guessed_ns, is_guess ? ns : 0);
+	cause->count += memcmp(&key, &tally->last_key, sizeof(key)) != 0;
+	tally->last_key = key;
+}
+
+static struct cause_key own_key(struct cause_key key)
+{
+	return (struct cause_key){ STATE_ONSET, key.phase, key.program, .mark = key.mark };
+}
+
+static struct cause_key key_of_slice(struct cause_key key, const struct cpu_slice *slice)
+{
+	const struct code_site *site = slice->site;
+	const bool is_teardown = key.phase == TIME_PHASE_EXIT && (!site || slice->is_kernel);
+
+	key.state = slice->is_kernel ? STATE_KERNEL : STATE_CPU;
+	if (key.phase == TIME_PHASE_EXEC || is_teardown)
+		key.state = STATE_KERNEL;
+	if (key.phase == TIME_PHASE_EXEC || is_teardown || !site)
+		return key;
+	if (site->is_probe)
+		return slice->is_guess ? key : own_key(key);
+	/* A sample from just after the loader's end covers some of its time. */
+	if (key.phase == TIME_PHASE_LOADER && !site->loader_work)
+		return key;
+	key.module = site->module;
+	key.function = site->function;
+	if (site->loader_work || slice->is_kernel || !site->function)
+		key.action = site->loader_work ?: site->library_call;
+	if (key.phase == TIME_PHASE_CONSTRUCTORS)
+		key.subject = site->outermost;
+	return key;
+}
+
+static void charge_running(struct tally *tally, const struct piece *piece)
+{
+	for (uint64_t time_ns = piece->start_ns; time_ns < piece->end_ns;) {
+		const struct cpu_slice slice =
+			cpu_slice_at(&tally->slicer, piece->step->thread, time_ns, piece->end_ns);
+		const struct cause_key key = key_of_slice(piece->key, &slice);
+
+		charge(tally, key, slice.ns,
+		       piece->step->is_guess || (slice.is_guess && key.module));
+		time_ns += slice.ns;
+	}
+}
+
+/* The kernel's numbers for these differ in each run, and tell a reader nothing. */
+static const char *plain_subject(const char *subject)
+{
+	if (subject && !strncmp(subject, "pipe:[", strlen("pipe:[")))
+		return "pipe";
+	return subject && !strncmp(subject, "socket:[", strlen("socket:[")) ? "socket" : subject;
+}
+
+static struct cause_key key_of_wait(const struct tally *tally, const struct piece *piece)
+{
+	const struct seen_wait *wait = piece->step->wait;
+	struct cause_key key = piece->key;
+	struct code_site site;
+
+	key.state = piece->step->kind == STEP_DISK    ? STATE_DISK
+		    : piece->step->kind == STEP_SLEEP ? STATE_SLEEP
+						      : STATE_WAIT;
+	if (!wait)
+		return key;
+	site = site_of_stack(tally->set, wait_stack(&piece->step->thread->process->history, wait),
+			     true);
+	if (site.is_probe && key.state != STATE_DISK && wait->facts.waker != WAKER_CHILD)
+		return own_key(key);
+	key.module = site.module;
+	key.function = site.function;
+	key.action = trace_text(tally->set, wait->facts.call);
+	key.subject = plain_subject(trace_text(tally->set, wait->facts.subject));
+	return key;
+}
+
+static void charge_piece(struct tally *tally, struct piece piece)
+{
+	const enum step_kind kind = piece.step->kind;
+	const uint64_t own_ns = intervals_overlap(tally->own_waits, piece.start_ns, piece.end_ns);
+	struct cause_key key = piece.key;
+
+	charge(tally, own_key(key), own_ns, false);
+	piece.start_ns += own_ns;
+	if (kind == STEP_RUNNING) {
+		charge_running(tally, &piece);
+		return;
+	}
+	if (kind == STEP_TEARDOWN)
+		key = (struct cause_key){ STATE_KERNEL, TIME_PHASE_EXIT, .program = key.program };
+	else if (kind == STEP_RUNNABLE || kind == STEP_UNKNOWN)
+		key.state = kind == STEP_RUNNABLE ? STATE_RUNNABLE : STATE_UNKNOWN;
+	else
+		key = key_of_wait(tally, &piece);
+	charge(tally, key, piece.end_ns - piece.start_ns, piece.step->is_guess);
+}
+
+static void end_by(struct piece *piece, uint64_t time_ns)
+{
+	if (time_ns > piece->start_ns)
+		piece->end_ns = MIN(piece->end_ns, time_ns);
+}
+
+static enum time_phase phase_in_image(struct piece *piece, const struct trace_image *image)
+{
+	const struct image_details *details = image->details;
+	const uint64_t *exec_ends = piece->step->thread->process->history.exec_ends;
+	const size_t passed =
+		partition_point(end, exec_ends, arrlenu(exec_ends), *end <= image->start_ns);
+
+	if (image->origin == ORIGIN_EXEC && passed < arrlenu(exec_ends) &&
+	    exec_ends[passed] <= image->end_ns && piece->start_ns < exec_ends[passed]) {
+		end_by(piece, exec_ends[passed]);
+		return TIME_PHASE_EXEC;
+	}
+	if (!details)
+		return TIME_PHASE_MAIN;
+	end_by(piece, details->loaded_ns);
+	end_by(piece, details->main_ns);
+	end_by(piece, details->unloading_ns);
+	end_by(piece, details->exit_ns);
+	if (details->flags & DETAILS_HAS_EXIT && piece->start_ns >= details->exit_ns)
+		return TIME_PHASE_EXIT;
+	switch (phase_of(image, piece->start_ns)) {
+	case PHASE_LOADER:
+		return TIME_PHASE_LOADER;
+	case PHASE_CONSTRUCTORS:
+		return TIME_PHASE_CONSTRUCTORS;
+	case PHASE_DESTRUCTORS:
+		return TIME_PHASE_DESTRUCTORS;
+	default:
+		return TIME_PHASE_MAIN;
+	}
+}
+
+/* Ends the piece where its image or phase does, and starts its key. */
+static void place_piece(struct tally *tally, struct piece *piece)
+{
+	const struct trace_image **images = piece->step->thread->process->images;
+	const size_t started = partition_point(image, images, arrlenu(images),
+					       (*image)->start_ns <= piece->start_ns);
+	const size_t marked = partition_point(mark, tally->marks, arrlenu(tally->marks),
+					      mark->time_ns <= piece->start_ns);
+	const struct trace_image *image = images[started - (started > 0)];
+
+	if (image != tally->image) {
+		arrfree(tally->own_waits);
+		tally->own_waits = image_own_waits(image);
+		tally->image = image;
+	}
+	if (started < arrlenu(images))
+		end_by(piece, images[started]->start_ns);
+	if (marked < arrlenu(tally->marks))
+		end_by(piece, tally->marks[marked].time_ns);
+	piece->key.program = trace_text(tally->set, image->exe);
+	piece->key.phase = phase_in_image(piece, image);
+	/* Any process's mark counts, since a script sets its marks through processes of their own.
+	 */
+	if (marked && piece->key.phase == TIME_PHASE_MAIN) {
+		piece->key.phase = TIME_PHASE_AFTER_MARK;
+		piece->key.mark = trace_text(tally->set, tally->marks[marked - 1].name);
+	}
+	tally->explanation->started_on_path += image->origin == ORIGIN_EXEC && image->details &&
+					       piece->start_ns < image->details->loaded_ns &&
+					       piece->end_ns >= image->details->loaded_ns;
+}
+
+static void take_step(struct tally *tally, const struct path_step *step)
+{
+	const struct run_process *process = step->thread->process;
+	struct path_link **path = &tally->explanation->path;
+
+	if (step->start_ns && arrlast(*path).thread == step->thread->id)
+		arrlast(*path).end_ns = step->end_ns;
+	else
+		arrput(*path,
+		       ((struct path_link){ process->images[0]->run, process->pid, step->thread->id,
+					    step->start_ns, step->end_ns }));
+	for (uint64_t time_ns = step->start_ns; time_ns < step->end_ns;) {
+		struct piece piece = { step, .start_ns = time_ns, .end_ns = step->end_ns };
+
+		place_piece(tally, &piece);
+		charge_piece(tally, piece);
+		time_ns = piece.end_ns;
+	}
+}
+
+static int earliest_mark_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct trace_mark *)left)->time_ns,
+		       ((const struct trace_mark *)right)->time_ns);
+}
+
+static void take_notes(struct tally *tally, const struct trace_image *image)
+{
+	struct explanation *explanation = tally->explanation;
+
+	array_each(note, image->notes) {
+		const char *code = trace_reason_code(tally->set, note->reason) ?: "";
+
+		if (!strcmp(code, SAMPLES_LOST_CODE))
+			explanation->lost_samples =
+				saturating_add(explanation->lost_samples, note->count);
+		else if (!strcmp(code, SWITCHES_LOST_CODE))
+			explanation->lost_records =
+				saturating_add(explanation->lost_records, note->count);
+		else if (!strcmp(code, SWITCHES_REFUSED_CODE) || !strcmp(code, FAULTS_REFUSED_CODE))
+			explanation->refusal = trace_text(tally->set, note->reason);
+	}
+}
+
+static void count_run(struct tally *tally, const struct run_threads *threads)
+{
+	const struct trace_image *last = arrlast(threads->processes[0]->images);
+	const struct trace_run *run = &tally->set->runs[last->run];
+	struct explanation *explanation = tally->explanation;
+
+	explanation->command = explanation->runs++ ? explanation->command : run->arguments;
+	explanation->has_several_commands |= run->arguments != explanation->command;
+	explanation->processes += arrlenu(threads->processes);
+	explanation->failed_runs += run->flags & TRACE_FELL_SHORT ||
+				    (!(run->flags & TRACE_REACHED_GOAL) && image_has_failed(last));
+	explanation->cold_runs += !!(run->flags & (TRACE_COLD | TRACE_PARTLY_COLD));
+	explanation->polled_runs += threads->is_polled;
+	explanation->unsampled_runs += !(run->flags & TRACE_CPU);
+}
+
+/* Until the end, the variances hold sums of squares. */
+static void close_run(struct tally *tally)
+{
+	double wall_ns = 0;
+
+	array_each(index, tally->touched) {
+		struct cause *cause = &tally->causes[*index];
+
+		cause->ns = saturating_add(cause->ns, cause->run_ns);
+		cause->variance += (double)cause->run_ns * (double)cause->run_ns;
+		wall_ns += (double)cause->run_ns;
+		cause->run_ns = 0;
+	}
+	tally->explanation->wall_variance += wall_ns * wall_ns;
+	tally->last_key = (struct cause_key){ .state = STATE_COUNT };
+	array_clear(tally->touched);
+	array_clear(tally->marks);
+}
+
+static void take_run(struct tally *tally, const struct trace_image *images, size_t count)
+{
+	struct run_threads threads = run_threads_build(images, count);
+	struct path_step *steps;
+
+	for (const struct trace_image *image = images; image < images + count; image++) {
+		take_notes(tally, image);
+		array_each(mark, image->marks)
+			arrput(tally->marks, *mark);
+	}
+	array_sort(tally->marks, earliest_mark_first);
+	/* A run may be over before the first look. */
+	threads.is_polled |= threads.processes[0]->threads->is_unseen;
+	steps = critical_path(tally->set, &threads);
+	tally->slicer = cpu_slicer_new(tally->set, &threads);
+	array_each(step, steps)
+		take_step(tally, step);
+	count_run(tally, &threads);
+	close_run(tally);
+	cpu_slicer_free(&tally->slicer);
+	arrfree(steps);
+	run_threads_free(&threads);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct cause *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->run_ns, b->run_ns);
+}
+
+static double variance_of(double squares, uint64_t mean, uint64_t runs)
+{
+	const double spread = squares - (double)runs * (double)mean * (double)mean;
+
+	return runs > 1 && spread > 0 ? spread / (double)(runs - 1) : 0;
+}
+
+static void take_means(struct explanation *explanation, struct cause *causes)
+{
+	const uint64_t runs = explanation->runs;
+
+	for (size_t index = 0; index < hmlenu(causes); index++) {
+		struct cause cause = causes[index];
+
+		cause.ns /= runs;
+		cause.guessed_ns /= runs;
+		cause.count = howmany(cause.count, runs);
+		cause.variance = variance_of(cause.variance, cause.ns, runs);
+		cause.run_ns = index; /* keeps equal ones in the order of their first time */
+		explanation->by_state[cause.key.state] += cause.ns;
+		explanation->wall_ns += cause.ns;
+		if (cause.ns)
+			arrput(explanation->causes, cause);
+	}
+	array_sort(explanation->causes, largest_first);
+	explanation->wall_variance =
+		variance_of(explanation->wall_variance, explanation->wall_ns, runs);
+	explanation->processes = howmany(explanation->processes, runs);
+	explanation->started_on_path = howmany(explanation->started_on_path, runs);
+}
+
+struct explanation explain_time(const struct trace_set *set)
+{
+	struct explanation explanation = { 0 };
+	struct tally tally = { set, &explanation, .last_key.state = STATE_COUNT };
+	const struct trace_image *images = set->images;
+
+	for (size_t first = 0, end = 0; first < arrlenu(images); first = end) {
+		while (end < arrlenu(images) && images[end].run == images[first].run)
+			end++;
+		/* A sample of a batch may have kept a child without the command that started it. */
+		if (set->runs[images[first].run].flags & TRACE_WAITS && !images[first].start_ns)
+			take_run(&tally, &images[first], end - first);
+		else
+			explanation.other_runs++;
+	}
+	if (explanation.runs)
+		take_means(&explanation, tally.causes);
+	hmfree(tally.causes);
+	arrfree(tally.marks);
+	arrfree(tally.touched);
+	arrfree(tally.own_waits);
+	return explanation;
+}
+
+void explanation_free(struct explanation *explanation)
+{
+	arrfree(explanation->causes);
+	arrfree(explanation->path);
+}

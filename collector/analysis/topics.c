@@ -1,0 +1,186 @@
+#include "collector/analysis/topics.h"
+
+#include "formats/base/clock.h"
+
+#include <sys/param.h>
+
+enum {
+	/* Advice is given for a gain of at least this part of the wall time. */
+	WORTHWHILE_PART = 20,
+	MANY_PROGRAMS = 10,
+};
+
+static struct topic_key key_on_processor(const struct cause_key *cause, const char **part)
+{
+	struct topic_key key = { .program = cause->program };
+
+	*part = cause->function ?: cause->action;
+	switch (cause->phase) {
+	case TIME_PHASE_EXEC:
+		*part = "exec";
+		/* fall through */
+	case TIME_PHASE_LOADER:
+		key.kind = TOPIC_STARTING;
+		break;
+	case TIME_PHASE_CONSTRUCTORS:
+		key.kind = TOPIC_CONSTRUCTORS;
+		*part = cause->subject ?: *part;
+		break;
+	case TIME_PHASE_EXIT:
+		*part = cause->state == STATE_KERNEL ? "the kernel's teardown" : *part;
+		/* fall through */
+	case TIME_PHASE_DESTRUCTORS:
+		key.kind = TOPIC_ENDING;
+		break;
+	default:
+		key.kind = cause->state == STATE_KERNEL ? TOPIC_KERNEL : TOPIC_COMPUTING;
+		key.module = cause->state == STATE_KERNEL ? NULL : cause->module;
+		*part = cause->action ?: *part;
+	}
+	return key;
+}
+
+static struct topic_key key_of(const struct cause_key *cause, const char **part)
+{
+	*part = NULL;
+	switch (cause->state) {
+	case STATE_CPU:
+	case STATE_KERNEL:
+		return key_on_processor(cause, part);
+	case STATE_DISK:
+		*part = cause->action;
+		return (struct topic_key){ TOPIC_DISK, cause->program, .subject = cause->subject };
+	case STATE_SLEEP:
+	case STATE_WAIT:
+		return (struct topic_key){ cause->state == STATE_SLEEP ? TOPIC_SLEEP : TOPIC_WAIT,
+					   cause->program,
+					   cause->module,
+					   cause->function,
+					   cause->action,
+					   cause->subject };
+	default:
+		return (struct topic_key){ .kind = cause->state == STATE_RUNNABLE ? TOPIC_RUNNABLE
+						   : cause->state == STATE_ONSET  ? TOPIC_ONSET
+										  : TOPIC_UNKNOWN };
+	}
+}
+
+static int largest_part_first(const void *left, const void *right)
+{
+	const struct topic_part *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: strcmp(a->key, b->key);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct topic *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->key.kind, b->key.kind);
+}
+
+/* While it is filled, `parts` is a map. */
+static void add_cause(struct topic *topic, const struct cause *cause, const char *part)
+{
+	const struct topic_part *known = hmgetp_null(topic->parts, part);
+
+	topic->ns += cause->ns;
+	topic->guessed_ns += cause->guessed_ns;
+	topic->count += cause->count;
+	if (part)
+		hmputs(topic->parts,
+		       ((struct topic_part){ part, (known ? known->ns : 0) + cause->ns }));
+}
+
+struct topic *topics_of(const struct explanation *explanation)
+{
+	struct topic *gathered = NULL, *topics = NULL;
+
+	array_each(cause, explanation->causes) {
+		const char *part;
+		const struct topic_key key = key_of(&cause->key, &part);
+
+		if (hmgeti(gathered, key) < 0)
+			hmputs(gathered, (struct topic){ .key = key });
+		add_cause(hmgetp(gathered, key), cause, part);
+	}
+	for (size_t index = 0; index < hmlenu(gathered); index++) {
+		struct topic topic = gathered[index];
+
+		topic.parts = NULL;
+		for (size_t part = 0; part < hmlenu(gathered[index].parts); part++)
+			arrput(topic.parts, gathered[index].parts[part]);
+		hmfree(gathered[index].parts);
+		array_sort(topic.parts, largest_part_first);
+		arrput(topics, topic);
+	}
+	hmfree(gathered);
+	array_sort(topics, largest_first);
+	return topics;
+}
+
+void topics_free(struct topic *topics)
+{
+	array_each(topic, topics)
+		arrfree(topic->parts);
+	arrfree(topics);
+}
+
+/* What can be left out gains all its time. What can only be made faster is taken to gain half. */
+static struct time_advice advice_for(const struct topic *topic)
+{
+	const uint64_t ns = topic->ns, part_ns = topic->parts ? topic->parts->ns : 0;
+
+	switch (topic->key.kind) {
+	case TOPIC_SLEEP:
+		return (struct time_advice){ ADVISE_SLEEP, topic, ns, ns };
+	case TOPIC_WAIT:
+		return (struct time_advice){ ADVISE_WAIT, topic, ns, topic->key.action ? ns : 0 };
+	case TOPIC_DISK:
+		return (struct time_advice){ ADVISE_DISK, topic, ns,
+					     topic->key.subject ? ns / 2 : 0 };
+	case TOPIC_COMPUTING:
+		return (struct time_advice){ ADVISE_FUNCTION, topic, part_ns, part_ns / 2 };
+	case TOPIC_KERNEL:
+		return (struct time_advice){ ADVISE_KERNEL, topic, part_ns, part_ns / 2 };
+	case TOPIC_STARTING:
+		return (struct time_advice){ ADVISE_LOADER, topic, ns, ns / 2 };
+	case TOPIC_CONSTRUCTORS:
+		return (struct time_advice){ ADVISE_CONSTRUCTORS, topic, ns, ns / 2 };
+	case TOPIC_ENDING:
+		return (struct time_advice){ ADVISE_EXIT, topic, ns, ns / 2 };
+	case TOPIC_RUNNABLE:
+		return (struct time_advice){ ADVISE_PROCESSOR, topic, ns, ns / 2 };
+	default:
+		return (struct time_advice){ 0 };
+	}
+}
+
+static int largest_gain_first(const void *left, const void *right)
+{
+	const struct time_advice *a = left, *b = right;
+
+	return COMPARE(b->gain_ns, a->gain_ns) ?: COMPARE(a->kind, b->kind);
+}
+
+struct time_advice *advise_on_time(const struct explanation *explanation,
+				   const struct topic *topics)
+{
+	const uint64_t least_ns = MAX(explanation->wall_ns / WORTHWHILE_PART, MILLISECOND);
+	const bool starts_many = explanation->started_on_path >= MANY_PROGRAMS;
+	struct time_advice *all = NULL, starts = { .kind = ADVISE_PROCESSES };
+
+	array_each(topic, topics) {
+		const struct time_advice advice = advice_for(topic);
+
+		if (starts_many && (advice.kind == ADVISE_LOADER || advice.kind == ADVISE_EXIT))
+			starts.ns += advice.ns;
+		else if (advice.gain_ns >= least_ns)
+			arrput(all, advice);
+	}
+	starts.gain_ns = starts.ns / 2;
+	if (starts.gain_ns >= least_ns)
+		arrput(all, starts);
+	array_sort(all, largest_gain_first);
+	return all;
+}

@@ -1,0 +1,62 @@
+/* Gathers an explanation's many causes into the few that a person would act on, and advises. */
+#pragma once
+
+#include "collector/analysis/explanation.h"
+
+enum topic_kind {
+	TOPIC_COMPUTING, /* in one module */
+	TOPIC_KERNEL,
+	TOPIC_STARTING, /* exec and the loader */
+	TOPIC_CONSTRUCTORS,
+	TOPIC_ENDING, /* destructors and exit */
+	TOPIC_DISK,   /* one file */
+	TOPIC_SLEEP,
+	TOPIC_WAIT,
+	TOPIC_RUNNABLE,
+	TOPIC_ONSET,
+	TOPIC_UNKNOWN,
+};
+
+/* As in struct cause_key. What does not tell topics of its kind apart is NULL. */
+struct topic_key {
+	uintptr_t kind; /* enum topic_kind; as wide as a pointer, since the whole is a hash key */
+	const char *program, *module, *function, *action, *subject;
+};
+
+/* A function or an action within a topic. */
+struct topic_part {
+	const char *key;
+	uint64_t ns;
+};
+
+struct topic {
+	struct topic_key key;
+	uint64_t ns, guessed_ns, count;
+	struct topic_part *parts; /* an array, the largest first */
+};
+
+/* An array, the largest first. */
+struct topic *topics_of(const struct explanation *explanation);
+void topics_free(struct topic *topics);
+
+struct time_advice {
+	enum time_advice_kind {
+		ADVISE_SLEEP,
+		ADVISE_WAIT,
+		ADVISE_DISK,
+		ADVISE_FUNCTION,
+		ADVISE_KERNEL,
+		ADVISE_LOADER,
+		ADVISE_CONSTRUCTORS,
+		ADVISE_EXIT,
+		ADVISE_PROCESSES,
+		ADVISE_PROCESSOR,
+	} kind;
+	const struct topic *topic; /* NULL where it is about the whole run */
+	uint64_t ns;		   /* that it is about */
+	uint64_t gain_ns;	   /* an estimate */
+};
+
+/* An array, with the largest gain first. docs/explaining.md gives the estimates. */
+struct time_advice *advise_on_time(const struct explanation *explanation,
+				   const struct topic *topics);

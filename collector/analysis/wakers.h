@@ -1,0 +1,27 @@
+/*
+ * Infers who ended a wait. The scheduler's own record of that needs root, so this goes by who could
+ * have, and by who was active just then.
+ */
+#pragma once
+
+#include "collector/analysis/run_threads.h"
+
+struct wait_verdict {
+	const struct seen_wait *seen; /* what it was for, or NULL */
+	uint8_t state;		      /* enum thread_state; a wait that timed out is a sleep */
+	bool is_guess;
+	struct run_thread *waker; /* or NULL */
+	/* When the waker was last active. From then on the waiter lacked only a processor. */
+	uint64_t woken_ns;
+};
+
+/* `end_ns` is the end of the span, or of the part of it that later wakers leave unexplained. */
+struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *run,
+			       const struct run_thread *waiter, const struct thread_span *span,
+			       uint64_t end_ns);
+
+/* The thread whose work ended a process. */
+struct run_thread *last_thread_of(struct run_process *process);
+/* The thread that was active last before that time: of one process, or with NULL of any. */
+struct run_thread *latest_active_thread(struct run_threads *run, struct run_process *process,
+					uint64_t time_ns);

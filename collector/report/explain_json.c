@@ -1,0 +1,98 @@
+#include "collector/report/explain.h"
+#include "formats/base/containers.h"
+
+void explain_put_cause_key(yajl_gen json, const struct cause_key *cause)
+{
+	char *phase = explain_phase_name(cause), *detail = explain_detail(cause);
+
+	json_string(json, "state", time_state_name(cause->state));
+	json_string(json, "program", cause->program);
+	json_string(json, "phase", phase);
+	json_string(json, "module", cause->module);
+	json_string(json, "function", cause->function);
+	json_string(json, "detail", detail);
+	free(phase);
+	free(detail);
+}
+
+static void put_causes(yajl_gen json, const struct explanation *explanation)
+{
+	json_begin_object(json, "by_state");
+	for (enum time_state state = 0; state < STATE_COUNT; state++)
+		json_number(json, time_state_name(state), explanation->by_state[state]);
+	json_end_object(json);
+	json_begin_array(json, "causes");
+	array_each(cause, explanation->causes) {
+		json_begin_object(json, NULL);
+		explain_put_cause_key(json, &cause->key);
+		json_number(json, "ns", cause->ns);
+		json_number(json, "guessed_ns", cause->guessed_ns);
+		json_number(json, "count", cause->count);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_path(yajl_gen json, const struct path_link *path)
+{
+	json_begin_array(json, "critical_path");
+	array_each(link, path) {
+		json_begin_object(json, NULL);
+		json_number(json, "run", link->run);
+		json_number(json, "pid", link->pid);
+		json_number(json, "tid", link->thread);
+		json_number(json, "start_ns", link->start_ns);
+		json_number(json, "end_ns", link->end_ns);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_advice(yajl_gen json, const struct time_report *report)
+{
+	static const char *const kinds[] = {
+		[ADVISE_SLEEP] = "sleep",
+		[ADVISE_WAIT] = "wait",
+		[ADVISE_DISK] = "disk",
+		[ADVISE_FUNCTION] = "function",
+		[ADVISE_KERNEL] = "kernel",
+		[ADVISE_LOADER] = "loader",
+		[ADVISE_CONSTRUCTORS] = "constructors",
+		[ADVISE_EXIT] = "exit",
+		[ADVISE_PROCESSES] = "processes",
+		[ADVISE_PROCESSOR] = "processor",
+	};
+
+	json_begin_array(json, "advice");
+	array_each(advice, report->advice) {
+		char *text = explain_advice_text(report, advice);
+
+		json_begin_object(json, NULL);
+		json_string(json, "kind", kinds[advice->kind]);
+		json_number(json, "gain_ns", advice->gain_ns);
+		json_string(json, "text", text);
+		json_end_object(json);
+		free(text);
+	}
+	json_end_array(json);
+}
+
+void explain_json(FILE *output, const struct time_report *report)
+{
+	yajl_gen json = json_open(output);
+
+	json_begin_object(json, NULL);
+	json_number(json, "schema", 1);
+	json_number(json, "runs", report->explanation.runs);
+	json_number(json, "wall_ns", report->explanation.wall_ns);
+	put_causes(json, &report->explanation);
+	put_path(json, report->explanation.path);
+	json_null(json, "syscalls");
+	json_null(json, "files");
+	json_null(json, "imports");
+	put_advice(json, report);
+	json_number(json, "lost_samples", report->explanation.lost_samples);
+	caveats_put_json(json, explain_caveats(report));
+	json_end_object(json);
+	json_close(json, output);
+}

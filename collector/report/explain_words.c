@@ -1,0 +1,310 @@
+#include "collector/report/explain.h"
+#include "collector/report/text.h"
+#include "formats/base/containers.h"
+#include "formats/model/stacks.h"
+#include "formats/model/waits.h"
+#include "shm/os/base_name.h"
+
+#include <ctype.h>
+
+enum {
+	NAMED_PARTS = 3,
+	/* A part below this share of the wall time is not worth its words. */
+	SMALLEST_PART = 200,
+	LONGEST_NAME = 60,
+};
+
+struct time_report time_report_of(const struct trace_set *set)
+{
+	struct time_report report = { set, .explanation = explain_time(set) };
+
+	report.topics = topics_of(&report.explanation);
+	report.advice = advise_on_time(&report.explanation, report.topics);
+	return report;
+}
+
+void time_report_free(struct time_report *report)
+{
+	arrfree(report->advice);
+	topics_free(report->topics);
+	explanation_free(&report->explanation);
+}
+
+char *explain_phase_name(const struct cause_key *cause)
+{
+	static const char *const names[] = { "exec",   "loader",      "constructors", "main",
+					     "after ", "destructors", "exit" };
+
+	return memory_format("%s%s", names[cause->phase], cause->mark ?: "");
+}
+
+static char *join_detail(const char *action, const char *subject)
+{
+	char *detail = NULL;
+
+	if (action)
+		text_append(&detail, " ", action);
+	if (subject)
+		text_append(&detail, " ", subject);
+	return detail;
+}
+
+char *explain_detail(const struct cause_key *cause)
+{
+	return join_detail(cause->action, cause->subject);
+}
+
+/* Demangled and without its parameters, which would fill the screen. */
+static char *short_name(const char *symbol)
+{
+	char *name = text_demangle(symbol), *end = strrchr(name, ')');
+	int depth = 0;
+
+	for (char *at = strcmp(name, symbol) ? end : NULL; at && at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (!depth) {
+			*at = '\0';
+			break;
+		}
+	}
+	if (strlen(name) > LONGEST_NAME) {
+		end = name + LONGEST_NAME - strlen("...");
+		while (end > name && (*end & 0xc0) == 0x80)
+			end--;
+		stpcpy(end, "...");
+	}
+	return name;
+}
+
+static bool is_named(const char *function)
+{
+	return function && !strstr(function, "+0x");
+}
+
+static const char *program_of(const struct topic *topic)
+{
+	return topic->key.program ? base_name(topic->key.program) : "a process";
+}
+
+static void append_freed(char **text, const char *separator, char *more)
+{
+	if (more)
+		text_append(text, separator, more);
+	free(more);
+}
+
+static void append_parts(char **text, const struct time_report *report, const struct topic *topic)
+{
+	for (size_t index = 0; index < arrlenu(topic->parts) && index < NAMED_PARTS; index++) {
+		const struct topic_part *part = &topic->parts[index];
+
+		if (index && part->ns < report->explanation.wall_ns / SMALLEST_PART)
+			return;
+		append_freed(text, index ? ", " : ": ", short_name(part->key));
+		if (part->ns < topic->ns - topic->ns / SMALLEST_PART)
+			text_append(text, " ", format_duration(part->ns).text);
+	}
+}
+
+/* "app waits in connect_db (read 10.0.0.7:5432, 3 times)" */
+static char *describe_wait(const struct topic *topic)
+{
+	const struct topic_key *key = &topic->key;
+	const bool is_timeout =
+		key->kind == TOPIC_SLEEP && key->action && !strstr(key->action, "nanosleep");
+	char *text = memory_format("%s %s", program_of(topic),
+				   key->kind == TOPIC_WAIT ? "waits"
+				   : is_timeout		   ? "waits for a timeout"
+							   : "sleeps");
+	char *detail = join_detail(key->action, key->subject);
+
+	if (is_named(key->function))
+		append_freed(&text, " in ", short_name(key->function));
+	if (!detail)
+		text_append(&detail, "", "too briefly to see for what");
+	if (topic->count > 1)
+		text_append(&detail, ", ", format_amount(topic->count, "time", "times").text);
+	append_freed(&text, " ", memory_format("(%s)", detail));
+	free(detail);
+	return text;
+}
+
+static char *describe_computing(const struct topic *topic)
+{
+	const struct topic_key *key = &topic->key;
+
+	if (!key->module || key->module == key->program)
+		return memory_format("%s computes", program_of(topic));
+	return memory_format("%s computes in %s", program_of(topic),
+			     strcmp(key->module, AREA_JIT) ? base_name(key->module)
+							   : "generated code");
+}
+
+static char *describe(const struct topic *topic)
+{
+	const char *program = program_of(topic);
+
+	switch (topic->key.kind) {
+	case TOPIC_COMPUTING:
+		return describe_computing(topic);
+	case TOPIC_KERNEL:
+		return memory_format("%s is in the kernel, for calls and page faults", program);
+	case TOPIC_STARTING:
+		return memory_format("%s is loaded and linked", program);
+	case TOPIC_CONSTRUCTORS:
+		return memory_format("%s runs constructors", program);
+	case TOPIC_ENDING:
+		return memory_format("%s exits", program);
+	case TOPIC_DISK:
+		return memory_format("%s waits for the disk%s%s", program,
+				     topic->key.subject ? " on " : "", topic->key.subject ?: "");
+	case TOPIC_RUNNABLE:
+		return memory_format("a thread that could run waits for a processor");
+	case TOPIC_ONSET:
+		return memory_format("onset's own work");
+	case TOPIC_UNKNOWN:
+		return memory_format("unknown: the kernel hides the program, or records were lost");
+	default:
+		return describe_wait(topic);
+	}
+}
+
+char *explain_topic_text(const struct time_report *report, const struct topic *topic)
+{
+	char *text = describe(topic);
+
+	append_parts(&text, report, topic);
+	if (topic->guessed_ns > topic->ns / 2)
+		text_append(&text, " ", "(a guess)");
+	return text;
+}
+
+static char *advise_on_wait(const struct time_advice *advice, const char *place)
+{
+	const struct topic_key *key = &advice->topic->key;
+
+	if (advice->kind == ADVISE_SLEEP)
+		return memory_format(
+			"Remove or shorten the %s in %s, or wait for the event itself.",
+			key->action && !strstr(key->action, "nanosleep") ? "timeout" : "sleep",
+			place);
+	return memory_format("%s waits for %s, which nothing in this command provides. Start that "
+			     "earlier, or go on without it.",
+			     place, key->subject ?: key->action);
+}
+
+static char *advise_on_disk(const struct topic *topic)
+{
+	const char *action = topic->parts ? topic->parts->key : "";
+
+	if (!strcmp(action, CALL_PAGE_FAULT))
+		return memory_format(
+			"%s is read page by page. `onset faults`, after `onset record "
+			"-e faults --cold`, shows which parts, and what would cut them.",
+			topic->key.subject);
+	if (strstr(action, "sync"))
+		return memory_format("Flush %s less often, or after the start-up.",
+				     topic->key.subject);
+	return memory_format("Read less of %s, or read it ahead in the background.",
+			     topic->key.subject);
+}
+
+static char *advise_on_topic(const struct time_advice *advice, const char *place)
+{
+	const struct topic *topic = advice->topic;
+	const char *program = program_of(topic);
+
+	switch (advice->kind) {
+	case ADVISE_DISK:
+		return advise_on_disk(topic);
+	case ADVISE_FUNCTION:
+		return memory_format(
+			"Speed up %s, call it less, or keep its result between runs.%s", place,
+			is_named(place) ? "" : " Its debug symbols would name it.");
+	case ADVISE_KERNEL:
+		return memory_format("Make fewer system calls, or touch less new memory, in %s.",
+				     place);
+	case ADVISE_LOADER:
+		return memory_format("Shorten the loading of %s: keep LD_LIBRARY_PATH short, link "
+				     "fewer libraries or link them statically, and hide their "
+				     "internal symbols.",
+				     program);
+	case ADVISE_CONSTRUCTORS:
+		return memory_format("Move the work of %s's constructors%s%s to the first use.",
+				     program, topic->parts ? ", above all " : "",
+				     topic->parts ? place : "");
+	case ADVISE_EXIT:
+		return memory_format("Let %s end sooner: skip its clean-up with _exit, and hold "
+				     "less memory.",
+				     program);
+	case ADVISE_PROCESSOR:
+		return memory_format("Run fewer threads at once, or measure on an idle machine.");
+	default:
+		return advise_on_wait(advice, place);
+	}
+}
+
+char *explain_advice_text(const struct time_report *report, const struct time_advice *advice)
+{
+	const struct topic *topic = advice->topic;
+	char *place, *text;
+
+	if (!topic)
+		return memory_format("Start fewer programs: %s are started and ended one after "
+				     "another.",
+				     format_count(report->explanation.started_on_path).text);
+	place = short_name(topic->parts			   ? topic->parts->key
+			   : is_named(topic->key.function) ? topic->key.function
+							   : program_of(topic));
+	text = advise_on_topic(advice, place);
+	free(place);
+	return text;
+}
+
+static char *describe_polling(const char *refusal)
+{
+	char *text = memory_format("%s. Threads were looked at once a millisecond instead, and "
+				   "the kernel's time counts as computing.",
+				   refusal ?: "there were no perf events");
+
+	*text = (char)toupper((unsigned char)*text);
+	return text;
+}
+
+static void add_caveat(struct caveat **caveats, bool applies, const char *code, char *text)
+{
+	if (applies)
+		arrput(*caveats, ((struct caveat){ code, text }));
+	else
+		free(text);
+}
+
+struct caveat *explain_caveats(const struct time_report *report)
+{
+	const struct explanation *all = &report->explanation;
+	struct caveat *caveats = NULL;
+
+	add_caveat(&caveats, all->failed_runs, "failed",
+		   all->runs == 1 ? memory_format("The command failed, or did not reach its goal.")
+				  : memory_format("The command failed, or did not reach its goal, "
+						  "in %s of the runs.",
+						  format_count(all->failed_runs).text));
+	add_caveat(&caveats, all->polled_runs, "no_perf_events", describe_polling(all->refusal));
+	add_caveat(&caveats, all->unsampled_runs && !all->polled_runs, "no_samples",
+		   memory_format("The kernel's time counts as computing, and no function is named "
+				 "for either. Record with -e time."));
+	add_caveat(
+		&caveats, all->lost_samples, "samples_lost",
+		memory_format("%s lost, so some computing has no function.",
+			      format_amount(all->lost_samples, "sample was", "samples were").text));
+	add_caveat(&caveats, all->lost_records, "switches_lost",
+		   memory_format("%s of the kernel's records were lost, so some states are wrong. "
+				 "Record again on a quieter machine.",
+				 format_count(all->lost_records).text));
+	add_caveat(&caveats, all->has_several_commands, "several_commands",
+		   memory_format("These are means over different commands."));
+	add_caveat(&caveats, all->other_runs, "runs_left_out",
+		   memory_format("%s without the waits of the command itself left out.",
+				 format_amount(all->other_runs, "run", "runs").text));
+	return caveats;
+}
