@@ -16,7 +16,7 @@ static const char *record_turns(const char *flags)
 
 Test(collector_call_threads, each_call_has_the_id_that_its_thread_knows)
 {
-	static const char *const builds[] = { COMPILED, COMPILED "-static" };
+	static const char *const builds[] = { "", COMPILED, COMPILED "-static" };
 
 	for (size_t index = 0; index < sizeof(builds) / sizeof(*builds); index++) {
 		const char *truth = record_turns(builds[index]);
@@ -28,7 +28,7 @@ Test(collector_call_threads, each_call_has_the_id_that_its_thread_knows)
 Test(collector_call_threads, the_main_thread_has_the_pid_also_in_a_pid_namespace)
 {
 	require("unshare -Urpf true", "pid namespaces");
-	ok(BUILD_APP COMPILED "; onset record -q unshare -Urpf ./app");
+	ok(BUILD_APP "; onset record -q unshare -Urpf ./app");
 	expect_text(query("images(\"app\") | .pid as $pid | [.calls[] | select(.name | "
 			  "startswith(\"step_\")) | if .tid == $pid then \"main\" else .tid end]"),
 		    "[\"main\",2,3,2,\"main\",4,\"main\"]");
