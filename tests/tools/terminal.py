@@ -80,9 +80,10 @@ def job_control(terminal):
 def progress(terminal):
     terminal.type("onset record -r 20 sleep 0.05\n", "of 20 runs", "s left", "onset: recorded")
     # The SIGCONT of a closing terminal would leave LeakSanitizer waiting for ever for onset to stop.
-    fresh = ("ASAN_OPTIONS=detect_leaks=0 XDG_CACHE_HOME=$PWD/cache "
-             "onset record $(gcc -print-prog-name=cc1) --version </dev/null\n")
-    terminal.type(fresh, "onset: preparing cc1", "%", "onset: recorded")
+    slowly = ("ASAN_OPTIONS=detect_leaks=0 XDG_CACHE_HOME=$PWD/cache "
+              "strace -o /dev/null -f -b execve -e inject=fdatasync:delay_enter=600000 onset ")
+    terminal.type(slowly + "record calls\n", "onset: preparing calls", "%", "onset: recorded", "READY ")
+    terminal.type(slowly + "prepare family\n", "onset: preparing family", "%", "onset: prepared")
 
 
 def complete(terminal, script, *lines):

@@ -1,4 +1,4 @@
-#include "tests/support/harness.h"
+#include "tests/support/adversity.h"
 
 SHELL_SUITE(collector_batch);
 
@@ -136,6 +136,7 @@ Test(collector_batch, appending_goes_on_after_a_writer_died_at_any_point)
 Test(collector_batch, progress_shows_on_a_terminal_only)
 {
 	require_program("/usr/bin/python3");
+	require_injection();
 	ok("/usr/bin/python3 $SOURCE/tests/tools/terminal.py progress");
 	expect_text(ok("onset record -r 10 sleep 0.05 2>&1 | wc -l"), "1");
 }
