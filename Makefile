@@ -51,7 +51,7 @@ objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(2))
 .PHONY: all probe install uninstall deb dist clean
 .DELETE_ON_ERROR:
 all: $(addprefix $(BUILD)/,onset libonset-prepare.so onset.1 onset.bash onset.pc) probe
-probe: $(BUILD)/libonset-probe.so $(BUILD)/libonset.a
+probe: $(BUILD)/libonset-probe.so $(BUILD)/libonset.a $(BUILD)/onset-node.cjs
 
 # Each side has a folder of objects, since both compile shm, with different flags.
 $(BUILD)/collector/%.o: % Makefile | $(BUILD)/collector/requirements-met
@@ -81,6 +81,9 @@ $(BUILD)/libonset-prepare.so: $(call objects,collector,$(PREPARE_SOURCES))
 
 $(BUILD)/libonset-probe.so: $(call objects,probe,$(PROBE_SOURCES)) probe/preload/exports.map
 	$(CC) $(PROBE_LINK_FLAGS) $(filter %.o,$^) -o $@
+
+$(BUILD)/onset-node.cjs: probe/node/onset-node.cjs
+	install -D -m 644 $< $@
 
 # A member of libonset.a is one object in which only the API is global, so that no name can clash
 # with a program's. A program pulls in only the members that it uses.

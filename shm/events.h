@@ -14,6 +14,7 @@ enum ring_event_kind {
 	EVENT_UNLOADING,   /* the loader is about to run the destructors */
 	/* Follows EVENT_RESET. value: the number of a function whose later calls cannot be seen */
 	EVENT_NOT_RESET,
+	EVENT_IMPORT_END, /* value: its token, perhaps with IMPORT_HAS_FAILED */
 
 	EVENT_START = RING_HAS_BODY, /* struct event_start; after an exec also exe and argv */
 	EVENT_MARK,		     /* the name */
@@ -27,6 +28,7 @@ enum ring_event_kind {
 	EVENT_LABEL,	     /* its hash as a u64, then four strings, as in struct region_name */
 	EVENT_REGION_RESULT, /* an end with more to tell: struct event_region_result */
 	EVENT_THREAD_CALL,   /* struct event_thread_call */
+	EVENT_IMPORT, /* struct event_import, the name */
 
 	/* value: the low half of the position of its EVENT_REGION */
 	EVENT_REGION_END = RING_TIME_LAST,
@@ -122,6 +124,13 @@ struct event_usage {
 	uint64_t minor, major;
 };
 
+#define IMPORT_HAS_FAILED (UINT32_C(1) << 31)
+
+struct event_import {
+	uint32_t token;
+	uint32_t thread; /* 0 if unknown */
+};
+
 #define REGION_IS_ACTIVITY (UINT32_C(1) << 31)
 
 struct __attribute__((packed)) event_region {
@@ -163,6 +172,9 @@ enum note {
 	NOTE_RESET_INEXACT,
 	NOTE_COMPILED_CALLS_LOST,
 	NOTE_CODE_REPLACED,
+	NOTE_PYTHON_IMPORTS_UNSEEN,
+	NOTE_NODE_MODULES_UNSEEN,
+	NOTE_ES_MODULES_JOINED,
 	NOTE_COUNT,
 };
 

@@ -1,4 +1,5 @@
-/* The tables of programs, binaries, functions, regions and marks. */
+/* The tables of programs, binaries, functions, regions, imports and marks. */
+#include "collector/analysis/import_totals.h"
 #include "collector/analysis/mark_totals.h"
 #include "collector/page/parts.h"
 #include "collector/report/names.h"
@@ -69,6 +70,18 @@ static void put_function(struct page_writer *writer, const void *context, const 
 	json_optional_number(writer->json, "address", use->time_ns != NO_TIME, function->address);
 }
 
+static void put_import(struct page_writer *writer, const void *set, const void *row)
+{
+	const struct import_total *import = row;
+
+	page_put_text(writer, "name", trace_text(set, import->name));
+	page_put_text(writer, "program", trace_text(set, import->program));
+	json_number(writer->json, "self", import->self_ns);
+	json_number(writer->json, "wall", import->ns);
+	json_number(writer->json, "count", import->count);
+	json_number(writer->json, "failures", import->failures);
+}
+
 static void put_mark(struct page_writer *writer, const void *set, const void *row)
 {
 	const struct mark_total *mark = row;
@@ -125,6 +138,7 @@ void page_put_listings(struct page_writer *writer, const struct study *study)
 	const struct trace_set *set = study->set;
 	const struct module_context modules = { set, summarise_called(set) };
 	struct mark_total *marks = mark_totals_sum(set);
+	struct import_total *imports = import_totals_sum(set);
 	struct function_context functions = { set, false };
 
 	array_each(use, study->functions)
@@ -136,6 +150,8 @@ void page_put_listings(struct page_writer *writer, const struct study *study)
 		      &functions);
 	put_regions(writer, study);
 	page_put_list(writer, "marks", marks, LIMIT_ROWS, put_mark, set);
+	page_put_list(writer, "imports", imports, LIMIT_ROWS, put_import, set);
+	arrfree(imports);
 	arrfree(marks);
 	free(modules.called);
 }

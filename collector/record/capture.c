@@ -5,6 +5,7 @@
 #include "collector/rings/probe_session.h"
 #include "formats/base/clock.h"
 #include "formats/base/paths.h"
+#include "formats/model/imports.h"
 #include "shm/os/instructions.h"
 
 #include <errno.h>
@@ -98,6 +99,7 @@ static uint32_t pool_flags(struct capture *capture)
 	return (events & TRACE_CALLS || capture->options->lists_modules ? POOL_RECORD_CALLS : 0) |
 	       (events & TRACE_FAULTS ? POOL_RECORD_FAULTS : 0) |
 	       (events & KERNEL_EVENTS ? POOL_RECORD_PHASES : 0) |
+	       (events & TRACE_IMPORTS ? POOL_RECORD_IMPORTS : 0) |
 	       (events & TRACE_COUNTS_CPU ? POOL_COUNT_CPU : 0) |
 	       (events & TRACE_COUNTS_MEMORY ? POOL_COUNT_MEMORY : 0) |
 	       (events & TRACE_COUNTS_INSTRUCTIONS ? instruction_flags(capture) : 0) |

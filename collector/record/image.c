@@ -2,6 +2,7 @@
 
 #include "collector/launch/goal.h"
 #include "collector/reasons/reasons.h"
+#include "formats/model/imports.h"
 #include "formats/model/not_reset.h"
 #include "formats/model/preparations.h"
 #include "shm/os/base_name.h"
@@ -175,6 +176,27 @@ static bool take_mark(const struct image_reader *reader, struct byte_reader *bod
 	return name;
 }
 
+static bool take_import(const struct image_reader *reader, struct byte_reader *body,
+			uint64_t time_ns)
+{
+	struct event_import event;
+	const char *name;
+
+	if (!bytes_take_copy(body, &event, sizeof(event)) || !(name = bytes_take_string(body)))
+		return false;
+	imports_put(writers_get(&reader->image->streams, &import_events),
+		    &(struct import_edge){ time_ns, event.token, .thread = event.thread,
+					   .name = native_intern_string(reader->writer, *name ? name : "?") });
+	return true;
+}
+
+static void take_import_end(struct image *image, const struct ring_event *event)
+{
+	imports_put(writers_get(&image->streams, &import_events),
+		    &(struct import_edge){ event->time_ns, event->value & ~IMPORT_HAS_FAILED, .is_end = true,
+					   .has_failed = event->value & IMPORT_HAS_FAILED });
+}
+
 static bool take_note(const struct image_reader *reader, struct byte_reader *body)
 {
 	struct event_note event;
@@ -346,6 +368,11 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 		return true;
 	case EVENT_USAGE:
 		return take_usage(image, &body, event->time_ns);
+	case EVENT_IMPORT:
+		return take_import(reader, &body, event->time_ns);
+	case EVENT_IMPORT_END:
+		take_import_end(image, event);
+		return true;
 	case EVENT_LABEL:
 	case EVENT_REGION:
 	case EVENT_REGION_END:

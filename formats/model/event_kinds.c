@@ -2,6 +2,7 @@
 
 #include "formats/model/cpu.h"
 #include "formats/model/faults.h"
+#include "formats/model/imports.h"
 #include "formats/model/marks.h"
 #include "formats/model/not_reset.h"
 #include "formats/model/preparations.h"
@@ -11,7 +12,7 @@
 const struct event_kind *const event_kinds[] = {
 	&mark_events,	   &region_events, &call_events,
 	&not_reset_events, &fault_events,  &preparation_events,
-	&cpu_events,	   &wait_events,   NULL,
+	&cpu_events,	   &wait_events, &import_events,   NULL,
 };
 
 const struct event_kind *event_kind_named(const char *name, size_t length)

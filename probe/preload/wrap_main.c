@@ -4,6 +4,7 @@
  */
 #include "probe/core/recorder.h"
 #include "probe/core/symbols.h"
+#include "probe/preload/imports.h"
 
 typedef int main_function(int count, char **arguments, char **environment, void *auxiliary);
 
@@ -15,6 +16,10 @@ static void (*real_loader_fini)(void);
 
 static int enter_main(int count, char **arguments, char **environment, void *auxiliary)
 {
+	if (recorder_wants(POOL_RECORD_IMPORTS)) {
+		python_follow_imports();
+		node_follow_modules(arguments);
+	}
 	recorder_put(EVENT_MAIN, 0);
 	return real_main(count, arguments, environment, auxiliary);
 }
@@ -28,7 +33,7 @@ static void enter_loader_fini(void)
 EXPORTED int __libc_start_main(main_function *main, int count, char **arguments, void *init,
 			       void *fini, void (*loader_fini)(void), void *stack_end)
 {
-	if (recorder_wants(POOL_RECORD_PHASES)) {
+	if (recorder_wants(POOL_RECORD_PHASES | POOL_RECORD_IMPORTS)) {
 		real_main = main;
 		real_loader_fini = loader_fini;
 		main = enter_main;

@@ -101,6 +101,12 @@ Test(docs_examples, batches)
 	expect_within(ok("onset show all.onset"), "cc1");
 }
 
+Test(docs_examples, imports)
+{
+	follow("imports.md", "^# ");
+	ok("grep -q json.decoder imports.csv");
+}
+
 Test(docs_examples, reports)
 {
 	ok("cp $TARGETS/calls app; onset record -o before.onset ./app;"

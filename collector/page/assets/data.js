@@ -39,6 +39,7 @@
  * @property {List<ModuleRow>} modules
  * @property {List<FunctionRow>} functions
  * @property {List<RegionRow>} regions
+ * @property {List<ImportRow>} imports
  * @property {List<MarkRow>} marks
  * @property {?Faults} faults
  */
@@ -128,6 +129,8 @@
  *     'instructions', ?number>} RegionRow
  * @typedef {{name: ?TextId, module: ?TextId, minor: ?number, major: ?number,
  *     address?: number, size?: number}} FaultRow
+ * @typedef {{name: TextId, program: ?TextId, self: number, wall: number, count: number,
+ *     failures: number}} ImportRow
  * @typedef {{name: TextId, count: number, runs: number, median: number, least: ?number,
  *     most: ?number}} MarkRow
  */

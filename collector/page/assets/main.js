@@ -18,6 +18,7 @@ function main() {
     makeListingSection('Functions', FUNCTION_LISTING),
     makeFaultsSection(),
     makeListingSection('Regions', REGION_LISTING),
+    makeListingSection('Imports', IMPORT_LISTING),
     makeListingSection('Marks', MARK_LISTING),
     makeListingSection('Programs', PROGRAM_LISTING),
     makeListingSection('Binaries', MODULE_LISTING),

@@ -1,0 +1,13 @@
+/* The time of each import, summed over all the processes of one program. */
+#pragma once
+
+#include "formats/model/imports.h"
+
+struct import_total {
+	text_id program, name;
+	uint64_t count, failures;
+	uint64_t self_ns, ns; /* the second with the imports inside it */
+};
+
+/* An array, with the most self time first. The sums are over all the set's runs. */
+struct import_total *import_totals_sum(const struct trace_set *set);
