@@ -28,7 +28,8 @@ enum ring_event_kind {
 	EVENT_LABEL,	     /* its hash as a u64, then four strings, as in struct region_name */
 	EVENT_REGION_RESULT, /* an end with more to tell: struct event_region_result */
 	EVENT_THREAD_CALL,   /* struct event_thread_call */
-	EVENT_IMPORT, /* struct event_import, the name */
+	EVENT_IMPORT,	     /* struct event_import, the name */
+	EVENT_RESOURCES,     /* struct event_resources */
 
 	/* value: the low half of the position of its EVENT_REGION */
 	EVENT_REGION_END = RING_TIME_LAST,
@@ -129,6 +130,15 @@ struct event_usage {
 struct event_import {
 	uint32_t token;
 	uint32_t thread; /* 0 if unknown */
+};
+
+/* The kernel's figures for a process that is about to exec or exit, or has been reaped. */
+struct event_resources {
+	int32_t child; /* 0 for the writer; a child's include those that it has waited for */
+	uint32_t peak_kib;
+	uint32_t inherited_peak_kib; /* no less than what that began at; UINT32_MAX if unknown */
+	uint32_t own_peak_kib;	     /* of the present address space alone, or 0 */
+	uint64_t user_us, system_us;
 };
 
 #define REGION_IS_ACTIVITY (UINT32_C(1) << 31)

@@ -1,5 +1,6 @@
 #include "collector/compare/run_usage.h"
 
+#include "collector/os/cpu_clocks.h"
 #include "formats/base/clock.h"
 #include "formats/base/containers.h"
 #include "shm/os/page.h"
@@ -14,13 +15,6 @@
 
 #define BLOCK_SIZE 512.0 /* the unit of ru_inblock */
 #define KIBIBYTE 1024.0
-
-/* The kinds of CPU clock that the kernel keeps for a process. */
-enum {
-	CPU_CLOCK_SAMPLED,
-	CPU_CLOCK_SAMPLED_USER,
-	CPU_CLOCK_EXACT,
-};
 
 static double seconds_of(struct timeval time)
 {
@@ -43,32 +37,17 @@ void usage_add_ended(double figures[FIGURE_COUNT], const struct rusage *usage)
 	raise_peak(figures, (double)usage->ru_maxrss);
 }
 
-/*
- * NaN if it cannot be read. clock_getcpuclockid knows only the exact clock, so the id is built here
- * as the kernel builds it.
- */
-static double cpu_seconds(int pid, unsigned kind)
-{
-	struct timespec time = { 0 };
-
-	if (SYS(SYS_clock_gettime, (clockid_t)(~(unsigned)pid << 3 | kind), &time))
-		return NAN;
-	return (double)timespec_ns(time) / SECOND;
-}
-
 void usage_add_live(double figures[FIGURE_COUNT], const struct process_stat *process)
 {
 	const double tick = 1.0 / (double)sysconf(_SC_CLK_TCK);
-	const double exact = cpu_seconds(process->pid, CPU_CLOCK_EXACT);
-	const double sampled = cpu_seconds(process->pid, CPU_CLOCK_SAMPLED);
-	/* As the kernel does for rusage: the samples only divide the exact time. */
-	const double user_share =
-		sampled > 0 ? cpu_seconds(process->pid, CPU_CLOCK_SAMPLED_USER) / sampled : 1;
+	struct cpu_time own = { 0 };
+	const double unit = cpu_time_read(process->pid, &own) ? 1.0 / SECOND : NAN;
 	uint64_t number;
 
-	figures[FIGURE_USER] += exact * user_share + (double)process->children_user_ticks * tick;
+	figures[FIGURE_USER] +=
+		(double)own.user_ns * unit + (double)process->children_user_ticks * tick;
 	figures[FIGURE_SYSTEM] +=
-		exact * (1 - user_share) + (double)process->children_system_ticks * tick;
+		(double)own.system_ns * unit + (double)process->children_system_ticks * tick;
 	figures[FIGURE_MINOR_FAULTS] +=
 		(double)(process->minor_faults + process->children_minor_faults);
 	figures[FIGURE_MAJOR_FAULTS] +=

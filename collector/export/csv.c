@@ -119,6 +119,18 @@ static void put_all_events(struct csv_source *source, const struct trace_image *
 		put_stream(source, image, kind);
 }
 
+static void put_usage(struct csv_writer *csv, const struct image_usage *usage)
+{
+	const bool has_cpu = usage->cpu_certainty == USAGE_EXACT;
+
+	csv_optional_number(csv, has_cpu, usage_cpu_ns(usage));
+	csv_optional_number(csv, has_cpu, usage->user_us * 1000);
+	csv_optional_number(csv, has_cpu, usage->system_us * 1000);
+	csv_optional_number(csv, usage->peak_certainty == USAGE_EXACT, usage_peak_bytes(usage));
+	csv_optional_number(csv, usage->cpu_certainty == USAGE_AT_MOST, usage_cpu_ns(usage));
+	csv_optional_number(csv, usage->peak_certainty == USAGE_AT_MOST, usage_peak_bytes(usage));
+}
+
 static void put_process(struct csv_source *source, const struct trace_image *image)
 {
 	const struct trace_set *set = source->set;
@@ -143,6 +155,7 @@ static void put_process(struct csv_source *source, const struct trace_image *ima
 	csv_number(csv, set->runs[image->run].weight);
 	csv_text(csv, trace_reason_code(set, image->unprobed_reason));
 	csv_optional_number(csv, is_timed, delay_of_image(&source->delays, image));
+	put_usage(csv, &image->usage);
 	csv_end_row(csv);
 	free(command);
 }
@@ -264,7 +277,8 @@ static const struct csv_table fixed_tables[] = {
 	  IMAGE_COLUMNS
 	  "ppid,exe,command,start_ns,duration_ns,end,calls,minor_faults,major_faults,"
 	  "preparation_wait_ns,lost_events,unprobed_reason,weight,unprobed_reason_code,"
-	  "preparation_delay_ns",
+	  "preparation_delay_ns,"
+	  "cpu_ns,user_ns,sys_ns,max_rss_bytes,cpu_at_most_ns,max_rss_at_most_bytes",
 	  .put_image = put_process },
 	{ "functions", "name,demangled,module,address,size,traces,position,time_ns", &call_events,
 	  .put_set = put_functions },

@@ -257,6 +257,18 @@ static void put_command(struct drawing *drawing, const struct trace_image *image
 	free(name);
 }
 
+static void put_figure(yajl_gen json, const char *key, enum certainty certainty, uint64_t value)
+{
+	if (!certainty) {
+		json_null(json, key);
+		return;
+	}
+	json_begin_array(json, key);
+	json_number(json, NULL, value);
+	json_bool(json, NULL, certainty == USAGE_EXACT);
+	json_end_array(json);
+}
+
 static void put_image(struct drawing *drawing, size_t index)
 {
 	const struct tree_row *row = &drawing->outline->rows[index];
@@ -281,6 +293,8 @@ static void put_image(struct drawing *drawing, size_t index)
 	json_optional_number(json, "calls", image_has_calls(set, image), image->calls.count);
 	json_optional_number(json, "minor", image_has_faults(image), faults.minor);
 	json_optional_number(json, "major", image_has_faults(image), faults.major);
+	put_figure(json, "cpu", image->usage.cpu_certainty, usage_cpu_ns(&image->usage));
+	put_figure(json, "peak", image->usage.peak_certainty, usage_peak_bytes(&image->usage));
 	json_number(json, "lost", image->lost_events);
 	page_put_text(writer, "unprobed", trace_text(set, image->unprobed_reason));
 	put_phases(drawing, image);

@@ -131,12 +131,16 @@ const struct reason *reason_of_note(uint32_t number)
 					       "its compiled probes lacked memory, or missed calls "
 					       "before the constructors" },
 		[NOTE_PYTHON_IMPORTS_UNSEEN] = { "python_imports_unseen",
-						 "its imports are not followed, which needs CPython 3.8 or later, started after main" },
+						 "its imports are not followed, which needs "
+						 "CPython 3.8 or later, started after main" },
 		[NOTE_NODE_MODULES_UNSEEN] = { "node_modules_unseen",
-					       "its modules are not followed: Node is embedded, cannot read onset-node.cjs, or "
-					       "runs with permissions, coverage, a snapshot, a compile cache or options from a file" },
+					       "its modules are not followed: Node is embedded, "
+					       "cannot read onset-node.cjs, or "
+					       "runs with permissions, coverage, a snapshot, a "
+					       "compile cache or options from a file" },
 		[NOTE_ES_MODULES_JOINED] = { "es_modules_joined",
-					     "its ES modules are not timed one by one, which needs Node 20.20 or later with its inspector" },
+					     "its ES modules are not timed one by one, which needs "
+					     "Node 20.20 or later with its inspector" },
 		[NOTE_TOO_MANY_MODULES] = { "too_many_modules",
 					    "modules not traced, for lack of room in the probe" },
 	};

@@ -313,15 +313,15 @@ void capture_seek_mark(struct capture *capture, uint32_t run, const char *mark)
 	capture->harvest.table.runs[run].awaited_mark = mark;
 }
 
-/* Reads the fault totals of a run that has been cut, before its processes are stopped. */
+/* Reads the usage and totals of a run that has been cut, before its processes are stopped. */
 static void take_totals_at_cuts(struct capture *capture)
 {
-	if (!capture->harvest.table.wants_totals || !capture->harvest.has_goals)
+	if (!capture->harvest.has_goals)
 		return;
 	array_each(process, capture->harvest.table.claimed)
 		if ((*process)->state == PROCESS_RUNNING &&
 		    capture_is_cut(capture, (*process)->run))
-			exit_watcher_read_totals(&capture->harvest.exits, *process, true);
+			exit_watcher_read_running(&capture->harvest.exits, *process, true);
 }
 
 void capture_cut(struct capture *capture, uint32_t run, uint64_t time_ns)

@@ -1,11 +1,18 @@
 #include "collector/record/exit_watch.h"
 
+#include "collector/os/cpu_clocks.h"
 #include "collector/os/process_facts.h"
 #include "shm/os/sys.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+
+enum {
+	/* No child takes less. A zombie's own clock can move by about as much. */
+	LEAST_CHILD_CPU_US = 50,
+};
 
 struct exit_watch {
 	struct watch watch;	       /* on its pidfd; the fd is -1 where it is polled */
@@ -23,16 +30,66 @@ static bool has_lost_pid(const struct exit_watcher *watcher, const struct proces
 	return process_table_find(watcher->table, process->pid, NEVER) != process;
 }
 
-void exit_watcher_read_totals(struct exit_watcher *watcher, const struct process *process,
-			      bool is_at_cut)
+static void read_totals(struct exit_watcher *watcher, const struct process *process, bool is_at_cut)
 {
 	const uint64_t read_ns = monotonic_ns();
 	struct process_stat stat;
 
-	if (process->totals.source != TOTALS_AT_CUT && process_stat_read(process->pid, &stat))
+	if (watcher->table->wants_totals && process->totals.source != TOTALS_AT_CUT &&
+	    process_stat_read(process->pid, &stat))
 		news_totals(watcher->table, process,
 			    (struct fault_totals){ is_at_cut ? TOTALS_AT_CUT : TOTALS_FROM_PROC,
 						   stat.minor_faults, stat.major_faults, read_ns });
+}
+
+static struct usage_reading reading_of(struct cpu_time time)
+{
+	return (struct usage_reading){ .user_us = time.user_ns / 1000,
+				       .system_us = time.system_ns / 1000 };
+}
+
+void exit_watcher_read_running(struct exit_watcher *watcher, const struct process *process,
+			       bool is_at_cut)
+{
+	struct usage_reading reading;
+	struct cpu_time time;
+	uint64_t peak_kib;
+
+	read_totals(watcher, process, is_at_cut);
+	if (process->usage.outside.source || !cpu_time_read(process->pid, &time) ||
+	    !process_read_number(process->pid, "status", "VmHWM:", &peak_kib))
+		return;
+	reading = reading_of(time);
+	reading.source = READ_WHILE_RUNNING;
+	reading.own_peak_kib = (uint32_t)peak_kib;
+	news_usage(watcher->table, process, reading);
+}
+
+static uint64_t microseconds_of(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
+}
+
+/* Only our own child is sure to keep its clocks, and its place in /proc, until we have looked. */
+static bool reap_root(struct exit_watcher *watcher, const struct process *process, int *status)
+{
+	struct cpu_time time = { 0 };
+	const bool has_time = cpu_time_read(process->pid, &time);
+	struct usage_reading reading = reading_of(time);
+	struct rusage usage, own;
+
+	read_totals(watcher, process, false);
+	if (wait4(process->pid, status, WNOHANG, &usage) <= 0)
+		return false;
+	reading.source = READ_BY_COLLECTOR;
+	reading.peak_kib = (uint32_t)usage.ru_maxrss;
+	reading.inherited_peak_kib =
+		getrusage(RUSAGE_SELF, &own) ? PEAK_UNKNOWN : (uint32_t)own.ru_maxrss;
+	reading.has_reaped = microseconds_of(usage.ru_utime) + microseconds_of(usage.ru_stime) >
+			     reading.user_us + reading.system_us + LEAST_CHILD_CPU_US;
+	if (has_time)
+		news_usage(watcher->table, process, reading);
+	return true;
 }
 
 static void seek_status(struct exit_watcher *watcher, const struct process *process)
@@ -42,11 +99,8 @@ static void seek_status(struct exit_watcher *watcher, const struct process *proc
 
 	if (process->status != NO_STATUS)
 		return;
-	/* Only our own child is sure to stay in /proc until we have looked. */
-	if (process_is_root(process) && watcher->table->wants_totals)
-		exit_watcher_read_totals(watcher, process, false);
 	if (process_is_root(process)
-		    ? waitpid(process->pid, &status, WNOHANG) > 0
+		    ? reap_root(watcher, process, &status)
 		    : pidfd >= 0 && process_exit_status(process->pid, pidfd, &status))
 		news_status(watcher->table, process, status);
 }

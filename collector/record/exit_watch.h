@@ -35,8 +35,8 @@ void exit_watch_signal(const struct exit_watcher *watcher, const struct process 
 void exit_watcher_poll(struct exit_watcher *watcher, bool all);
 /* Asks again for the statuses that settled processes lack. */
 void exit_watcher_seek_statuses(struct exit_watcher *watcher);
-/* Tells its fault totals from /proc, so the pid must still be the process's. */
-void exit_watcher_read_totals(struct exit_watcher *watcher, const struct process *process,
-			      bool is_at_cut);
+/* Tells the usage and any wanted fault totals of one that runs. The pid must still be its own. */
+void exit_watcher_read_running(struct exit_watcher *watcher, const struct process *process,
+			       bool is_at_cut);
 /* After the loop has been freed, and before the table is. */
 void exit_watcher_free(struct exit_watcher *watcher);

@@ -178,8 +178,8 @@ int harvest_abandon_rest(struct harvest *harvest)
 		kernel_intake_catch_up(&harvest->kernel);
 		news_recording_over(table);
 		array_each(process, table->claimed)
-			if ((*process)->state == PROCESS_ABANDONED && table->wants_totals)
-				exit_watcher_read_totals(&harvest->exits, *process, false);
+			if ((*process)->state == PROCESS_ABANDONED)
+				exit_watcher_read_running(&harvest->exits, *process, false);
 		result = harvest_round(harvest, true, NULL);
 	}
 	return result;

@@ -185,15 +185,17 @@ static bool take_import(const struct image_reader *reader, struct byte_reader *b
 	if (!bytes_take_copy(body, &event, sizeof(event)) || !(name = bytes_take_string(body)))
 		return false;
 	imports_put(writers_get(&reader->image->streams, &import_events),
-		    &(struct import_edge){ time_ns, event.token, .thread = event.thread,
-					   .name = native_intern_string(reader->writer, *name ? name : "?") });
+		    &(struct import_edge){
+			    time_ns, event.token, .thread = event.thread,
+			    .name = native_intern_string(reader->writer, *name ? name : "?") });
 	return true;
 }
 
 static void take_import_end(struct image *image, const struct ring_event *event)
 {
 	imports_put(writers_get(&image->streams, &import_events),
-		    &(struct import_edge){ event->time_ns, event->value & ~IMPORT_HAS_FAILED, .is_end = true,
+		    &(struct import_edge){ event->time_ns, event->value & ~IMPORT_HAS_FAILED,
+					   .is_end = true,
 					   .has_failed = event->value & IMPORT_HAS_FAILED });
 }
 
@@ -234,6 +236,28 @@ static bool take_usage(struct image *image, struct byte_reader *body, uint64_t t
 	else
 		image->totals = (struct fault_totals){ TOTALS_FROM_ITSELF, event.minor, event.major,
 						       time_ns };
+	return true;
+}
+
+static bool take_resources(struct image *image, struct byte_reader *body, uint64_t time_ns)
+{
+	struct event_resources event;
+	struct usage_reading reading;
+
+	if (!bytes_take_copy(body, &event, sizeof(event)) ||
+	    (event.user_us | event.system_us) >= USAGE_TIME_LIMIT / 2)
+		return false;
+	reading = (struct usage_reading){ .source = event.child ? READ_BY_PARENT : READ_BY_ITSELF,
+					  .user_us = event.user_us,
+					  .system_us = event.system_us,
+					  .peak_kib = event.peak_kib,
+					  .inherited_peak_kib = event.inherited_peak_kib,
+					  .own_peak_kib = event.own_peak_kib };
+	if (event.child)
+		arrput(image->children, ((struct child_event){ CHILD_MEASURED, event.child, time_ns,
+							       .usage = reading }));
+	else
+		image->usage = reading;
 	return true;
 }
 
@@ -345,6 +369,7 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 	case EVENT_EXEC_FAILED:
 		launch_record_free(image->exec);
 		image->exec = NULL;
+		image->usage = (struct usage_reading){ 0 };
 		return true;
 	case EVENT_EXIT:
 		image->exit_code = (uint8_t)event->value;
@@ -373,6 +398,8 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 	case EVENT_IMPORT_END:
 		take_import_end(image, event);
 		return true;
+	case EVENT_RESOURCES:
+		return take_resources(image, &body, event->time_ns);
 	case EVENT_LABEL:
 	case EVENT_REGION:
 	case EVENT_REGION_END:

@@ -8,6 +8,7 @@
 #include "collector/launch/launcher.h"
 #include "collector/modules/module_catalog.h"
 #include "collector/record/region_intake.h"
+#include "collector/record/usage_ledger.h"
 #include "formats/model/faults.h"
 
 /* The kernel's counts for a whole process. A later source is a better one. */
@@ -30,12 +31,14 @@ struct child_event {
 		CHILD_SPAWNED,	   /* dated from before the posix_spawn */
 		CHILD_VFORK_EVENT, /* the child's own event, which it wrote to its parent's ring */
 		CHILD_COUNTED,	   /* comes just before CHILD_REAPED */
+		CHILD_MEASURED,	   /* likewise */
 		CHILD_REAPED,
 	} kind;
 	int pid;
 	uint64_t time_ns;
 	int status;		      /* for CHILD_REAPED */
 	struct fault_totals totals;   /* for CHILD_COUNTED */
+	struct usage_reading usage;   /* for CHILD_MEASURED */
 	struct launch_record *launch; /* for CHILD_SPAWNED */
 	struct ring_event wrapped;    /* for CHILD_VFORK_EVENT; it owns the body */
 };
@@ -95,6 +98,7 @@ struct image {
 	struct launch_record *exec; /* the program that it set out to exec, or NULL */
 	uint64_t reset_ns, main_ns, unloading_ns, exit_ns; /* or 0 */
 	struct fault_totals totals;
+	struct usage_reading usage;
 	struct stream_writer *streams; /* an array */
 	int exit_code;		       /* what it passed to exit, or -1 */
 

@@ -80,6 +80,13 @@ void news_totals(struct process_table *table, const struct process *process,
 		process_table_own(table, process)->totals = totals;
 }
 
+void news_usage(struct process_table *table, const struct process *process,
+		struct usage_reading reading)
+{
+	if (process->usage.outside.source != READ_WHILE_RUNNING)
+		process_table_own(table, process)->usage.outside = reading;
+}
+
 /* News from the probes. */
 
 static void add_probed_image(struct process_table *table, struct process *process,
@@ -123,8 +130,7 @@ const struct process *news_hello(struct process_table *table, int pid, struct im
 static void set_parent(struct process_table *table, struct process *child, int ppid)
 {
 	child->ppid = ppid;
-	if (table->wants_totals)
-		hmputs(table->parents, (struct parent_pid){ ppid });
+	hmputs(table->parents, (struct parent_pid){ ppid });
 }
 
 /* A fork's parent runs the same code, and has the pid that the fork knows it by. */
@@ -234,7 +240,8 @@ static void begin_vfork_image(struct process_table *table, struct process *child
 const struct process *news_child(struct process_table *table, const struct process *parent,
 				 struct child_event *event)
 {
-	const bool is_wait = event->kind == CHILD_COUNTED || event->kind == CHILD_REAPED;
+	const bool is_wait = event->kind == CHILD_COUNTED || event->kind == CHILD_MEASURED ||
+			     event->kind == CHILD_REAPED;
 	struct process *child;
 
 	if (!is_valid_pid(event->pid))
@@ -268,6 +275,9 @@ const struct process *news_child(struct process_table *table, const struct proce
 		break;
 	case CHILD_COUNTED:
 		child->totals = child->totals.source ? child->totals : event->totals;
+		break;
+	case CHILD_MEASURED:
+		news_usage(table, child, event->usage);
 		break;
 	case CHILD_REAPED:
 		child->status = event->status;

@@ -40,6 +40,9 @@ void news_status(struct process_table *table, const struct process *process, int
 /* Those from its run's cut are never replaced. */
 void news_totals(struct process_table *table, const struct process *process,
 		 struct fault_totals totals);
+/* A reading of a running process is never replaced. */
+void news_usage(struct process_table *table, const struct process *process,
+		struct usage_reading reading);
 
 /* From the probes. */
 

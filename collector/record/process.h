@@ -26,7 +26,7 @@
  *   2. Its ring has been read to the end.
  *   3. No stalled ring can hide news of it: neither its parent's, nor one in which a mark
  *      could cut a run.
- *   4. If it is the last, the process's status and totals are known, or nobody can tell them.
+ *   4. If it is the last, the process's status, totals and usage are known, or nobody can tell.
  * Rules 3 and 4 lapse after PARENT_PATIENCE, and when the recording finishes. A VANISHED process
  * is written after UNCLAIMED_PATIENCE, and a SIGHTED one when the recording is over.
  */
@@ -63,6 +63,7 @@ struct process {
 	struct timeline timeline;
 	int status; /* as from waitpid, or NO_STATUS */
 	struct fault_totals totals;
+	struct usage_ledger usage;
 	struct exit_watch *watch; /* exit_watch.c's, or NULL */
 
 	/* These tell apart the processes that have had one pid. */

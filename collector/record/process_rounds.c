@@ -21,8 +21,11 @@ static bool is_final(const struct process *process)
 static bool lacks_ending(const struct process_table *table, const struct process *process)
 {
 	const struct image *last = timeline_last_probed(&process->timeline);
+	const bool lacks_usage = !process_is_root(process) && !process->is_reaped &&
+				 !process->usage.outside.source &&
+				 !(last && last->usage.source && !last->exec);
 
-	return process->status == NO_STATUS ||
+	return process->status == NO_STATUS || lacks_usage ||
 	       (table->wants_totals && !process_is_root(process) && !process->totals.source &&
 		!(last && last->totals.source));
 }
@@ -154,12 +157,9 @@ static void cut_samples(struct image *image, struct fault_totals *totals, uint64
 }
 
 /* Makes the totals those of this process alone, and of all its samples. */
-static void settle_totals(struct process_table *table, struct process *process,
-			  const struct image *image)
+static void settle_totals(struct process *process, const struct image *image, bool had_children)
 {
 	const struct event_block *faults = writers_blocks(image->kernel.samples, &fault_events);
-	const bool had_children =
-		image->trace.end != END_EXEC && hmdel(table->parents, process->pid);
 	struct fault_totals *totals = &process->totals;
 
 	if (totals->source == TOTALS_FROM_PARENT && had_children)
@@ -171,24 +171,38 @@ static void settle_totals(struct process_table *table, struct process *process,
 			reader.fault.clock_ns > totals->read_ns;
 }
 
+/* Whether a child that it had started would be known. */
+static bool shows_children(const struct image *image)
+{
+	return image->process->space ||
+	       ((image->source == IMAGE_FROM_PROBE || image->source == IMAGE_FROM_VFORK) &&
+		image->start.kind != START_LINKED && !image->trace.unprobed_reason &&
+		!image->trace.lost_events && !image->trace.notes);
+}
+
 static void hand_over_image(struct process_table *table, struct process *process,
 			    struct image *image, const struct process_sink *sink)
 {
 	const uint64_t cut_ns = table->runs[process->run].cut_ns;
 	struct trace_image *trace = &image->trace;
+	const bool had_children = trace->end != END_EXEC && hmdel(table->parents, process->pid);
 
 	image->process = process;
 	if (image->totals.source > process->totals.source)
 		process->totals = image->totals;
 	if (cut_ns != NEVER)
 		cut_samples(image, &process->totals, cut_ns);
-	settle_totals(table, process, image);
+	settle_totals(process, image, had_children);
 	/* At the cut the image was running. How it was stopped is no part of the measurement. */
 	if (trace->end_ns > cut_ns) {
 		trace->end = END_RUNNING;
 		trace->end_ns = cut_ns;
 		trace->status = 0;
 	}
+	trace->usage =
+		usage_settle(&process->usage, &image->usage,
+			     (struct usage_context){ trace->end, image->source == IMAGE_FROM_VFORK,
+						     had_children, shows_children(image) });
 	if (trace->start_ns <= cut_ns)
 		sink->image(sink->context, image);
 	image_free(image);

@@ -40,7 +40,7 @@ struct process_table {
 	 */
 	struct process *chains[PID_CHAINS];
 	struct written_block *written; /* a hash table */
-	/* A set, if totals are wanted. By pid, since a child may be known before its parent. */
+	/* A set. By pid, since a child may be known before its parent. */
 	struct parent_pid {
 		int key;
 	} * parents;

@@ -91,6 +91,21 @@ static void put_gaps(yajl_gen json, const struct trace_set *set, const struct tr
 	json_end_array(json);
 }
 
+static void put_usage(yajl_gen json, const struct image_usage *usage)
+{
+	const bool has_cpu = usage->cpu_certainty == USAGE_EXACT;
+
+	json_optional_number(json, "cpu_ns", has_cpu, usage_cpu_ns(usage));
+	json_optional_number(json, "user_ns", has_cpu, usage->user_us * 1000);
+	json_optional_number(json, "sys_ns", has_cpu, usage->system_us * 1000);
+	json_optional_number(json, "max_rss_bytes", usage->peak_certainty == USAGE_EXACT,
+			     usage_peak_bytes(usage));
+	json_optional_number(json, "cpu_at_most_ns", usage->cpu_certainty == USAGE_AT_MOST,
+			     usage_cpu_ns(usage));
+	json_optional_number(json, "max_rss_at_most_bytes", usage->peak_certainty == USAGE_AT_MOST,
+			     usage_peak_bytes(usage));
+}
+
 static void put_image(yajl_gen json, const struct delays *delays, const struct trace_image *image,
 		      bool lists_calls)
 {
@@ -122,6 +137,7 @@ static void put_image(yajl_gen json, const struct delays *delays, const struct t
 	json_string(json, "end", ends[image->end]);
 	json_optional_number(json, "exit_code", image->end == END_EXIT, image->status);
 	json_optional_number(json, "signal", image->end == END_SIGNAL, image->status);
+	put_usage(json, &image->usage);
 	json_bool(json, "probed", !image->unprobed_reason);
 	json_reason(json, "unprobed_reason", set, image->unprobed_reason);
 	json_optional_number(json, "call_count", image_has_calls(set, image), image->calls.count);

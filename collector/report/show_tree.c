@@ -31,6 +31,15 @@ static void add_detail(struct table *table, const struct tree_row *row, const ch
 	free(text);
 }
 
+static void add_figure(struct table *table, enum certainty certainty, struct short_text figure)
+{
+	char *text = memory_format("%s%s", certainty == USAGE_AT_MOST ? "<" : "",
+				   certainty ? figure.text : "-");
+
+	table_add_cell(table, text);
+	free(text);
+}
+
 static void add_image(struct table *table, const struct delays *delays, const struct tree_row *row)
 {
 	const struct trace_set *set = delays->set;
@@ -49,6 +58,9 @@ static void add_image(struct table *table, const struct delays *delays, const st
 		       is_imported
 			       ? "-"
 			       : format_duration(image->end_ns - image->start_ns - delay_ns).text);
+	add_figure(table, image->usage.cpu_certainty, format_duration(usage_cpu_ns(&image->usage)));
+	add_figure(table, image->usage.peak_certainty,
+		   format_size(usage_peak_bytes(&image->usage)));
 	table_add_cell(table, is_imported ? "-" : pid);
 	table_add_cell(table, end);
 	table_add_cell(table, is_imported || image_has_calls(set, image)
@@ -99,6 +111,7 @@ static void print_run(FILE *output, const struct delays *delays, const struct tr
 {
 	static const struct column layout[] = {
 		{ "start", 10, .spare_rank = 2 }, { "time", .width = 10 },
+		{ "CPU", 10, .spare_rank = 4 },	  { "memory", 11, .spare_rank = 5 },
 		{ "pid", 8, .spare_rank = 3 },	  { " end", 10, .is_left_aligned = true },
 		{ "calls", 7, .spare_rank = 1 },
 	};

@@ -4,6 +4,7 @@
 #include "formats/model/calls.h"
 #include "formats/model/coverage.h"
 #include "formats/model/event_block.h"
+#include "formats/model/usage.h"
 
 /* Pointers to arrays in this file are stb_ds arrays. Numbers refer to the set's tables. */
 
@@ -192,6 +193,7 @@ struct trace_image {
 	uint64_t end_ns;
 	uint64_t waited_ns; /* for its modules to be prepared */
 	uint64_t lost_events;
+	struct image_usage usage;
 	struct trace_load *loads;
 	struct trace_tally *notes; /* other ways in which it is short of the truth */
 	struct trace_mark *marks;

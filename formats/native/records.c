@@ -222,6 +222,20 @@ static void take_marks(struct native_reader *reader, struct trace_image *image)
 	}
 }
 
+/* It is no stream, and so is not in the table of kinds. */
+static const struct event_kind usage_kind = { .name = USAGE_KIND_NAME };
+
+static void take_usage(struct native_reader *reader, struct image_usage *usage)
+{
+	take_u64(reader);		     /* the owner */
+	bytes_take_below(&reader->bytes, 1); /* the references */
+	usage->cpu_certainty = (uint8_t)bytes_take_below(&reader->bytes, CERTAINTY_COUNT);
+	usage->user_us = bytes_take_below(&reader->bytes, USAGE_TIME_LIMIT);
+	usage->system_us = bytes_take_below(&reader->bytes, USAGE_TIME_LIMIT);
+	usage->peak_certainty = (uint8_t)bytes_take_below(&reader->bytes, CERTAINTY_COUNT);
+	usage->peak_kib = take_u32(reader);
+}
+
 static void read_event_kind(struct native_reader *reader)
 {
 	const struct byte_reader name = bytes_take_part(&reader->bytes, take_u64(reader));
@@ -233,6 +247,9 @@ static void read_event_kind(struct native_reader *reader)
 	if (name.remaining == strlen(call_thread_events.name) &&
 	    !memcmp(name.next, call_thread_events.name, name.remaining))
 		entry.kind = &call_thread_events;
+	if (name.remaining == strlen(USAGE_KIND_NAME) &&
+	    !memcmp(name.next, USAGE_KIND_NAME, name.remaining))
+		entry.kind = &usage_kind;
 	if (!entry.kind)
 		entry.unknown_name = trace_add_text(reader->set, name.next, name.remaining);
 	arrput(reader->sequence->kinds, entry);
@@ -289,6 +306,8 @@ static void take_events(struct native_reader *reader)
 		return;
 	if (sequence->kinds[number].kind == &mark_events)
 		take_marks(reader, image);
+	else if (sequence->kinds[number].kind == &usage_kind)
+		take_usage(reader, &image->usage);
 	else if (sequence->kinds[number].kind == &call_thread_events)
 		take_turns(reader);
 	else if (sequence->kinds[number].kind != &call_events)
@@ -346,6 +365,11 @@ static void read_details(struct native_reader *reader)
 		details->unloading_ns = take_u64(reader);
 	if (details->flags & DETAILS_HAS_EXIT)
 		details->exit_ns = take_u64(reader);
+	/* Most were written only to own the usage. */
+	if (!details->streams && !details->flags && !details->base_ns && !details->loaded_ns) {
+		trace_details_free(details);
+		details = NULL;
+	}
 	trace_details_free(reader->sequence->next_image.details);
 	reader->sequence->next_image.details = details;
 }

@@ -341,11 +341,29 @@ static void write_turns(struct native_writer *writer, uint64_t *owner,
 	end_events(writer, calls->bytes + calls->size, calls->turns_size);
 }
 
+/* It has the form of a block, so that a release that does not know it still merges it. */
+static void write_usage(struct native_writer *writer, uint64_t *owner,
+			const struct image_usage *usage)
+{
+	*owner = *owner ?: ++writer->owner_count;
+	begin_events(writer, USAGE_KIND_NAME);
+	PUT_IN(&writer->events, *owner, 0, usage->cpu_certainty, usage->user_us, usage->system_us,
+	       usage->peak_certainty, usage->peak_kib);
+	end_events(writer, NULL, 0);
+}
+
+static bool has_usage(const struct trace_image *image)
+{
+	return image->usage.cpu_certainty || image->usage.peak_certainty;
+}
+
 static void write_details(struct native_writer *writer, const struct trace_image *image)
 {
 	const struct image_details *details = image->details ?: &(struct image_details){ 0 };
 	uint64_t owner = details->owner;
 
+	if (has_usage(image))
+		write_usage(writer, &owner, &image->usage);
 	if (image->calls.turns_size)
 		write_turns(writer, &owner, &image->calls);
 	array_each(stream, details->streams)
@@ -365,7 +383,7 @@ static void write_details(struct native_writer *writer, const struct trace_image
 
 void native_write_image(struct native_writer *writer, const struct trace_image *image)
 {
-	if (image->details || image->calls.turns_size)
+	if (image->details || image->calls.turns_size || has_usage(image))
 		write_details(writer, image);
 	if (image->marks)
 		write_marks(writer, image->marks);

@@ -1,6 +1,7 @@
 #include "probe/core/recorder.h"
 
 #include "probe/core/code_lock.h"
+#include "probe/core/resources.h"
 #include "probe/core/signal_mask.h"
 #include "probe/core/vfork_children.h"
 #include "shm/exec/environment.h"
@@ -164,6 +165,7 @@ bool recorder_start(const struct recorder_setup *setup)
 		return false;
 	}
 	describe_exec(setup, &hello);
+	resources_note_inherited();
 	return true;
 }
 
@@ -298,6 +300,7 @@ void recorder_exit(int code)
 	struct rusage usage = { 0 };
 
 	recorder_put(EVENT_EXIT, (uint32_t)code);
+	resources_record_own();
 	if (recorder_wants(POOL_RECORD_FAULTS) && !sandbox_is_entered() &&
 	    !SYS(SYS_getrusage, RUSAGE_SELF, &usage))
 		recorder_put_usage(0, &usage);

@@ -20,6 +20,7 @@ enum attachment {
 struct process_state {
 	_Atomic uint32_t attachment;
 	_Atomic uint32_t is_code_locked; /* see code_lock.h */
+	uint32_t inherited_peak_kib;	 /* a fork inherits none */
 	struct vfork_children vfork_children;
 	/*
 	 * The labels that this image's ring has been told of; forgetting one only costs telling

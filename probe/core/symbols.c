@@ -131,6 +131,15 @@ void *symbol_find_first(const char *name)
 	return find_from(first_module(), name);
 }
 
+void *symbol_find_beside(const char *neighbour, const char *name)
+{
+	const struct link_map *module = loader_own_module();
+
+	while (module && !symbol_find_in(module->l_addr, module->l_ld, neighbour))
+		module = module->l_next;
+	return module ? symbol_find_in(module->l_addr, module->l_ld, name) : NULL;
+}
+
 void *symbol_find_next(const char *name, void **cache)
 {
 	/* Relaxed: threads that race here all store the same address. */

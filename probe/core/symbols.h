@@ -17,6 +17,8 @@ uint64_t loader_tag(const ElfW(Dyn) * dynamic, int64_t tag);
 void *symbol_find_in(uint64_t bias, const ElfW(Dyn) * dynamic, const char *name);
 /* The definition that the program uses. */
 void *symbol_find_first(const char *name);
+/* The definition in the first library that also defines `neighbour`. */
+void *symbol_find_beside(const char *neighbour, const char *name);
 /* The definition that the program would use without us. It is kept in `cache`. */
 void *symbol_find_next(const char *name, void **cache);
 

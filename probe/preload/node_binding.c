@@ -107,7 +107,8 @@ static napi_value note_joined(napi_env env, napi_call call)
 	return NULL;
 }
 
-/* NULL if there is no such hook, or it throws. That is a lost event, and no error of the program's. */
+/* NULL if there is no such hook, or it throws. That is a lost event, and no error of the program's.
+ */
 static napi_value call_hook(napi_env env, napi_value hooks, const char *name, napi_value receiver,
 			    size_t count, napi_value *arguments)
 {

@@ -6,6 +6,7 @@
 #include "probe/preload/wrap_exec.h"
 
 #include "probe/core/recorder.h"
+#include "probe/core/resources.h"
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
 #include "probe/preload/spawn_facts.h"
@@ -109,6 +110,7 @@ static int perform_and_report(const struct launch *launch, char *const *environm
 
 	if (!launch->child) {
 		announce(launch, path, (struct event_launch){ 0, unprobed_reason }, time_ns);
+		resources_record_own();
 		handover_before_exec(recorder_handover());
 	}
 	result = launch->perform(launch, environment);

@@ -3,6 +3,7 @@
  * parent. A wait also reveals children that never reached the collector.
  */
 #include "probe/core/recorder.h"
+#include "probe/core/resources.h"
 #include "probe/core/symbols.h"
 
 #include <stdlib.h>
@@ -19,6 +20,8 @@ static void record_reaped(pid_t child, int status, const struct rusage *usage)
 
 	if (child <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status)) || !recorder_is_ready())
 		return;
+	if (usage)
+		resources_record_child(child, usage, WIFSIGNALED(status));
 	if (usage && recorder_wants(POOL_RECORD_FAULTS))
 		recorder_put_usage(child, usage);
 	recorder_describe(EVENT_REAPED, recorder_now(), &event, sizeof(event), NULL, NULL);
@@ -37,33 +40,51 @@ static void record_reaped(pid_t child, int status, const struct rusage *usage)
 		reaped;                                                                            \
 	})
 
-/* A child that is killed or not probed can tell nobody but its parent how many faults it took. */
+/* A child that is killed or not probed can tell nobody but its parent what it used. */
 static pid_t wait_with_usage(pid_t child, int *status, int options, struct rusage *usage)
 {
 	struct rusage own;
 
-	if (!usage && recorder_wants(POOL_RECORD_FAULTS))
+	if (!usage && recorder_is_ready())
 		usage = &own;
 	return RECORDED_WAIT(status, options, usage, NEXT(wait4)(child, status, options, usage));
 }
 
+/*
+ * Whether wait4 can stand in for this function. It cannot if another library wraps that one, or
+ * before glibc 2.32, where a thread that waits in it may not be cancellable.
+ */
+static bool yields_to_wait4(const char *name, void *next, _Atomic int *verdict)
+{
+	if (!*verdict)
+		*verdict = symbol_find_beside("__libc_single_threaded", name) == next ? 1 : -1;
+	return recorder_wants(POOL_RECORD_FAULTS) ||
+	       (*verdict > 0 && recorder_is_ready() && !recorder_is_restricted());
+}
+
+#define YIELDS_TO_WAIT4(name)                                                                      \
+	({                                                                                         \
+		static _Atomic int verdict;                                                        \
+		yields_to_wait4(#name, NEXT(name), &verdict);                                      \
+	})
+
 EXPORTED pid_t wait(int *status)
 {
-	if (recorder_wants(POOL_RECORD_FAULTS))
+	if (YIELDS_TO_WAIT4(wait))
 		return wait_with_usage(-1, status, 0, NULL);
 	return RECORDED_WAIT(status, 0, NULL, NEXT(wait)(status));
 }
 
 EXPORTED pid_t waitpid(pid_t child, int *status, int options)
 {
-	if (recorder_wants(POOL_RECORD_FAULTS))
+	if (YIELDS_TO_WAIT4(waitpid))
 		return wait_with_usage(child, status, options, NULL);
 	return RECORDED_WAIT(status, options, NULL, NEXT(waitpid)(child, status, options));
 }
 
 EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
 {
-	if (recorder_wants(POOL_RECORD_FAULTS))
+	if (YIELDS_TO_WAIT4(wait3))
 		return wait_with_usage(-1, status, options, usage);
 	return RECORDED_WAIT(status, options, NULL, NEXT(wait3)(status, options, usage));
 }

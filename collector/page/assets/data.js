@@ -92,6 +92,8 @@
  * @property {?number} calls
  * @property {?number} minor
  * @property {?number} major
+ * @property {?Usage} cpu
+ * @property {?Usage} peak Of its memory, in bytes.
  * @property {number} lost
  * @property {?TextId} unprobed
  * @property {Phase[]} phases
@@ -101,6 +103,7 @@
  */
 
 /**
+ * @typedef {[value: number, isExact: boolean]} Usage Otherwise it is at most that.
  * @typedef {[time: number, count: number]} Burst
  * @typedef {[name: TextId, start: number, end: number]} Phase
  * @typedef {[name: TextId, time: number]} Mark

@@ -65,6 +65,14 @@ function formatSigned(value, format) {
   return `${value > 0 ? '+' : value < 0 ? '−' : ''}${format(Math.abs(value))}`;
 }
 
+/**
+ * @param {Usage} usage
+ * @param {(value: number) => string} format
+ */
+function formatUsage([value, isExact], format) {
+  return `${isExact ? '' : 'at most '}${format(value)}`;
+}
+
 /** @param {number} share From 0 to 1. */
 function formatPercent(share) {
   return `${(100 * share).toFixed(1)}%`;

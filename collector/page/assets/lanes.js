@@ -53,6 +53,8 @@ function explainImage(image) {
       image.delay > 0 && ['Not counted', `${formatTime(image.delay)} of waiting for onset`],
       ...phases,
       ['End', text(image.ending)],
+      image.cpu !== null && ['CPU time', formatUsage(image.cpu, formatTime)],
+      image.peak !== null && ['Peak memory', formatUsage(image.peak, formatSize)],
       image.calls !== null && ['First calls', formatCount(image.calls)],
       image.minor !== null && ['Minor faults', formatCount(image.minor)],
       image.major !== null && ['Major faults', formatCount(image.major)],

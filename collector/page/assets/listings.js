@@ -202,16 +202,31 @@ const REGION_LISTING = {
 /** @type {Listing<ImportRow>} */
 const IMPORT_LISTING = {
   columns: [
-    {title: 'Import', value: row => text(row.name).replace(/^.*\/node_modules\//s, ''), detail: row => text(row.name), isPath: true},
+    {
+      title: 'Import',
+      value: row => text(row.name).replace(/^.*\/node_modules\//s, ''),
+      detail: row => text(row.name),
+      isPath: true
+    },
     pathColumn('Program', row => row.program),
-    {title: 'Self', hint: 'Without the imports inside it', value: row => row.self, format: formatTime, hasBars: true},
+    {
+      title: 'Self',
+      hint: 'Without the imports inside it',
+      value: row => row.self,
+      format: formatTime,
+      hasBars: true
+    },
     {title: 'Total', value: row => row.wall, format: formatTime},
     {title: 'Count', value: row => row.count, format: formatCount},
     {title: 'Failed', value: row => row.failures, format: formatCount},
   ],
   sortedBy: 'Self',
-  listOf: side => side.imports.total ? side.imports : 'The file has no imports. `-e imports` records those of Python and Node.',
-  notesOf: (side, list) => [makeCutNote(list, 'imports with the most self time', 'onset export --format csv --table imports'), makeSumNote(side.runs.timed)],
+  listOf: side => side.imports.total
+    ? side.imports
+    : 'The file has no imports. `-e imports` records those of Python and Node.',
+  notesOf: (side, list) => [makeCutNote(list, 'imports with the most self time',
+                                        'onset export --format csv --table imports'),
+                            makeSumNote(side.runs.timed)],
 };
 
 /** @type {Listing<MarkRow>} */

@@ -7,6 +7,8 @@ const PROCESS_ORDERS = {
   'Failed first': image => image.has_failed ? 0
     : image.unprobed !== null || image.lost ? 1
                                             : 2,
+  'Most CPU time': ({cpu}) => cpu?.[1] ? -cpu[0] : null,
+  'Most memory': ({peak}) => peak?.[1] ? -peak[0] : null,
   'By command': image => text(image.name),
 };
 

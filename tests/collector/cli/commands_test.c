@@ -69,7 +69,7 @@ Test(collector_commands, show_draws_the_tree_without_the_binaries)
 	ok("cp $TARGETS/family $TARGETS/calls .; onset prepare ./calls;"
 	   "onset record ./family spawned ./calls exec ./family forked;"
 	   "rm family calls");
-	expect_text(ok("onset show | sed -n '5,8p' | cut -c33-41,51-"),
+	expect_text(ok("onset show | sed -n '5,8p' | cut -c56-64,74-"),
 		    "exit 0    ./family spawned ./calls exec ./family forked\n"
 		    "exec      \\_ ./calls exec ./family forked\n"
 		    "exit 0       ./family forked\n"

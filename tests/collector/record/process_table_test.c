@@ -284,6 +284,9 @@ Test(collector_processes, nothing_is_written_while_a_stalled_ring_may_hide_the_m
 	cr_assert_str_empty(written_at(story.now_ns));
 	table->runs[0].awaited_mark = "ready";
 	exits(12, 0);
+	/* Otherwise it would be held back for its parent's wait, whatever the rings do. */
+	news_usage(table, process_table_find(table, 12, NEVER),
+		   (struct usage_reading){ .source = READ_BY_PARENT });
 	collector.now_ns = story.now_ns;
 	tell_exits(0, false);
 	news_hellos_read(table, ++collector.now_ns);

@@ -196,7 +196,8 @@ Test(formats_streams, every_kind_reaches_chrome_and_both_of_its_csv_tables)
 	   "$TARGETS/calls;"
 	   "onset record -q --append -o waits.onset forger missed;"
 	   "onset record -e imports -o imports.onset /usr/bin/python3 -c pass;"
-"onset merge -o trace.onset imports.onset $SOURCE/tests/data/version-3.onset waits.onset;"
+	   "onset merge -o trace.onset imports.onset $SOURCE/tests/data/version-3.onset "
+	   "waits.onset;"
 	   "onset export --format csv -o ./;"
 	   "onset export --format chrome -o chrome.json");
 	event_kinds_each(kind) {

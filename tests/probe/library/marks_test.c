@@ -45,8 +45,9 @@ Test(probe_marks, a_ring_is_drained_while_its_process_lives)
 Test(probe_marks, overflow_is_counted_exactly_and_reaches_the_screen)
 {
 	expect_failure(run("onset record -q -e none marks flood"), 0, "events were lost");
-	/* The event for its exit may find the ring still full as well. */
-	expect_text(query("[((.processes[0].marks | length) + .lost_events | IN(400000, 400001)), "
+	/* The two events of its exit may find the ring still full as well. */
+	expect_text(query("[((.processes[0].marks | length) + .lost_events | IN(400000, 400001, "
+			  "400002)), "
 			  ".lost_events > 0]"),
 		    "[true,true]");
 	expect_within(ok("onset show | tail -n 2"), "events, to a full ring");

@@ -14,13 +14,15 @@ SHELL_SUITE(probe_imports);
 /* Defines $imports: the trace's, in order of start, each with the names of those around it. */
 static const char *ask(const char *filter)
 {
-	return ok("onset export --format csv --table imports | tr -d '\"' | jq -Rsrc '"
-		  "split(\"\\n\")[:-1] | map(split(\",\")) | .[0] as $keys | [.[1:][] | "
-		  "[$keys, .] | transpose | map({(.[0]): (.[1] | tonumber? // .)}) | add | "
-		  ".name |= sub(\".*/\"; \"\")] | . as $all | map(. as $inner | .around = [$all[] | "
-		  "select(.image == $inner.image and .thread == $inner.thread and . != $inner and "
-		  ".time_ns <= $inner.time_ns and .time_ns + .duration_ns >= $inner.time_ns + $inner.duration_ns) | .name]) | %s'",
-		  filter);
+	return ok(
+		"onset export --format csv --table imports | tr -d '\"' | jq -Rsrc '"
+		"split(\"\\n\")[:-1] | map(split(\",\")) | .[0] as $keys | [.[1:][] | "
+		"[$keys, .] | transpose | map({(.[0]): (.[1] | tonumber? // .)}) | add | "
+		".name |= sub(\".*/\"; \"\")] | . as $all | map(. as $inner | .around = [$all[] | "
+		"select(.image == $inner.image and .thread == $inner.thread and . != $inner and "
+		".time_ns <= $inner.time_ns and .time_ns + .duration_ns >= $inner.time_ns + "
+		"$inner.duration_ns) | .name]) | %s'",
+		filter);
 }
 
 #define LONGEST(name) "(map(select(.name == \"" name "\")) | max_by(.duration_ns))"
@@ -33,14 +35,18 @@ static void record_imports_as_plain(const char *command)
 	const struct outcome plain = run("%s", command);
 	const char *files = ok(LIST_FILES);
 
-	expect_same_outcome(run("onset record -q -e imports -- %s 2>trace.onset.err; s=$?; grep -v ^onset: trace.onset.err >&2; rm trace.onset.err; exit $s", command), plain);
+	expect_same_outcome(run("onset record -q -e imports -- %s 2>trace.onset.err; s=$?; grep -v "
+				"^onset: trace.onset.err >&2; rm trace.onset.err; exit $s",
+				command),
+			    plain);
 	expect_text(ok(LIST_FILES), files);
 }
 
 static void write_python_modules(void)
 {
 	ok("mkdir lib; echo 'import time, inner; time.sleep(.06)' >lib/outer.py;"
-	   "echo 'import time, warnings; warnings.warn(\"old\", stacklevel=2); time.sleep(.03)' >lib/inner.py;"
+	   "echo 'import time, warnings; warnings.warn(\"old\", stacklevel=2); time.sleep(.03)' "
+	   ">lib/inner.py;"
 	   "echo 'print(\"customised\")' >lib/sitecustomize.py; echo '1 / 0' >lib/broken.py");
 }
 
@@ -48,13 +54,19 @@ Test(probe_imports, python_s_names_nesting_and_times_are_those_of_importtime)
 {
 	require_python();
 	write_python_modules();
-	ok("PYTHONPATH=lib onset record -q -e imports " PYTHON "-X importtime -c 'import outer, json' 2>theirs;"
-	   "sed -n 's/^import time: *[0-9]* | *\\([0-9]*\\) | \\( *\\)\\(.*\\)/\\1 \\2\\3/p' theirs >listed");
-	expect_text(ask("sort_by(.time_ns + .duration_ns)[] | (.around | map(\"  \") | join(\"\")) + .name"),
+	ok("PYTHONPATH=lib onset record -q -e imports " PYTHON
+	   "-X importtime -c 'import outer, json' 2>theirs;"
+	   "sed -n 's/^import time: *[0-9]* | *\\([0-9]*\\) | \\( *\\)\\(.*\\)/\\1 \\2\\3/p' "
+	   "theirs >listed");
+	expect_text(ask("sort_by(.time_ns + .duration_ns)[] | (.around | map(\"  \") | join(\"\")) "
+			"+ .name"),
 		    ok("cut -d' ' -f2- listed"));
-	expect_text(ask("[" LONGEST("outer") ", " LONGEST("inner") "] | [.[0].self_ns > 6e7, .[1].self_ns > 3e7, "
-			".[0].self_ns + .[1].duration_ns <= .[0].duration_ns]"), "[true,true,true]");
-	ok("awk -v ours=%s '$2 == \"outer\" { near = ours / 1000 > 0.85 * $1 && ours / 1000 <= $1 + 1 } END { exit !near }' listed",
+	expect_text(ask("[" LONGEST("outer") ", " LONGEST(
+			    "inner") "] | [.[0].self_ns > 6e7, .[1].self_ns > 3e7, "
+				     ".[0].self_ns + .[1].duration_ns <= .[0].duration_ns]"),
+		    "[true,true,true]");
+	ok("awk -v ours=%s '$2 == \"outer\" { near = ours / 1000 > 0.85 * $1 && ours / 1000 <= $1 "
+	   "+ 1 } END { exit !near }' listed",
 	   ask(LONGEST("outer") ".duration_ns"));
 }
 
@@ -63,11 +75,17 @@ Test(probe_imports, python_keeps_its_output_files_path_and_tracebacks)
 	require_python();
 	write_python_modules();
 	record_imports_as_plain("env PYTHONPATH=lib " PYTHON "-B -c 'import os, sys, outer; "
-				"print(sys.path, sorted(sys.modules), [n for n in os.environ if \"PYTHON\" in n]); import broken'");
+				"print(sys.path, sorted(sys.modules), [n for n in os.environ if "
+				"\"PYTHON\" in n]); import broken'");
 	expect_text(ask(LONGEST("broken") ".event"), "failed_import");
 	/* The first two change the allocator after the probe has used it. */
-	for (const char *const *flag = (const char *[]){ "-X dev", "-X tracemalloc", "-I", "-S", NULL }; *flag; flag++) {
-		expect_text(ok("onset record -q -e imports env -i " PYTHON "%s -c 'import json; print(1)' 2>&1", *flag), "1");
+	for (const char *const *flag =
+		     (const char *[]){ "-X dev", "-X tracemalloc", "-I", "-S", NULL };
+	     *flag; flag++) {
+		expect_text(ok("onset record -q -e imports env -i " PYTHON
+			       "%s -c 'import json; print(1)' 2>&1",
+			       *flag),
+			    "1");
 		expect_text(ask(LONGEST("json.decoder") ".around"), "[\"json\"]");
 	}
 }
@@ -77,12 +95,18 @@ Test(probe_imports, python_s_threads_forks_and_a_cut_keep_their_imports)
 	require_python();
 	ok("echo 'import time; print(\"up\", flush=True); time.sleep(60)' >stuck.py;"
 	   "printf '%%s\\n' 'import importlib, os, threading' "
-	   "'t = threading.Thread(target=importlib.import_module, args=[\"colorsys\"]); t.start(); t.join()' "
-	   "'if not os.fork(): import stringprep; os._exit(0)' 'os.wait(); importlib.import_module(\"colorsys\"); import stuck' >app.py;"
-	   "onset record -q -e imports --until-output up " PYTHON "-B app.py; onset merge -o merged trace.onset; mv merged trace.onset");
-	expect_text(ask("[(map(select(.name == \"colorsys\")) | map(.thread != .pid)), " LONGEST("stringprep") ".image, "
-			LONGEST("stuck") ".duration_ns > 0]"), "[[true],1,true]");
-	expect_text(ok("onset export --format chrome | jq '[.traceEvents[] | select(.cat == \"import\" and .name == \"stuck\")] | length'"), "1");
+	   "'t = threading.Thread(target=importlib.import_module, args=[\"colorsys\"]); t.start(); "
+	   "t.join()' "
+	   "'if not os.fork(): import stringprep; os._exit(0)' 'os.wait(); "
+	   "importlib.import_module(\"colorsys\"); import stuck' >app.py;"
+	   "onset record -q -e imports --until-output up " PYTHON
+	   "-B app.py; onset merge -o merged trace.onset; mv merged trace.onset");
+	expect_text(ask("[(map(select(.name == \"colorsys\")) | map(.thread != .pid)), " LONGEST(
+			    "stringprep") ".image, " LONGEST("stuck") ".duration_ns > 0]"),
+		    "[[true],1,true]");
+	expect_text(ok("onset export --format chrome | jq '[.traceEvents[] | select(.cat == "
+		       "\"import\" and .name == \"stuck\")] | length'"),
+		    "1");
 }
 
 #define SLEEP(ms) "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, " #ms ");"
@@ -90,26 +114,43 @@ Test(probe_imports, python_s_threads_forks_and_a_cut_keep_their_imports)
 Test(probe_imports, node_s_commonjs_modules_nest_in_every_process_beside_the_user_s_options)
 {
 	require_node();
-	ok("echo 'require(\"./inner\"); require(\"./inner\"); require(\"http\");" SLEEP(60) "' >outer.js;"
-	   "echo '" SLEEP(30) "' >inner.js; echo 'console.log(\"mine\")' >mine.js; echo 'throw Error(\"no\")' >broken.js;"
-	   "echo 'require(\"./outer\"); console.log(process.env.NODE_OPTIONS, process.execArgv, Object.keys(require.cache), "
-	   "Object.getOwnPropertyNames(globalThis).join());"
-	   "require(\"child_process\").execFileSync(process.execPath, [\"-r\", \"./inner\", \"-p\", \"process.env.NODE_OPTIONS\"], {stdio: \"inherit\", env: {}});"
-	   "require(\"./broken\")' >app.js");
+	ok("echo 'require(\"./inner\"); require(\"./inner\"); require(\"http\");" SLEEP(
+		60) "' >outer.js;"
+		    "echo '" SLEEP(
+			    30) "' >inner.js; echo 'console.log(\"mine\")' >mine.js; echo 'throw "
+				"Error(\"no\")' >broken.js;"
+				"echo 'require(\"./outer\"); console.log(process.env.NODE_OPTIONS, "
+				"process.execArgv, Object.keys(require.cache), "
+				"Object.getOwnPropertyNames(globalThis).join());"
+				"require(\"child_process\").execFileSync(process.execPath, "
+				"[\"-r\", \"./inner\", \"-p\", \"process.env.NODE_OPTIONS\"], "
+				"{stdio: \"inherit\", env: {}});"
+				"require(\"./broken\")' >app.js");
 	record_imports_as_plain("env NODE_OPTIONS='-r ./mine.js' node app.js");
-	expect_text(ask("[map(select(.name == \"inner.js\") | [.around, .self_ns > 3e7]), " LONGEST("outer.js") ".self_ns > 6e7, "
-			LONGEST("node:http") ".around[-1], " LONGEST("broken.js") ".event, " LONGEST("mine.js") ".around]"),
-		    "[[[[\"app.js\",\"outer.js\"],true],[[],true]],true,\"outer.js\",\"failed_import\",[]]");
+	expect_text(
+		ask("[map(select(.name == \"inner.js\") | [.around, .self_ns > "
+		    "3e7]), " LONGEST("outer.js") ".self_ns > 6e7, " LONGEST(
+			    "node:http") ".around[-1], " LONGEST("broken.js") ".event,"
+									      " " LONGEST(
+										      "mine"
+										      ".js") ".arou"
+											     "nd]"),
+		"[[[[\"app.js\",\"outer.js\"],true],[[],true]],true,\"outer.js\",\"failed_"
+		"import\",[]]");
 	record_imports_as_plain("node absent.js");
 }
 
 Test(probe_imports, node_s_es_modules_are_timed_each_or_the_trace_says_so)
 {
 	require_node();
-	ok("echo 'import \"./a.mjs\"; import \"./old.cjs\"; import \"./b.mjs\"; console.log(\"main\"); await import(\"./late.mjs\")' >main.mjs;"
-	   "echo 'import \"node:fs\"; import \"./main.mjs\"; console.log(\"a\");" SLEEP(30) "' >a.mjs;"
-	   "echo '" SLEEP(30) "' | tee old.cjs >c.mjs;"
-	   "printf 'import \"./a.mjs\"; import \"./c.mjs\";" SLEEP(60) " // no newline' >b.mjs; echo 'throw Error(\"late\")' >late.mjs");
+	ok("echo 'import \"./a.mjs\"; import \"./old.cjs\"; import \"./b.mjs\"; "
+	   "console.log(\"main\"); await import(\"./late.mjs\")' >main.mjs;"
+	   "echo 'import \"node:fs\"; import \"./main.mjs\"; console.log(\"a\");" SLEEP(
+		   30) "' >a.mjs;"
+		       "echo '" SLEEP(30) "' | tee old.cjs >c.mjs;"
+					  "printf 'import \"./a.mjs\"; import \"./c.mjs\";" SLEEP(
+						  60) " // no newline' >b.mjs; echo 'throw "
+						      "Error(\"late\")' >late.mjs");
 	record_imports_as_plain("node main.mjs");
 	expect_text(ask(LONGEST("main.mjs") ".duration_ns > 15e7"), "true");
 	if (run(HAS_RECENT_NODE).status) {
@@ -117,23 +158,28 @@ Test(probe_imports, node_s_es_modules_are_timed_each_or_the_trace_says_so)
 		return;
 	}
 	expect_text(query(NOTES), "[]");
-	expect_text(ask("[" LONGEST("a.mjs") ", " LONGEST("old.cjs") ", " LONGEST("c.mjs") ", " LONGEST("b.mjs") "] | "
-			"map(.around | join(\" \")) + [all(.self_ns > 3e7), .[3].self_ns > 6e7]"),
-		    "[\"main.mjs\",\"main.mjs\",\"main.mjs b.mjs\",\"main.mjs\",true,true]");
+	expect_text(
+		ask("[" LONGEST("a.mjs") ", " LONGEST("old.cjs") ", " LONGEST("c.mjs") ", " LONGEST(
+			"b.mjs") "] | "
+				 "map(.around | join(\" \")) + [all(.self_ns > 3e7), .[3].self_ns "
+				 "> 6e7]"),
+		"[\"main.mjs\",\"main.mjs\",\"main.mjs b.mjs\",\"main.mjs\",true,true]");
 }
 
 Test(probe_imports, node_is_left_alone_where_the_script_would_change_it)
 {
 	require_node();
 	ok("echo 'console.log(1)' >app.js; mkdir coverage;"
-	   "NODE_V8_COVERAGE=coverage onset record -e imports node app.js; cat coverage/* | lacks onset-node");
+	   "NODE_V8_COVERAGE=coverage onset record -e imports node app.js; cat coverage/* | lacks "
+	   "onset-node");
 	expect_text(query(NOTES), "[\"node_modules_unseen\"]");
 }
 
 Test(probe_imports, an_installed_onset_finds_its_script_under_an_awkward_path)
 {
 	require_node();
-	ok("echo 0 >app.js; top=$PWD; (cd $SOURCE; PREFIX=\"$top/a \\\"b\" scripts/packaging/place-files install);"
+	ok("echo 0 >app.js; top=$PWD; (cd $SOURCE; PREFIX=\"$top/a \\\"b\" "
+	   "scripts/packaging/place-files install);"
 	   "'a \"b/bin/onset' record -e imports node app.js");
 	expect_text(ask("map(.name) | index(\"app.js\") != null"), "true");
 }
