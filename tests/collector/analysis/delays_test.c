@@ -62,13 +62,13 @@ Test(collector_delays, the_exports_place_it_and_no_phase_includes_it)
 	   "[.traceEvents[] | select(.cat == \"phase\" and .pid == $wait.pid)] | all(.[]; "
 	   ".ts + .dur < $wait.ts + 0.01 or .ts > $wait.ts + $wait.dur - 0.01)' t.json");
 	cr_expect_eq(number(ok("onset export --format csv --table preparations | awk -F, "
-			       "'NR == 2 { print $19 }'")),
-		     wait_ns);
-	cr_expect_eq(number(ok("onset export --format csv --table processes | awk -F, "
 			       "'NR == 2 { print $NF }'")),
 		     wait_ns);
+	cr_expect_eq(number(ok("onset export --format csv --table processes | awk -F, "
+			       "'NR == 2 { print $19 }'")),
+		     wait_ns);
 	cr_expect_eq(number(ok("onset export --format csv --table functions | awk -F, "
-			       "'/^\"step_plugin_work/ { print $NF }'")),
+			       "'/^\"step_plugin_work/ { print $19 }'")),
 		     number(query("images(\"loader\") | (.calls[] | select(.name == "
 				  "\"step_plugin_work\").time_ns) - .start_ns")) -
 			     wait_ns);
