@@ -22,8 +22,10 @@ struct answer_key {
 struct answer {
 	struct answer_key key;
 	struct reply reply;
-	uint64_t copy;	    /* answer_stamp of the armed copy, if the reply carries one */
-	char copy_path[80]; /* below the collector's /proc/PID/fd/, or empty */
+	/* If the reply carries an armed copy: its answer_stamp, and where the collector has it. */
+	uint64_t copy;
+	uint32_t cache_fd;
+	char copy_name[68]; /* or empty */
 	uint64_t check;
 };
 

@@ -81,8 +81,8 @@ static void publish(const struct module_catalog *catalog, const struct waiter *w
 		if (fstat(copy_fd, &copy))
 			return;
 		answer.copy = answer_stamp(&copy);
-		snprintf(answer.copy_path, sizeof(answer.copy_path), "%d/%s", catalog->cache.fd,
-			 entry->text);
+		answer.cache_fd = (uint32_t)catalog->cache.fd;
+		snprintf(answer.copy_name, sizeof(answer.copy_name), "%s", entry->text);
 	}
 	answer_publish(&catalog->answers, &answer);
 }

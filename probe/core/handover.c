@@ -129,48 +129,72 @@ enum arm_status handover_ask_module(const struct handover *handover, int channel
 	return result ? ARM_NO_ANSWER : ARM_DONE;
 }
 
-static bool names_the_pool(const char *path, const struct session *session)
+struct fd_path {
+	char text[sizeof("/proc/4294967295/fd/4294967295")];
+};
+
+static struct fd_path path_in_collector(const struct session *session, uint32_t fd)
 {
+	struct fd_path path;
+	char *end = format_number(stpcpy(path.text, "/proc/"), session->collector_pid, 10);
+
+	format_number(stpcpy(end, "/fd/"), fd, 10);
+	return path;
+}
+
+/* In another pid namespace, or after the collector's end, its pid may be a stranger's. */
+static bool proc_shows_the_pool(const struct session *session)
+{
+	const struct fd_path path = path_in_collector(session, session->pool_fd);
 	char expected[48], target[48];
 	char *name = stpcpy(expected, "/memfd:");
 	const size_t length = (size_t)(name - expected) + session_format_name(session, name);
 
-	return SYS(SYS_readlinkat, AT_FDCWD, path, target, sizeof(target)) >= (long)length &&
+	return SYS(SYS_readlinkat, AT_FDCWD, path.text, target, sizeof(target)) >= (long)length &&
 	       !memcmp(target, expected, length);
 }
 
-char *handover_format_collector_fds(const struct handover *handover, char *path)
+int handover_open_collector_fd(const struct handover *handover, uint32_t fd, int flags)
 {
-	return stpcpy(format_number(stpcpy(path, "/proc/"), handover->session.collector_pid, 10),
-		      "/fd/");
+	return (int)SYS(SYS_openat, AT_FDCWD, path_in_collector(&handover->session, fd).text,
+			flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-/* In another pid namespace, or after the collector's end, its pid may be a stranger's. */
-static int open_pool_in_proc(const struct handover *handover, bool is_pid_sure, int access)
-{
-	char path[COLLECTOR_FDS_SIZE];
-
-	format_number(handover_format_collector_fds(handover, path), handover->session.pool_fd, 10);
-	if (!is_pid_sure && !names_the_pool(path, &handover->session))
-		return -ENOENT;
-	return (int)SYS(SYS_openat, AT_FDCWD, path, access | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
+static int kept_pool = -1;
 
 int handover_reopen_pool(const struct handover *handover)
 {
-	return open_pool_in_proc(handover, false, O_RDONLY);
+	const int pool = kept_pool;
+
+	kept_pool = -1;
+	if (pool >= 0 || !proc_shows_the_pool(&handover->session))
+		return pool;
+	return handover_open_collector_fd(handover, handover->session.pool_fd, O_RDONLY);
 }
 
-static long open_pool(struct handover *handover, int channel)
+void handover_close_kept_pool(void)
+{
+	sys_close(kept_pool);
+	kept_pool = -1;
+}
+
+static int open_pool_in_proc(struct handover *handover, int channel)
 {
 	const struct session *session = &handover->session;
-	const struct request request = { .secret = session->secret, .kind = REQUEST_POOL };
-	struct reply reply;
-	int fd;
 
 	handover->shares_pids = (uint32_t)peer_of(channel).pid == session->collector_pid;
-	fd = open_pool_in_proc(handover, handover->shares_pids, O_RDWR);
-	if (fd < 0 && peer_is_us(channel) && !channel_send(channel, &request, sizeof(request), -1))
+	if (!handover->shares_pids && !proc_shows_the_pool(session))
+		return -1;
+	return handover_open_collector_fd(handover, session->pool_fd, O_RDWR);
+}
+
+static int ask_for_pool(const struct handover *handover, int channel)
+{
+	const struct request request = { .secret = handover->session.secret, .kind = REQUEST_POOL };
+	struct reply reply;
+	int fd = -1;
+
+	if (peer_is_us(channel) && !channel_send(channel, &request, sizeof(request), -1))
 		handover_receive(handover, channel, &reply, &fd);
 	return fd;
 }
@@ -288,14 +312,17 @@ void handover_count_fork(const struct handover *handover)
 bool handover_attach(struct handover *handover, struct hello *hello, struct ring_writer *ring)
 {
 	int channel;
-	long pool;
-	bool announced;
+	int pool;
+	bool is_in_proc, announced;
 
 	/* The pool shows the collector's backlog. A fork has it mapped, and pauses here. A new
 	 * program must connect and map it first, and pauses below. */
 	handover_let_collector_catch_up(handover);
 	channel = handover_connect(handover);
-	pool = open_pool(handover, channel);
+	pool = open_pool_in_proc(handover, channel);
+	is_in_proc = pool >= 0;
+	if (!is_in_proc)
+		pool = ask_for_pool(handover, channel);
 
 	hello->slot = NO_SLOT;
 	hello->unprobed_reason = UNPROBED_POOL_UNREACHABLE;
@@ -310,7 +337,11 @@ bool handover_attach(struct handover *handover, struct hello *hello, struct ring
 			take_ring(handover, pool, channel < 0 ? pid_in_proc(hello->start.pid) : 0,
 				  hello, ring);
 	}
-	sys_close(pool);
+	if (is_in_proc && hello->start.kind == START_PRELOADED && !hello->unprobed_reason &&
+	    handover->config.flags & POOL_RECORD_CALLS)
+		kept_pool = pool;
+	else
+		sys_close(pool);
 	if (handover->shared && probe_clock_align(&handover->config.clock, &hello->time_ns))
 		hello->start.flags |= START_CLOCK_ALIGNED;
 	if (hello->start.kind != START_FORKED && handover->shared) {

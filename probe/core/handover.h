@@ -33,14 +33,15 @@ void handover_before_exec(const struct handover *handover);
 /* Returns a connection to the collector, or a negative errno. */
 int handover_connect(const struct handover *handover);
 
-enum {
-	COLLECTOR_FDS_SIZE = sizeof("/proc/4294967295/fd/4294967295"),
-};
-
-/* Writes "/proc/PID/fd/", and returns the address of the NUL. */
-char *handover_format_collector_fds(const struct handover *handover, char *path);
-/* Opens the pool for reading, without the collector's help. Negative if it is out of reach. */
+/* Opens one of the collector's descriptors through /proc. Negative if that fails. */
+int handover_open_collector_fd(const struct handover *handover, uint32_t fd, int flags);
+/*
+ * Opens the pool without the collector's help, and is negative unless /proc is the collector's.
+ * If calls are recorded, the preloaded probe's handover_attach keeps it open for the first call of
+ * this. So that probe must call handover_close_kept_pool before it returns to the target.
+ */
 int handover_reopen_pool(const struct handover *handover);
+void handover_close_kept_pool(void);
 
 /* Sends the module's open file, which means the same to the collector in any mount namespace. */
 enum arm_status handover_ask_module(const struct handover *handover, int channel, const char *path,

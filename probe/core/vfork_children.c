@@ -58,6 +58,11 @@ size_t vfork_child_index(const struct vfork_child *child)
 	return (size_t)(child - children->all);
 }
 
+struct vfork_child *vfork_child_at(size_t index)
+{
+	return &children->all[index];
+}
+
 void vfork_child_enter(struct vfork_child *child)
 {
 	/* Valgrind and some emulators run a vfork as a fork, which has wiped the list. */

@@ -45,6 +45,7 @@ bool vfork_child_find(struct vfork_child **child);
 struct vfork_child *vfork_child_expect(bool parent_waits);
 /* Its place in the list, below MAX_VFORK_CHILDREN. */
 size_t vfork_child_index(const struct vfork_child *child);
+struct vfork_child *vfork_child_at(size_t index);
 /* In the child. */
 void vfork_child_enter(struct vfork_child *child);
 /* In the parent, once the child has left its memory. */

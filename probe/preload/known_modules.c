@@ -4,9 +4,20 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/resource.h>
 
-/* A copy would erase a debugger's breakpoints. */
-static bool is_surely_untraced(void)
+/*
+ * A debugger stops a process to set its breakpoints, which counts as a voluntary switch. Most have
+ * had none at their start. A kernel that counts no faults, as gVisor, is not believed.
+ */
+static bool has_never_stopped(void)
+{
+	struct rusage usage = { 0 };
+
+	return !SYS(SYS_getrusage, RUSAGE_SELF, &usage) && usage.ru_minflt && !usage.ru_nvcsw;
+}
+
+static bool has_no_tracer(void)
 {
 	static const char untraced[] = "\nTracerPid:\t0\n";
 	const long fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
@@ -34,8 +45,10 @@ void known_modules_open(struct known_modules *known)
 	const int pool = handover_reopen_pool(handover);
 
 	*known = (struct known_modules){ { pool, &handover->config, handover->session.secret },
+					 -1,
 					 { .fd = -1 } };
-	if (pool >= 0 && is_ours(pool) && is_surely_untraced())
+	/* A copy would erase a debugger's breakpoints. */
+	if (pool >= 0 && is_ours(pool) && (has_never_stopped() || has_no_tracer()))
 		known->mappings = mappings_open("/proc/self/maps");
 }
 
@@ -43,18 +56,21 @@ void known_modules_close(struct known_modules *known)
 {
 	sys_close(known->table.pool_fd);
 	mappings_close(&known->mappings);
-	known->table.pool_fd = -1;
+	sys_close(known->cache);
 }
 
 /* By way of the collector's own descriptor, which means the same in any mount namespace. */
-static int open_copy(const struct answer *answer)
+static int open_copy(struct known_modules *known, const struct answer *answer)
 {
-	char path[COLLECTOR_FDS_SIZE + sizeof(answer->copy_path)];
 	struct stat file = { 0 };
 	long fd;
 
-	stpcpy(handover_format_collector_fds(recorder_handover(), path), answer->copy_path);
-	fd = SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	if (known->cache < 0)
+		known->cache = handover_open_collector_fd(recorder_handover(), answer->cache_fd,
+							  O_PATH | O_DIRECTORY);
+	fd = known->cache < 0 ? -1
+			      : SYS(SYS_openat, known->cache, answer->copy_name,
+				    O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	/* The cache may have been trimmed or rebuilt since. */
 	if (fd >= 0 && !SYS(SYS_fstat, fd, &file) && answer_stamp(&file) == answer->copy)
 		return (int)fd;
@@ -81,6 +97,6 @@ bool known_modules_find(struct known_modules *known, const struct module_request
 	if (!answer_find(&known->table, &key, &answer))
 		return false;
 	*reply = answer.reply;
-	*copy_fd = *answer.copy_path ? open_copy(&answer) : -1;
-	return *copy_fd >= 0 || !*answer.copy_path;
+	*copy_fd = *answer.copy_name ? open_copy(known, &answer) : -1;
+	return *copy_fd >= 0 || !*answer.copy_name;
 }

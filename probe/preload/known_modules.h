@@ -9,6 +9,7 @@
 
 struct known_modules {
 	struct answer_table table;
+	int cache;		  /* the folder, once a copy has been needed */
 	struct mappings mappings; /* not open if this process may use no answer */
 };
 

@@ -47,6 +47,7 @@ static void start_recording(struct recorder_setup *setup, const struct auxiliary
 	if (target_started_us_late(is_in_libpthread))
 		recorder_note(NOTE_STARTED_LATE, 1);
 	modules_start(&(struct program_facts){ recorder_program_path(), kernel->exec_path });
+	handover_close_kept_pool();
 }
 
 static void start_once(char **arguments, char **environment, bool is_in_libpthread)

@@ -8,12 +8,17 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-/* Where a vfork child and its parent go on. */
+/* Where a vfork child and its parent go on. It is small, so that the probe's data is one page. */
 struct continuation {
-	uint64_t return_address, saved_register; /* of vfork's caller */
-	int (*function)(void *);		 /* what clone was asked to run */
-	void *argument;
-	struct vfork_child *child;
+	union {
+		struct {
+			uint64_t return_address, saved_register; /* of vfork's caller */
+		};
+		struct {
+			int (*function)(void *); /* what clone was asked to run */
+			void *argument;
+		};
+	};
 };
 
 /* Apart from the list of vfork children, since they must outlast a vfork that is run as a fork. */
@@ -52,6 +57,11 @@ EXPORTED pid_t fork(void)
 	return child;
 }
 
+static struct vfork_child *child_of(const struct continuation *continuation)
+{
+	return vfork_child_at((size_t)(continuation - continuations));
+}
+
 static void after_vfork_child(struct vfork_child *child)
 {
 	const uint32_t calls = child->call_count;
@@ -65,11 +75,8 @@ static void after_vfork_child(struct vfork_child *child)
 static struct continuation *expect_child(bool parent_waits)
 {
 	struct vfork_child *child = vfork_child_expect(parent_waits);
-	struct continuation *continuation = child ? &continuations[vfork_child_index(child)] : NULL;
 
-	if (continuation)
-		continuation->child = child;
-	return continuation;
+	return child ? &continuations[vfork_child_index(child)] : NULL;
 }
 
 struct vfork_plan vfork_prepare(void)
@@ -80,9 +87,9 @@ struct vfork_plan vfork_prepare(void)
 pid_t vfork_finish(const struct continuation *continuation, pid_t pid)
 {
 	if (pid)
-		after_vfork_child(continuation->child);
+		after_vfork_child(child_of(continuation));
 	else
-		vfork_child_enter(continuation->child);
+		vfork_child_enter(child_of(continuation));
 	return pid;
 }
 
@@ -90,7 +97,7 @@ static int start_vfork_child(void *argument)
 {
 	const struct continuation *continuation = argument;
 
-	vfork_child_enter(continuation->child);
+	vfork_child_enter(child_of(continuation));
 	return continuation->function(continuation->argument);
 }
 
@@ -120,6 +127,6 @@ EXPORTED int clone(int (*function)(void *), void *stack, int flags, void *argume
 			  child_tid);
 	/* Without CLONE_VFORK nothing tells when the child has gone, so it stays listed. */
 	if (pid < 0 || flags & CLONE_VFORK)
-		after_vfork_child(continuation->child);
+		after_vfork_child(child_of(continuation));
 	return pid;
 }

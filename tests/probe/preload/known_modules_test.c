@@ -80,6 +80,14 @@ Test(probe_known_modules, a_known_library_that_takes_a_loaded_one_s_path_is_not_
 	}
 }
 
+Test(probe_known_modules, looking_them_up_leaves_no_descriptor_and_needs_none_that_asking_does_not)
+{
+	record_unharmed("sh -c 'ls /proc/self/fd; ls /proc/self/fd'");
+	ok("echo 'for fd in {3..9}; do eval \"exec $fd<&-\"; done; ulimit -n 5; exec calls' >tight;"
+	   "onset record sh -c 'calls; bash tight'");
+	expect_text(query(CALLS_STEPS), TWICE);
+}
+
 Test(probe_known_modules, each_hard_link_keeps_its_own_name)
 {
 	ok("mkdir a b; cp $TARGETS/calls a/app; ln a/app b/app;"
