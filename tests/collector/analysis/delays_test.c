@@ -68,7 +68,7 @@ Test(collector_delays, the_exports_place_it_and_no_phase_includes_it)
 			       "'NR == 2 { print $19 }'")),
 		     wait_ns);
 	cr_expect_eq(number(ok("onset export --format csv --table functions | awk -F, "
-			       "'/^\"step_plugin_work/ { print $19 }'")),
+			       "'/^\"step_plugin_work/ { print $NF }'")),
 		     number(query("images(\"loader\") | (.calls[] | select(.name == "
 				  "\"step_plugin_work\").time_ns) - .start_ns")) -
 			     wait_ns);
