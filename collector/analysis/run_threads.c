@@ -6,7 +6,8 @@
 
 enum {
 	EXIT_TIME_NS =
-		100000 /* from an exit call to the end of a process's threads, at the least */
+		100000, /* from an exit call to the end of a process's threads, at the least */
+	LONGEST_GAP_NS = 50000000, /* between two looks, on a loaded machine */
 };
 
 static void gather_processes(struct run_threads *run, const struct trace_image *images,
@@ -74,9 +75,16 @@ static void find_exit(struct run_process *process)
 	process->exit_call_ns = last->details && last->details->flags & DETAILS_HAS_EXIT
 					? MIN(last->details->exit_ns, process->exit_ns)
 					: process->exit_ns - MIN(process->exit_ns, EXIT_TIME_NS);
-	if (process->history.is_polled && last->end != END_RUNNING)
-		array_each(thread, process->history.threads)
-			wake_at_end(thread, process->exit_call_ns);
+	if (!process->history.is_polled || last->end == END_RUNNING)
+		return;
+	array_each(thread, process->history.threads) {
+		uint64_t *end_ns = &arrlast(thread->spans).end_ns;
+
+		/* Its end is an estimate, and the exit call's time is not. */
+		if (thread->id == process->pid && *end_ns + LONGEST_GAP_NS > process->exit_call_ns)
+			*end_ns = MAX(*end_ns, process->exit_call_ns);
+		wake_at_end(thread, process->exit_call_ns);
+	}
 }
 
 /* Only the kernel's record of a fork tells when a main thread began. */

@@ -105,6 +105,9 @@ static void consider(struct search *search, struct run_thread *thread)
 		return;
 	distance_ns = active_ns < search->end_ns ? search->end_ns - active_ns
 						 : distance_to_turn(thread, span, search->end_ns);
+	/* Between equals, the one that has had a processor more lately. */
+	if (active_ns >= search->end_ns)
+		distance_ns += (search->end_ns - MIN(span->end_ns, search->end_ns)) / 4;
 	search->has_rivals |= search->waker != NULL;
 	if (distance_ns >= search->distance_ns)
 		return;

@@ -2,12 +2,15 @@
 
 #include "formats/base/clock.h"
 
+#include <sys/param.h>
+
 enum {
 	/*
 	 * The kernel records when a woken thread gets a processor, but not when it was woken. Later
 	 * looks find that out, to within this part of the wait.
 	 */
 	LOOKS_PER_WAIT = 16,
+	LONGEST_PAUSE_NS = 8000000,
 };
 
 /* A look takes time, and holds only if the records show the thread blocked throughout. */
@@ -91,7 +94,8 @@ static void look_at(struct thread_watch *watch, struct watched_thread *thread, c
 	const enum thread_activity activity = thread_read_call(blocked.id, &blocked.call);
 
 	thread->next_look_ns =
-		sighting.began_ns + (sighting.began_ns - thread->since_ns) / LOOKS_PER_WAIT;
+		sighting.began_ns +
+		MIN((sighting.began_ns - thread->since_ns) / LOOKS_PER_WAIT, LONGEST_PAUSE_NS);
 	if (activity == ACTIVITY_GONE || (activity == ACTIVITY_BLOCKED && thread->is_described))
 		return;
 	if (activity == ACTIVITY_BLOCKED)
