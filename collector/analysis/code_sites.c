@@ -38,16 +38,28 @@ static bool is_blocking_routine(const char *name)
 	return false;
 }
 
-/* These names are in the loader's debug file. Without that, its work has no name. */
+const char loader_searching[] = "finding and mapping libraries";
+const char loader_relocating[] = "relocating";
+static const char loader_binding[] = "binding on first call";
+static const char loader_at_work[] = "dynamic linking";
+
+bool is_loader_work(const char *action)
+{
+	return action == loader_searching || action == loader_relocating ||
+	       action == loader_binding || action == loader_at_work;
+}
+
+/* These names are in the loader's debug file. Without that, its kinds of work are one. */
 static const char *name_loader_work(const char *function)
 {
-	static const char searching[] = "finding and mapping libraries";
 	static const struct {
 		const char *function, *work;
 	} works[] = {
-		{ "_dl_relocate_object", "relocating" }, { "_dl_fixup", "binding on first call" },
-		{ "_dl_map_object", searching },	 { "_dl_map_new_object", searching },
-		{ "_dl_map_object_deps", searching },
+		{ "_dl_relocate_object", loader_relocating },
+		{ "_dl_fixup", loader_binding },
+		{ "_dl_map_object", loader_searching },
+		{ "_dl_map_new_object", loader_searching },
+		{ "_dl_map_object_deps", loader_searching },
 	};
 
 	for (size_t index = 0; function && index < COUNT_OF(works); index++)
@@ -73,7 +85,6 @@ static const char *find_outermost(const struct trace_set *set, struct trace_stac
 
 struct code_site site_of_stack(const struct trace_set *set, struct trace_stack stack, bool is_wait)
 {
-	static const char loading[] = "dynamic linking";
 	struct code_site site = { 0 };
 	uint32_t index = 0;
 
@@ -85,7 +96,7 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 		const struct trace_frame frame = stack.frames[index];
 
 		if (path_is_loader(path_of(set, frame)))
-			site.loader_work = name_loader_work(name_of(set, frame)) ?: site.loader_work ?: loading;
+			site.loader_work = name_loader_work(name_of(set, frame)) ?: site.loader_work ?: loader_at_work;
 		site.library_call = name_of(set, frame) ?: site.library_call;
 	}
 	if (is_wait && !index) {
@@ -94,9 +105,8 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 			index++;
 	}
 	/* Past the C library's own start or end, only the entry point is left. */
-	if (index == stack.depth ||
-	    (index > 2 && index + 1 == stack.depth && !site.outermost && site.library_call &&
-	     strstr(site.library_call, "__libc_start_main"))) {
+	if (index == stack.depth || (index + 1 == stack.depth && site.library_call &&
+				     strstr(site.library_call, "__libc_start_main"))) {
 		site.module = path_of(set, stack.frames[0]);
 		site.library_call = name_of(set, stack.frames[0]);
 	} else {

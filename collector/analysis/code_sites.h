@@ -14,3 +14,7 @@ struct code_site {
 };
 
 struct code_site site_of_stack(const struct trace_set *set, struct trace_stack stack, bool is_wait);
+
+/* Two of the values of `loader_work`, and a test for any. */
+extern const char loader_searching[], loader_relocating[];
+bool is_loader_work(const char *action);

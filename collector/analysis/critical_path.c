@@ -107,11 +107,15 @@ static enum step_kind kind_after_end(const struct run_thread *thread)
 }
 
 static struct path_step step_of_activity(const struct run_thread *thread,
-					 const struct thread_span *span)
+					 const struct thread_span *span, uint64_t end_ns)
 {
 	struct path_step step = { thread, .start_ns = span->start_ns,
 				  .is_guess = thread->is_unseen };
 
+	if (end_ns > thread->followed_ns)
+		step.start_ns = MAX(step.start_ns, thread->followed_ns);
+	else
+		step.is_guess = true;
 	if (thread->is_unseen && span->end_ns - span->start_ns > UNSEEN_LIFE)
 		step.kind = STEP_UNKNOWN;
 	else
@@ -131,7 +135,7 @@ static void follow(struct walk *walk, const struct run_thread *thread, struct st
 		const struct thread_span *span = thread_span_before(thread, stretch->end_ns);
 
 		if (span_is_active(span))
-			add_step(walk, stretch, step_of_activity(thread, span));
+			add_step(walk, stretch, step_of_activity(thread, span, stretch->end_ns));
 		else
 			follow_wait(walk, thread, span, stretch);
 	}

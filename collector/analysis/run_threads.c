@@ -92,6 +92,7 @@ static void add_threads(struct run_threads *run, struct run_process *process)
 {
 	struct thread_history *main_thread = find_main_thread(process);
 	const bool is_unseen = !main_thread;
+	uint64_t followed_ns;
 
 	history_finish(&process->history, process->end_ns);
 	if (is_unseen) {
@@ -101,10 +102,12 @@ static void add_threads(struct run_threads *run, struct run_process *process)
 		       ((struct thread_span){ process->start_ns, process->end_ns,
 					      .state = THREAD_RUNNING }));
 	}
+	followed_ns = process->history.is_polled ? 0 : main_thread->spans->start_ns;
 	if (!main_thread->creator)
 		main_thread->spans->start_ns = MIN(process->start_ns, main_thread->spans->end_ns);
 	find_exit(process);
 	add_thread(run, process, main_thread, is_unseen);
+	process->threads->followed_ns = followed_ns;
 	array_each(thread, process->history.threads)
 		if (thread != main_thread)
 			add_thread(run, process, thread, false);

@@ -10,8 +10,9 @@ struct run_thread {
 	struct run_process *process;
 	const struct thread_span *spans; /* at least one, without gaps */
 	struct run_thread *creator;	 /* or NULL */
-	size_t number;			 /* among the run's threads */
-	bool is_unseen; /* nothing was recorded of it, so its one span is made up */
+	uint64_t followed_ns; /* the kernel's records of the command begin only within its exec */
+	size_t number;	      /* among the run's threads */
+	bool is_unseen;	      /* nothing was recorded of it, so its one span is made up */
 };
 
 struct run_process {

@@ -1,5 +1,6 @@
 #include "collector/analysis/topics.h"
 
+#include "collector/analysis/code_sites.h"
 #include "formats/base/clock.h"
 
 #include <sys/param.h>
@@ -10,14 +11,21 @@ enum {
 	MANY_PROGRAMS = 10,
 };
 
+static const char exec_part[] = "exec";
+
 static struct topic_key key_on_processor(const struct cause_key *cause, const char **part)
 {
 	struct topic_key key = { .program = cause->program };
 
 	*part = cause->function ?: cause->action;
+	if (is_loader_work(cause->action)) {
+		*part = cause->action;
+		key.kind = TOPIC_STARTING;
+		return key;
+	}
 	switch (cause->phase) {
 	case TIME_PHASE_EXEC:
-		*part = "exec";
+		*part = exec_part;
 		/* fall through */
 	case TIME_PHASE_LOADER:
 		key.kind = TOPIC_STARTING;
@@ -126,6 +134,14 @@ void topics_free(struct topic *topics)
 	arrfree(topics);
 }
 
+static uint64_t time_in_exec(const struct topic *topic)
+{
+	array_each(part, topic->parts)
+		if (part->key == exec_part)
+			return part->ns;
+	return 0;
+}
+
 /* What can be left out gains all its time. What can only be made faster is taken to gain half. */
 static struct time_advice advice_for(const struct topic *topic)
 {
@@ -144,7 +160,8 @@ static struct time_advice advice_for(const struct topic *topic)
 	case TOPIC_KERNEL:
 		return (struct time_advice){ ADVISE_KERNEL, topic, part_ns, part_ns / 2 };
 	case TOPIC_STARTING:
-		return (struct time_advice){ ADVISE_LOADER, topic, ns, ns / 2 };
+		return (struct time_advice){ ADVISE_LOADER, topic, ns,
+					     (ns - time_in_exec(topic)) / 2 };
 	case TOPIC_CONSTRUCTORS:
 		return (struct time_advice){ ADVISE_CONSTRUCTORS, topic, ns, ns / 2 };
 	case TOPIC_ENDING:

@@ -14,10 +14,13 @@
 #define STEADY_DISTANCE (5 * MILLISECOND)
 /* A wait that is longer than this is seldom missed by the looks. */
 #define SHORT_WAIT (4 * MILLISECOND)
+#define LENDING_TIME (10 * MILLISECOND)
 
 enum {
 	/* A thread's own work between arming its timer and leaving the processor. */
 	TIMEOUT_SLACK_NS = 200000,
+	/* How many looks in a row a loaded machine may delay. */
+	STARVED_LOOKS = 30,
 	/* These bound the search for one wait. */
 	NEARBY_SPANS = 16,
 	LENDING_SPANS = 128,
@@ -189,25 +192,45 @@ static void search_partners(struct search *search)
 	settle_for(search, other);
 }
 
-/* The child whose end the wait may have been for. */
+static bool may_have_ended_wait(const struct search *search, const struct run_process *child,
+				bool is_sure)
+{
+	return thread_start(child->threads) < search->end_ns &&
+	       arrlast(child->images)->end != END_RUNNING &&
+	       child->exit_call_ns <= search->waiter->process->exit_call_ns &&
+	       child->end_ns + search->error_ns >= search->start_ns &&
+	       (is_sure || child->end_ns + WAKE_UP_TIME >= search->end_ns);
+}
+
+/* The child whose end lies nearest to that of the wait. Only an estimate can lie after it. */
 static struct run_thread *find_ended_child(const struct search *search, bool is_sure)
 {
-	struct run_process **children = search->waiter->process->children_by_exit;
+	struct run_process **children = search->waiter->process->children_by_exit, *best = NULL;
+	const uint64_t latest_ns =
+		search->end_ns + search->error_ns * (is_sure ? STARVED_LOOKS : 1);
 	const size_t passed =
-		partition_point(child, children, arrlenu(children),
-				(*child)->exit_ns <= search->end_ns + search->error_ns);
-	/* A child that was born since cannot be it, however early its estimated end is. */
-	for (size_t index = passed; index-- && passed - index <= NEARBY_SPANS;) {
-		struct run_process *child = children[index];
+		partition_point(child, children, arrlenu(children), (*child)->exit_ns <= latest_ns);
 
-		if (child->end_ns + search->error_ns < search->start_ns ||
-		    (!is_sure && child->end_ns + WAKE_UP_TIME < search->end_ns))
-			break;
-		if (thread_start(child->threads) < search->end_ns &&
-		    arrlast(child->images)->end != END_RUNNING)
-			return last_thread_of(child);
-	}
-	return NULL;
+	for (size_t index = passed; index-- && passed - index <= NEARBY_TURNS;)
+		if (may_have_ended_wait(search, children[index], is_sure) &&
+		    (!best || distance(children[index]->exit_ns, search->end_ns) <
+				      distance(best->exit_ns, search->end_ns)))
+			best = children[index];
+	return best ? last_thread_of(best) : NULL;
+}
+
+/* The child that the call names, unless the wait ended otherwise. */
+static struct run_thread *find_named_child(const struct search *search)
+{
+	const struct run_thread *child =
+		search->facts->partner_count ? partner_of(search, 0) : NULL;
+
+	return child && child->process->parent == search->waiter->process &&
+			       thread_start(child) < search->end_ns &&
+			       child->process->exit_ns <=
+				       search->end_ns + search->error_ns * STARVED_LOOKS
+		       ? last_thread_of(child->process)
+		       : NULL;
 }
 
 /* A vfork waits for the child that it has just made to exec. */
@@ -253,6 +276,7 @@ static const struct seen_wait *borrow_facts(const struct trace_set *set,
 			other ? span_wait(&thread->process->history, other) : NULL;
 
 		if (seen && other->end_ns - other->start_ns < SHORT_WAIT &&
+		    distance(other->start_ns, span->start_ns) < LENDING_TIME &&
 		    seen->facts.waker != WAKER_CHILD && !has_call(set, seen, CALL_PAGE_FAULT))
 			return seen;
 	}
@@ -269,7 +293,10 @@ static void find_child(const struct trace_set *set, struct search *search,
 	/* The signal of a child's end interrupts any call. */
 	if (seen && (seen->facts.waker == WAKER_THREAD || seen->facts.waker == WAKER_PARTNER))
 		return;
-	verdict->waker = is_vfork ? find_new_child(search) : NULL;
+	search->facts = seen ? &seen->facts : NULL;
+	verdict->waker = is_vfork  ? find_new_child(search)
+			 : is_sure ? find_named_child(search)
+				   : NULL;
 	verdict->waker = verdict->waker ?: find_ended_child(search, is_sure);
 	if (!seen && !verdict->waker)
 		verdict->waker = find_new_child(search);

@@ -395,10 +395,11 @@ int capture_step(struct capture *capture, uint64_t timeout_ns, struct run_end **
 		 struct error *error)
 {
 	struct kernel_intake *kernel = &capture->harvest.kernel;
-	const uint64_t look_ns = time_intake_look(kernel);
+	const uint64_t look_ns = time_intake_look(kernel), waited_since_ns = monotonic_ns();
 	int result = event_loop_dispatch(capture->loop, time_to_wait(capture, timeout_ns, look_ns));
 	const bool is_tick = monotonic_ns() >= capture->next_tick_ns;
 
+	time_intake_woke(&kernel->time, waited_since_ns);
 	result = result ?: run_round(capture, is_tick, ends);
 	take_totals_at_cuts(capture);
 	if (kernel->buffers && perf_buffers_is_urgent(kernel->buffers))

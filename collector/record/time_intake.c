@@ -205,6 +205,28 @@ void time_intake_note_losses(struct kernel_intake *intake, struct image *image)
 					   "lost, since onset fell behind" });
 }
 
+void time_intake_woke(struct time_intake *time, uint64_t waited_since_ns)
+{
+	const uint64_t now_ns = monotonic_ns();
+
+	/* If it had to wait, the news that woke it is fresh. */
+	if (time->woke_ns && waited_since_ns - time->woke_ns > LOOK_INTERVAL &&
+	    now_ns - waited_since_ns < LOOK_INTERVAL)
+		time->absence = (struct absence){ time->woke_ns, now_ns };
+	time->woke_ns = now_ns;
+}
+
+void time_intake_correct_end(const struct time_intake *time, struct image *image)
+{
+	struct trace_image *trace = &image->trace;
+	const uint64_t alive_ns = MAX(image->process->last_news_ns, image->latest_ns);
+
+	if (time->wants_waits && process_is_root(image->process) &&
+	    (trace->end == END_EXIT || trace->end == END_SIGNAL) &&
+	    trace->end_ns > time->absence.left_ns && trace->end_ns <= time->absence.back_ns)
+		trace->end_ns = MIN(trace->end_ns, MAX(time->absence.left_ns, alive_ns));
+}
+
 static void poll_threads(struct kernel_intake *intake)
 {
 	int *pids = NULL;

@@ -1,3 +1,4 @@
+#include "collector/analysis/code_sites.h"
 #include "collector/report/explain.h"
 #include "collector/report/text.h"
 #include "formats/base/containers.h"
@@ -209,6 +210,25 @@ static char *advise_on_disk(const struct topic *topic)
 			     topic->key.subject);
 }
 
+static char *advise_on_loading(const struct topic *topic)
+{
+	const char *work = topic->parts ? topic->parts->key : NULL;
+
+	if (work == loader_searching)
+		return memory_format(
+			"Let %s find its libraries sooner: shorten LD_LIBRARY_PATH and "
+			"its RUNPATH, or load fewer.",
+			program_of(topic));
+	if (work == loader_relocating)
+		return memory_format("Give %s less to relocate: link its libraries statically, or "
+				     "with -Bsymbolic and -fvisibility=hidden.",
+				     program_of(topic));
+	return memory_format(
+		"Shorten the loading of %s: keep LD_LIBRARY_PATH short, and link fewer "
+		"libraries, or link them statically.",
+		program_of(topic));
+}
+
 static char *advise_on_topic(const struct time_advice *advice, const char *place)
 {
 	const struct topic *topic = advice->topic;
@@ -225,10 +245,7 @@ static char *advise_on_topic(const struct time_advice *advice, const char *place
 		return memory_format("Make fewer system calls, or touch less new memory, in %s.",
 				     place);
 	case ADVISE_LOADER:
-		return memory_format("Shorten the loading of %s: keep LD_LIBRARY_PATH short, link "
-				     "fewer libraries or link them statically, and hide their "
-				     "internal symbols.",
-				     program);
+		return advise_on_loading(topic);
 	case ADVISE_CONSTRUCTORS:
 		return memory_format("Move the work of %s's constructors%s%s to the first use.",
 				     program, topic->parts ? ", above all " : "",

@@ -106,6 +106,22 @@ bool thread_exists(struct thread_id id)
 	return id.thread > 0 && !access(task_path(id, "").text, F_OK);
 }
 
+void thread_add_children(struct thread_id id, int **pids)
+{
+	char list[1024], *next = list;
+
+	read_small_file(task_path(id, "children").text, list, sizeof(list));
+	/* A number that the buffer has cut lacks the space after it. */
+	for (int child; (child = (int)strtol(next, &next, 10)) && *next == ' ';) {
+		size_t index = 0;
+
+		while (index < arrlenu(*pids) && (*pids)[index] != child)
+			index++;
+		if (index == arrlenu(*pids))
+			arrput(*pids, child);
+	}
+}
+
 int *process_list_numbers(int pid, const char *folder)
 {
 	int *numbers = NULL;

@@ -48,5 +48,7 @@ size_t thread_read_memory(struct thread_id id, uint64_t address, void *bytes, si
 struct stack_copy *thread_copy_stack(struct thread_id id, const struct blocked_call *call);
 bool thread_exists(struct thread_id id);
 
+/* Adds the thread's children to the array, unless it has them. */
+void thread_add_children(struct thread_id id, int **pids);
 /* The numbers in a folder of the process, such as "task" or "fd", as an array. */
 int *process_list_numbers(int pid, const char *folder);

@@ -1,5 +1,6 @@
 #include "collector/waits/thread_polling.h"
 
+#include "collector/os/process_facts.h"
 #include "formats/base/clock.h"
 
 #include <sys/param.h>
@@ -85,6 +86,23 @@ static void take_active(const struct poll *poll)
 	thread->counters.run_ns = poll->counters.run_ns;
 }
 
+/* A new child is known to the recording only once it has run, and may hold a pipe before that. */
+static void describe(struct thread_report *report, struct blocked_thread blocked)
+{
+	const int parent = process_parent(blocked.id.pid);
+	int *pids = NULL;
+
+	array_each(pid, blocked.pids)
+		arrput(pids, *pid);
+	thread_add_children(blocked.id, &pids);
+	array_each(pid, blocked.pids)
+		if (*pid == parent)
+			thread_add_children((struct thread_id){ parent, parent }, &pids);
+	blocked.pids = pids;
+	thread_report_describe(report, &blocked);
+	arrfree(pids);
+}
+
 static void take_blocked(const struct poll *poll, struct blocked_thread *blocked)
 {
 	struct watched_thread *thread = poll->thread;
@@ -102,7 +120,7 @@ static void take_blocked(const struct poll *poll, struct blocked_thread *blocked
 	change(poll, NEWS_BLOCKED, start_ns);
 	thread->counters = poll->counters;
 	blocked->since_ns = thread->since_ns;
-	thread_report_describe(&report, blocked);
+	describe(&report, *blocked);
 	poll->watch->report(poll->watch->context, &report);
 	thread_report_free(&report);
 }

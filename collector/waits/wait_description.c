@@ -285,6 +285,8 @@ static void describe_arguments(const struct blocked_thread *thread, const struct
 	case FORM_CHILD:
 		facts->state = THREAD_BLOCKED;
 		facts->waker = WAKER_CHILD;
+		if (known->number == SYS_wait4 && (int)thread->call.arguments[0] > 0)
+			wait_add_partner(facts, (int)thread->call.arguments[0]);
 		break;
 	case FORM_FILE:
 		descriptor_name(thread->id.pid, (int)thread->call.arguments[0], description);

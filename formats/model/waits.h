@@ -29,7 +29,7 @@ enum thread_state {
 /* Who can end a wait. Which of them did is inferred when the trace is read. */
 enum waker_scope {
 	WAKER_OUTSIDE, /* nobody in the run */
-	WAKER_CHILD,
+	WAKER_CHILD,   /* the partner, or without one any */
 	WAKER_THREAD,  /* of the same process: the partner, or without one any */
 	WAKER_PARTNER, /* one of those processes, or a descendant */
 	WAKER_ANYONE,  /* in the run or outside it */
