@@ -157,6 +157,7 @@ static const struct run_thread *find_last_thread(struct walk *walk, struct stret
 {
 	struct run_threads *run = walk->run;
 	struct run_process *root = run->processes[0], *marker;
+	struct wait_verdict verdict;
 
 	whole->end_ns = root->end_ns;
 	if (!(walk->set->runs[root->images[0]->run].flags & TRACE_REACHED_GOAL))
@@ -165,7 +166,11 @@ static const struct run_thread *find_last_thread(struct walk *walk, struct stret
 	array_each(process, run->processes)
 		whole->end_ns = MAX(whole->end_ns, (*process)->end_ns);
 	marker = find_marker(run, whole->end_ns);
-	return latest_active_thread(run, marker, whole->end_ns);
+	if (marker)
+		return thread_at_work(marker, whole->end_ns);
+	verdict = judge_output(run, whole->end_ns);
+	whole->is_guess = verdict.is_guess;
+	return verdict.waker;
 }
 
 struct path_step *critical_path(const struct trace_set *set, struct run_threads *run)

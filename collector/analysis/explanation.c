@@ -72,8 +72,10 @@ static struct cause_key key_of_slice(struct cause_key key, const struct cpu_slic
 		return key;
 	if (site->is_probe)
 		return slice->is_guess ? key : own_key(key);
-	/* A sample from just after the loader's end covers some of its time. */
-	if (key.phase == TIME_PHASE_LOADER && !site->loader_work)
+	/* A sample from just after a phase's end covers some of its time. */
+	if ((key.phase == TIME_PHASE_LOADER && !site->loader_work) ||
+	    (key.phase == TIME_PHASE_CONSTRUCTORS && site->outermost &&
+	     !strcmp(site->outermost, "main")))
 		return key;
 	key.module = site->module;
 	key.function = site->function;

@@ -352,37 +352,41 @@ struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *
 	return verdict;
 }
 
-struct run_thread *latest_active_thread(struct run_threads *run, struct run_process *process,
-					uint64_t time_ns)
+struct run_thread *thread_at_work(struct run_process *process, uint64_t time_ns)
 {
-	struct run_thread *best = (process ?: run->processes[0])->threads;
-	uint64_t best_ns = 0, best_turn_ns = NOT_A_WAKER;
+	const struct thread_span *span = thread_span_before(process->threads, time_ns);
+	struct run_thread *best = process->threads;
+	uint64_t best_ns = 0;
 
-	for (size_t index = 0; index < (process ? 1 : arrlenu(run->processes)); index++) {
-		array_each(thread, (process ?: run->processes[index])->threads) {
-			const struct thread_span *span = last_activity(thread, time_ns);
-			const uint64_t active_ns = span ? MIN(span->end_ns, time_ns) : 0;
-			const uint64_t turn_ns = span ? distance_to_turn(thread, span, time_ns) : 0;
-
-			if (active_ns < best_ns ||
-			    (active_ns == best_ns && turn_ns >= best_turn_ns))
-				continue;
+	/* The looks may have missed that the main thread woke. If not, its wait is followed. */
+	if (span->end_ns >= time_ns &&
+	    (span_is_active(span) || (process->history.is_polled && span->state != THREAD_BLOCKED)))
+		return best;
+	array_each(thread, process->threads) {
+		span = last_activity(thread, time_ns);
+		if (span && MIN(span->end_ns, time_ns) > best_ns) {
 			best = thread;
-			best_ns = active_ns;
-			best_turn_ns = turn_ns;
+			best_ns = MIN(span->end_ns, time_ns);
 		}
 	}
 	return best;
 }
 
-/* Polling cannot tell. It goes by the main thread, whose wait for another is followed as any is. */
 struct run_thread *last_thread_of(struct run_process *process)
 {
-	const struct thread_span *span =
-		thread_span_before(process->threads, process->exit_call_ns);
-
-	if (span->end_ns >= process->exit_call_ns &&
-	    (span_is_active(span) || process->history.is_polled))
+	if (process->history.is_polled && thread_end(process->threads) >= process->exit_call_ns)
 		return process->threads;
-	return latest_active_thread(NULL, process, process->exit_call_ns);
+	return thread_at_work(process, process->exit_call_ns);
+}
+
+struct wait_verdict judge_output(struct run_threads *run, uint64_t seen_ns)
+{
+	struct search search = { run, .end_ns = seen_ns, .distance_ns = NOT_A_WAKER };
+
+	array_each(process, run->processes)
+		array_each(thread, (*process)->threads)
+			if (thread_end(thread) + WAKE_UP_TIME >= seen_ns)
+				consider(&search, thread);
+	return (struct wait_verdict){ .waker = search.waker ?: run->processes[0]->threads,
+				      .is_guess = search.has_rivals };
 }

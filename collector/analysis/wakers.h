@@ -20,8 +20,10 @@ struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *
 			       const struct run_thread *waiter, const struct thread_span *span,
 			       uint64_t end_ns);
 
+/* The same for the output that a run was waited for, which onset saw at that time. */
+struct wait_verdict judge_output(struct run_threads *run, uint64_t seen_ns);
+
+/* The thread that did what the process is known to have done then, such as setting a mark. */
+struct run_thread *thread_at_work(struct run_process *process, uint64_t time_ns);
 /* The thread whose work ended a process. */
 struct run_thread *last_thread_of(struct run_process *process);
-/* The thread that was active last before that time: of one process, or with NULL of any. */
-struct run_thread *latest_active_thread(struct run_threads *run, struct run_process *process,
-					uint64_t time_ns);

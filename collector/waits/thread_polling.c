@@ -68,8 +68,9 @@ static void place_delay(const struct poll *poll, uint64_t end_ns)
 	if (new_delay(poll) < SMALLEST_DELAY_NS)
 		return;
 	change(poll, NEWS_RUNNABLE, end_ns - MIN(new_delay(poll), end_ns));
+	/* What does not fit since the last change is placed later. */
+	poll->thread->counters.delay_ns += end_ns - MIN(poll->thread->since_ns, end_ns);
 	change(poll, NEWS_RUNNING, end_ns);
-	poll->thread->counters.delay_ns = poll->counters.delay_ns;
 }
 
 static void take_active(const struct poll *poll)

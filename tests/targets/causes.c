@@ -83,6 +83,23 @@ static KEPT void planted_reads(void)
 			err(1, "read");
 }
 
+/* These two are not about their length. */
+static void take_naps(void)
+{
+	prctl(PR_SET_TIMERSLACK, 1);
+	for (int nap = 0; nap < 30000; nap++)
+		usleep(20);
+}
+
+static void poll_uninterrupted(void)
+{
+	const int poller = epoll_create1(0);
+
+	for (int turn = 0; turn < 50; turn++)
+		if (epoll_wait(poller, &(struct epoll_event){ 0 }, 1, 5))
+			err(1, "epoll_wait");
+}
+
 /* The test holds the lock, and lets go of it when this is there. */
 static KEPT void planted_lock(void)
 {
@@ -192,7 +209,8 @@ static __attribute__((constructor)) KEPT void early_setup(int count, char **argu
 		void (*work)(void);
 	} works[] = { { "sleep", planted_sleep }, { "timeout", planted_timeout },
 		      { "loop", planted_loop },	  { "copies", planted_copies },
-		      { "reads", planted_reads }, { "lock", planted_lock } };
+		      { "reads", planted_reads }, { "lock", planted_lock },
+		      { "naps", take_naps },	  { "polls", poll_uninterrupted } };
 
 	for (size_t index = 0; count == 3 && index < sizeof(works) / sizeof(*works); index++)
 		if (!strcmp(arguments[2], works[index].name))

@@ -1,0 +1,105 @@
+/* `onset explain` as a command, and the streams that it reads. */
+#include "tests/support/harness.h"
+
+SHELL_SUITE(collector_explain);
+
+Test(collector_explain, it_runs_a_command_quietly_and_keeps_the_trace)
+{
+	const char *text = ok("echo input | onset explain -o kept -- sh -c "
+			      "'cat >got; echo out; echo err >&2; sleep 0.3' 2>&1");
+
+	ok("test ! -s got; test ! -e trace.onset; onset explain kept | lacks -x 'out\\|err'");
+	expect_text(ok("onset explain kept"), text);
+	expect_within(text, "sleep sleeps (clock_nanosleep");
+	expect_within(text, "Remove or shorten the sleep in sleep");
+	expect_within(ok("onset explain kept --rows 1"), "smaller causes; --rows shows more");
+	expect_text(ok("onset explain --json kept | jq -c '[.schema, .runs, .syscalls, .files, "
+		       "(.by_state | keys_unsorted), .advice[0].kind]'"),
+		    "[1,1,null,null,[\"cpu\",\"kernel\",\"disk\",\"sleep\",\"wait\",\"runnable\","
+		    "\"onset\",\"unknown\"],\"sleep\"]");
+}
+
+Test(collector_explain, it_says_what_is_wrong)
+{
+	ok("onset record -q -o plain calls >/dev/null");
+	expect_failure(run("onset explain plain"), 1, "plain: no waits were recorded");
+	expect_failure(run("onset explain"), 1, "trace.onset");
+	expect_failure(run("onset explain -- no-such-program"), 1, "command not found");
+	expect_failure(run("onset explain sleep 1"), 2, "a command after --");
+	expect_failure(run("onset explain plain -- true"), 2, "not both");
+	expect_failure(run("onset explain -r 2 plain"), 2, "for running a command");
+	expect_within(ok("onset explain -- false"), "The command failed");
+	expect_within(ok("onset explain --timeout 0.2 -- sleep 9 2>&1"), "1 run timed out");
+	ok("onset merge -o both plain trace.onset; onset explain --json both | "
+	   "jq -e '.runs == 1 and (.notes_code | index(\"runs_left_out\"))'");
+}
+
+Test(collector_explain, runs_are_pooled_and_survive_a_merge)
+{
+	ok("onset explain --json -r 3 -- sleep 0.1 >before; onset merge -o merged trace.onset; "
+	   "onset explain --json merged | cmp - before");
+	ok("jq -e '.runs == 3 and ([.critical_path[].run] | unique) == [0, 1, 2] and "
+	   ".by_state.sleep > 7e7 and .by_state.sleep < 2e8' before");
+}
+
+Test(collector_explain, the_path_ends_at_the_awaited_output)
+{
+	ok("onset explain --json --until-output up -- sh -c 'sleep 0.2; echo up; sleep 9' | "
+	   "jq -e '.wall_ns < 5e9 and .by_state.sleep > 1.5e8 and (.notes_code | "
+	   "index(\"failed\") | not)'");
+}
+
+Test(collector_explain, a_cold_run_names_the_files_that_it_waits_for)
+{
+	require_fault_sampling();
+	require("head -c 8192 /dev/urandom >probe && sync probe && dd if=probe iflag=nocache "
+		"count=0 && test $(fincore -no PAGES probe) = 0",
+		"a temporary folder whose files can be evicted, and fincore");
+	ok("printf '%%s\\n' 'const volatile char table[32 << 20] = { 1 };' "
+	   "'int main(void) { int sum = 0; for (int at = sizeof(table) - 1; at > 0; at -= 1 << 20) "
+	   "sum += table[at]; return sum; }' | cc -xc - -o large; sync large");
+	ok("onset explain --json --cold -r 3 -- ./large 2>/dev/null | jq -e 'any(.causes[]; "
+	   ".state == \"disk\" and .function == \"main\" and (.detail | test(\"^page fault "
+	   "/.*/large$\")))'");
+}
+
+Test(collector_explain, generated_code_has_the_names_of_its_perf_map)
+{
+	require_fault_sampling();
+	require_program("node");
+	ok("onset explain --json -- node --perf-basic-prof --no-logfile-per-isolate --logfile=log "
+	   "-e 'function spin() { let sum = 0; for (let turn = 0; turn < 3e8; turn++) sum ^= turn; "
+	   "return sum } spin()' >json; rm /tmp/perf-$(jq '.critical_path[0].pid' json).map");
+	ok("jq -e '.causes | map(select(.state == \"cpu\"))[0] | .module == \"[jit]\" and "
+	   "(.function | test(\"spin\"))' json");
+}
+
+/* The command stops its own collector, whose buffers then overflow. */
+Test(collector_explain, lost_samples_are_counted_and_not_taken_for_the_kernel_s_time)
+{
+	require_fault_sampling();
+	ok("onset explain --json -- sh -c 'kill -STOP $PPID; causes constructor loop; "
+	   "kill -CONT $PPID; causes constructor loop' >json");
+	ok("jq -e '.lost_samples > 500 and (.notes_code | index(\"samples_lost\")) and "
+	   ".by_state.cpu > 5e8 and .by_state.kernel < .by_state.cpu / 3' json");
+	expect_within(ok("onset show"), "CPU samples were lost");
+}
+
+Test(collector_explain, a_long_stream_is_written_ahead_of_its_image_and_stays_whole)
+{
+	require_fault_sampling();
+	for (const char *const *program = (const char *[]){ "causes", "causes-static", NULL };
+	     *program; program++) {
+		ok("onset record -q -e waits -- %s constructor naps 2>/dev/null", *program);
+		ok("onset export --format csv --table waits | awk -F, '$5 ~ /sleeping|blocked/' | "
+		   "wc -l >count; onset explain --json | jq -e --slurpfile naps count "
+		   "'$naps[0] > 15000 or (.notes_code | index(\"switches_lost\"))'");
+	}
+}
+
+/* A signal or a ptrace stop would end this call with EINTR, even under SA_RESTART. */
+Test(collector_explain, no_call_of_the_target_is_interrupted)
+{
+	ok("onset record -q -e time -- causes constructor polls; "
+	   "deny perf onset record -q -e time -- causes constructor polls 2>/dev/null");
+}
