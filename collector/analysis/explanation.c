@@ -4,6 +4,7 @@
 #include "collector/analysis/critical_path.h"
 #include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
+#include "collector/analysis/import_stretches.h"
 #include "formats/base/search.h"
 #include "formats/model/cpu.h"
 
@@ -19,7 +20,8 @@ struct tally {
 	struct cause_key last_key;
 	size_t *touched; /* an array of the causes that it has had */
 	const struct trace_image *image;
-	struct interval *own_waits; /* an array, of that image */
+	struct interval *own_waits; /* arrays, of that image */
+	struct import_stretch *imports;
 };
 
 /* A stretch of one step that has one image and one phase. */
@@ -132,7 +134,10 @@ static struct cause_key key_of_wait(const struct tally *tally, const struct piec
 static void charge_piece(struct tally *tally, struct piece piece)
 {
 	const enum step_kind kind = piece.step->kind;
-	const uint64_t own_ns = intervals_overlap(tally->own_waits, piece.start_ns, piece.end_ns);
+	const bool is_set_up = piece.key.import && !strcmp(piece.key.import, IMPORT_OF_PROBE);
+	const uint64_t own_ns =
+		is_set_up ? piece.end_ns - piece.start_ns
+			  : intervals_overlap(tally->own_waits, piece.start_ns, piece.end_ns);
 	struct cause_key key = piece.key;
 
 	charge(tally, own_key(key), own_ns, false);
@@ -188,7 +193,17 @@ static enum time_phase phase_in_image(struct piece *piece, const struct trace_im
 	}
 }
 
-/* Ends the piece where its image or phase does, and starts its key. */
+static void place_in_import(const struct tally *tally, struct piece *piece)
+{
+	const struct import_stretch stretch =
+		import_stretch_at(tally->imports, piece->step->thread->id, piece->start_ns);
+
+	end_by(piece, stretch.end_ns);
+	piece->key.import = stretch.name;
+	piece->key.outer_import = stretch.outer_name;
+}
+
+/* Ends the piece where its image, import or phase does, and starts its key. */
 static void place_piece(struct tally *tally, struct piece *piece)
 {
 	const struct trace_image **images = piece->step->thread->process->images;
@@ -201,12 +216,15 @@ static void place_piece(struct tally *tally, struct piece *piece)
 	if (image != tally->image) {
 		arrfree(tally->own_waits);
 		tally->own_waits = image_own_waits(image);
+		arrfree(tally->imports);
+		tally->imports = import_stretches_of(tally->set, image);
 		tally->image = image;
 	}
 	if (started < arrlenu(images))
 		end_by(piece, images[started]->start_ns);
 	if (marked < arrlenu(tally->marks))
 		end_by(piece, tally->marks[marked].time_ns);
+	place_in_import(tally, piece);
 	piece->key.program = trace_text(tally->set, image->exe);
 	piece->key.phase = phase_in_image(piece, image);
 	/* Any process's mark counts, since a script sets its marks through processes of their own.
@@ -382,6 +400,7 @@ struct explanation explain_time(const struct trace_set *set)
 	arrfree(tally.marks);
 	arrfree(tally.touched);
 	arrfree(tally.own_waits);
+	arrfree(tally.imports);
 	return explanation;
 }
 

@@ -35,6 +35,7 @@ struct cause_key {
 	const char *module, *function;
 	const char *action;  /* a system call, a function of the C library, or the loader's work */
 	const char *subject; /* a path, a peer, or a constructor */
+	const char *import, *outer_import; /* as in struct import_stretch */
 };
 
 struct cause {

@@ -48,7 +48,8 @@ struct import_total *import_totals_sum(const struct trace_set *set)
 		struct trace_event *spans = imports_of(image);
 
 		array_each(span, spans)
-			add_span(&map, image, span);
+			if (strcmp(trace_text(set, span->label.name), IMPORT_OF_PROBE) != 0)
+				add_span(&map, image, span);
 		arrfree(spans);
 	}
 	for (size_t index = 0; index < hmlenu(map); index++)

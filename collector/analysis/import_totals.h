@@ -9,5 +9,5 @@ struct import_total {
 	uint64_t self_ns, ns; /* the second with the imports inside it */
 };
 
-/* An array, with the most self time first. The sums are over all the set's runs. */
+/* An array, with the most self time first. It covers all runs, but not the probe's own set-up. */
 struct import_total *import_totals_sum(const struct trace_set *set);

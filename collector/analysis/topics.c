@@ -1,6 +1,7 @@
 #include "collector/analysis/topics.h"
 
 #include "collector/analysis/code_sites.h"
+#include "collector/analysis/import_stretches.h"
 #include "formats/base/clock.h"
 
 #include <sys/param.h>
@@ -17,6 +18,11 @@ static struct topic_key key_on_processor(const struct cause_key *cause, const ch
 {
 	struct topic_key key = { .program = cause->program };
 
+	if (cause->import) {
+		*part = import_short_name(cause->outer_import);
+		key.kind = TOPIC_IMPORTS;
+		return key;
+	}
 	*part = cause->function ?: cause->action;
 	if (is_loader_work(cause->action)) {
 		*part = cause->action;
@@ -65,7 +71,8 @@ static struct topic_key key_of(const struct cause_key *cause, const char **part)
 					   cause->module,
 					   cause->function,
 					   cause->action,
-					   cause->subject };
+					   cause->subject,
+					   cause->action ? cause->import : NULL };
 	default:
 		return (struct topic_key){ .kind = cause->state == STATE_RUNNABLE ? TOPIC_RUNNABLE
 						   : cause->state == STATE_ONSET  ? TOPIC_ONSET
@@ -164,6 +171,8 @@ static struct time_advice advice_for(const struct topic *topic)
 					     (ns - time_in_exec(topic)) / 2 };
 	case TOPIC_CONSTRUCTORS:
 		return (struct time_advice){ ADVISE_CONSTRUCTORS, topic, ns, ns / 2 };
+	case TOPIC_IMPORTS:
+		return (struct time_advice){ ADVISE_IMPORT, topic, part_ns, part_ns / 2 };
 	case TOPIC_ENDING:
 		return (struct time_advice){ ADVISE_EXIT, topic, ns, ns / 2 };
 	case TOPIC_RUNNABLE:

@@ -8,6 +8,7 @@ enum topic_kind {
 	TOPIC_KERNEL,
 	TOPIC_STARTING, /* exec and the loader */
 	TOPIC_CONSTRUCTORS,
+	TOPIC_IMPORTS,
 	TOPIC_ENDING, /* destructors and exit */
 	TOPIC_DISK,   /* one file */
 	TOPIC_SLEEP,
@@ -20,7 +21,7 @@ enum topic_kind {
 /* As in struct cause_key. What does not tell topics of its kind apart is NULL. */
 struct topic_key {
 	uintptr_t kind; /* enum topic_kind; as wide as a pointer, since the whole is a hash key */
-	const char *program, *module, *function, *action, *subject;
+	const char *program, *module, *function, *action, *subject, *import;
 };
 
 /* A function or an action within a topic. */
@@ -48,6 +49,7 @@ struct time_advice {
 		ADVISE_KERNEL,
 		ADVISE_LOADER,
 		ADVISE_CONSTRUCTORS,
+		ADVISE_IMPORT,
 		ADVISE_EXIT,
 		ADVISE_PROCESSES,
 		ADVISE_PROCESSOR,

@@ -1,6 +1,7 @@
 /* The reports of `onset explain`. */
 #pragma once
 
+#include "collector/analysis/import_totals.h"
 #include "collector/analysis/topics.h"
 #include "collector/report/caveats.h"
 
@@ -9,6 +10,8 @@ struct time_report {
 	struct explanation explanation;
 	struct topic *topics; /* arrays */
 	struct time_advice *advice;
+	struct import_total *imports;
+	uint64_t import_runs; /* that recorded them, and that they are summed over */
 };
 
 /* The set's images must be sorted. */

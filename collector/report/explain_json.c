@@ -48,6 +48,24 @@ static void put_path(yajl_gen json, const struct path_link *path)
 	json_end_array(json);
 }
 
+static void put_imports(yajl_gen json, const struct time_report *report)
+{
+	if (!report->import_runs) {
+		json_null(json, "imports");
+		return;
+	}
+	json_begin_array(json, "imports");
+	array_each(import, report->imports) {
+		json_begin_object(json, NULL);
+		json_string(json, "program", trace_text(report->set, import->program));
+		json_string(json, "name", trace_text(report->set, import->name));
+		json_number(json, "self_ns", import->self_ns / report->import_runs);
+		json_number(json, "ns", import->ns / report->import_runs);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void put_advice(yajl_gen json, const struct time_report *report)
 {
 	static const char *const kinds[] = {
@@ -58,6 +76,7 @@ static void put_advice(yajl_gen json, const struct time_report *report)
 		[ADVISE_KERNEL] = "kernel",
 		[ADVISE_LOADER] = "loader",
 		[ADVISE_CONSTRUCTORS] = "constructors",
+		[ADVISE_IMPORT] = "import",
 		[ADVISE_EXIT] = "exit",
 		[ADVISE_PROCESSES] = "processes",
 		[ADVISE_PROCESSOR] = "processor",
@@ -89,7 +108,7 @@ void explain_json(FILE *output, const struct time_report *report)
 	put_path(json, report->explanation.path);
 	json_null(json, "syscalls");
 	json_null(json, "files");
-	json_null(json, "imports");
+	put_imports(json, report);
 	put_advice(json, report);
 	json_number(json, "lost_samples", report->explanation.lost_samples);
 	caveats_put_json(json, explain_caveats(report));

@@ -1,11 +1,12 @@
+#include "collector/analysis/import_stretches.h"
 #include "collector/report/explain.h"
 #include "collector/report/names.h"
 #include "formats/base/containers.h"
 
-#include <math.h>
-
 enum {
 	MAX_ADVICE = 3,
+	MAX_IMPORTS = 3,
+	LEAST_IMPORT_PERCENT = 2,
 };
 
 static double percent_of(const struct time_report *report, uint64_t ns)
@@ -23,7 +24,7 @@ static void print_heading(FILE *output, const struct time_report *report, size_t
 	fprintf(output, "\n%s", format_duration(all->wall_ns).text);
 	if (all->runs > 1)
 		fprintf(output, " +- %s, the mean of %s runs",
-			format_duration((uint64_t)sqrt(all->wall_variance)).text,
+			format_duration((uint64_t)__builtin_sqrt(all->wall_variance)).text,
 			format_count(all->runs).text);
 	fprintf(output, ", %s%s\n", format_amount(all->processes, "process", "processes").text,
 		all->cold_runs == all->runs ? ", cold" : "");
@@ -73,6 +74,28 @@ static void print_topics(FILE *output, const struct time_report *report, size_t 
 			  columns);
 }
 
+static void print_imports(FILE *output, const struct time_report *report, size_t columns)
+{
+	for (size_t index = 0;
+	     report->import_runs && index < arrlenu(report->imports) && index < MAX_IMPORTS;
+	     index++) {
+		const struct import_total *import = &report->imports[index];
+		const uint64_t self_ns = import->self_ns / report->import_runs;
+		char *text;
+
+		if (percent_of(report, self_ns) < LEAST_IMPORT_PERCENT)
+			return;
+		if (!index)
+			fputs("\n self time        of the slowest imports, in any process\n",
+			      output);
+		text = memory_format("%s (%s with its imports)",
+				     import_short_name(trace_text(report->set, import->name)),
+				     format_duration(import->ns / report->import_runs).text);
+		print_row(output, report, self_ns, text, columns);
+		free(text);
+	}
+}
+
 static void print_advice(FILE *output, const struct time_report *report, size_t columns)
 {
 	if (report->advice)
@@ -91,6 +114,7 @@ void explain_text(FILE *output, const struct time_report *report, size_t rows, s
 
 	print_heading(output, report, columns);
 	print_topics(output, report, rows, columns);
+	print_imports(output, report, columns);
 	print_advice(output, report, columns);
 	if (caveats)
 		fputc('\n', output);

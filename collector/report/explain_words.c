@@ -1,4 +1,5 @@
 #include "collector/analysis/code_sites.h"
+#include "collector/analysis/import_stretches.h"
 #include "collector/report/explain.h"
 #include "collector/report/text.h"
 #include "formats/base/containers.h"
@@ -21,11 +22,15 @@ struct time_report time_report_of(const struct trace_set *set)
 
 	report.topics = topics_of(&report.explanation);
 	report.advice = advise_on_time(&report.explanation, report.topics);
+	report.imports = import_totals_sum(set);
+	array_each(run, set->runs)
+		report.import_runs += !!(run->flags & TRACE_IMPORTS);
 	return report;
 }
 
 void time_report_free(struct time_report *report)
 {
+	arrfree(report->imports);
 	arrfree(report->advice);
 	topics_free(report->topics);
 	explanation_free(&report->explanation);
@@ -52,7 +57,13 @@ static char *join_detail(const char *action, const char *subject)
 
 char *explain_detail(const struct cause_key *cause)
 {
-	return join_detail(cause->action, cause->subject);
+	char *detail = join_detail(cause->action, cause->subject);
+
+	if (cause->import) {
+		text_append(&detail, " in ", "import");
+		text_append(&detail, " ", cause->import);
+	}
+	return detail;
 }
 
 /* Demangled and without its parameters, which would fill the screen. */
@@ -121,6 +132,8 @@ static char *describe_wait(const struct topic *topic)
 
 	if (is_named(key->function))
 		append_freed(&text, " in ", short_name(key->function));
+	if (key->import)
+		text_append(&text, " while it imports ", import_short_name(key->import));
 	if (!detail)
 		text_append(&detail, "", "too briefly to see for what");
 	if (topic->count > 1)
@@ -154,6 +167,8 @@ static char *describe(const struct topic *topic)
 		return memory_format("%s is loaded and linked", program);
 	case TOPIC_CONSTRUCTORS:
 		return memory_format("%s runs constructors", program);
+	case TOPIC_IMPORTS:
+		return memory_format("%s loads and runs modules", program);
 	case TOPIC_ENDING:
 		return memory_format("%s exits", program);
 	case TOPIC_DISK:
@@ -250,6 +265,10 @@ static char *advise_on_topic(const struct time_advice *advice, const char *place
 		return memory_format("Move the work of %s's constructors%s%s to the first use.",
 				     program, topic->parts ? ", above all " : "",
 				     topic->parts ? place : "");
+	case ADVISE_IMPORT:
+		return memory_format("Import %s only when it is needed, or have it import and do "
+				     "less at its top level.",
+				     place);
 	case ADVISE_EXIT:
 		return memory_format("Let %s end sooner: skip its clean-up with _exit, and hold "
 				     "less memory.",
@@ -270,7 +289,8 @@ char *explain_advice_text(const struct time_report *report, const struct time_ad
 		return memory_format("Start fewer programs: %s are started and ended one after "
 				     "another.",
 				     format_count(report->explanation.started_on_path).text);
-	place = short_name(topic->parts			   ? topic->parts->key
+	place = short_name(topic->key.import		   ? import_short_name(topic->key.import)
+			   : topic->parts		   ? topic->parts->key
 			   : is_named(topic->key.function) ? topic->key.function
 							   : program_of(topic));
 	text = advise_on_topic(advice, place);

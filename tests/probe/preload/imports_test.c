@@ -183,3 +183,27 @@ Test(probe_imports, an_installed_onset_finds_its_script_under_an_awkward_path)
 	   "'a \"b/bin/onset' record -e imports node app.js");
 	expect_text(ask("map(.name) | index(\"app.js\") != null"), "true");
 }
+
+Test(probe_imports, explain_names_the_import_that_computes_and_the_one_that_sleeps)
+{
+	require_python();
+	ok("echo 'import inner, dozing' >outer.py; echo 'import time; time.sleep(.1)' >dozing.py;"
+	   "printf 'import time\\nend = time.thread_time() + .2\\nwhile time.thread_time() < end: "
+	   "sum(range(999))' >inner.py;"
+	   "onset explain -r 2 -- sh -c '" PYTHON
+	   "-B -c \"import outer\"; :' >text; onset explain --json >json");
+	expect_text(
+		ok("jq -c 'def near(ms): . > 0.85e6 * ms and . < 1.15e6 * ms;"
+		   "def during(name; states): [.causes[] | select((.detail // \"\" | "
+		   "endswith(\"import \" + name)) and (.state | IN(states))).ns] | add;"
+		   "[(during(\"inner\"; \"cpu\", \"kernel\") | near(200)), (during(\"dozing\"; "
+		   "\"sleep\") | near(100)), "
+		   ".imports[0].name, (.imports[] | select(.name == \"outer\") | .ns > 3e8 and "
+		   ".self_ns < .ns / 3), "
+		   "any(.advice[]; .kind == \"import\" and (.text | contains(\"outer\")))]' json"),
+		"[true,true,\"inner\",true,true]");
+	ok("grep 'loads and runs modules: outer' text; grep 'while it imports dozing' text; grep "
+	   "'inner (.* with its imports)' text");
+	expect_text(ok("onset record -q -e waits calls >&2; onset explain --json | jq .imports"),
+		    "null");
+}
