@@ -43,6 +43,11 @@ const char loader_relocating[] = "relocating";
 static const char loader_binding[] = "binding on first call";
 static const char loader_at_work[] = "dynamic linking";
 
+bool is_named_function(const char *function)
+{
+	return function && !strstr(function, "+0x");
+}
+
 bool is_loader_work(const char *action)
 {
 	return action == loader_searching || action == loader_relocating ||
@@ -112,6 +117,7 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 	} else {
 		site.module = path_of(set, stack.frames[index]);
 		site.function = name_of(set, stack.frames[index]);
+		site.is_guess = index >= stack.depth - stack.guessed;
 	}
 	return site;
 }

@@ -10,7 +10,8 @@ struct code_site {
 	const char *library_call; /* the function of the C library that this frame called */
 	const char *loader_work;  /* what the loader was doing, if it ran */
 	const char *outermost;	  /* of the frames outside the C library, if the stack is whole */
-	uintptr_t is_probe;	  /* as wide as a pointer, since the whole is a hash key */
+	/* Together as wide as a pointer, since the whole is a hash key. */
+	uint32_t is_probe, is_guess;
 };
 
 struct code_site site_of_stack(const struct trace_set *set, struct trace_stack stack, bool is_wait);
@@ -18,3 +19,5 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 /* Two of the values of `loader_work`, and a test for any. */
 extern const char loader_searching[], loader_relocating[];
 bool is_loader_work(const char *action);
+/* False for NULL and for MODULE+0xADDRESS. */
+bool is_named_function(const char *function);

@@ -92,6 +92,7 @@ struct difference difference_find(const struct trace_set sets[SIDE_COUNT], const
 		judge(&difference, change);
 	array_sort(difference.changes, largest_first);
 	difference.newcomers = newcomers_find(sets, program);
+	difference.causes = cause_changes_find(sets, program, DIFFERENCE_CONFIDENCE);
 	return difference;
 }
 
@@ -101,4 +102,5 @@ void difference_free(struct difference *difference)
 		timers_free(&difference->timers[side]);
 	newcomers_free(&difference->newcomers);
 	arrfree(difference->changes);
+	arrfree(difference->causes.changes);
 }

@@ -1,6 +1,7 @@
-/* What changed between two sets: in their regions, and in what their start-ups use. */
+/* What changed between two sets: in their time, their regions, and in what their start-ups use. */
 #pragma once
 
+#include "collector/analysis/cause_changes.h"
 #include "collector/analysis/newcomers.h"
 #include "collector/analysis/run_outline.h"
 #include "collector/analysis/timers.h"
@@ -25,6 +26,7 @@ struct difference {
 	struct timer_change *changes; /* an array, with the largest change in self time first */
 	struct run_tally runs[SIDE_COUNT]; /* of the whole sets */
 	struct newcomers newcomers;
+	struct cause_changes causes;
 };
 
 struct difference difference_find(const struct trace_set sets[SIDE_COUNT], const char *program);

@@ -109,7 +109,8 @@ static const char *plain_subject(const char *subject)
 	return subject && !strncmp(subject, "socket:[", strlen("socket:[")) ? "socket" : subject;
 }
 
-static struct cause_key key_of_wait(const struct tally *tally, const struct piece *piece)
+static struct cause_key key_of_wait(const struct tally *tally, const struct piece *piece,
+				    bool *is_guess)
 {
 	const struct seen_wait *wait = piece->step->wait;
 	struct cause_key key = piece->key;
@@ -126,6 +127,7 @@ static struct cause_key key_of_wait(const struct tally *tally, const struct piec
 		return own_key(key);
 	key.module = site.module;
 	key.function = site.function;
+	*is_guess |= site.is_guess;
 	key.action = trace_text(tally->set, wait->facts.call);
 	key.subject = plain_subject(trace_text(tally->set, wait->facts.subject));
 	return key;
@@ -139,6 +141,7 @@ static void charge_piece(struct tally *tally, struct piece piece)
 		is_set_up ? piece.end_ns - piece.start_ns
 			  : intervals_overlap(tally->own_waits, piece.start_ns, piece.end_ns);
 	struct cause_key key = piece.key;
+	bool is_guess = piece.step->is_guess;
 
 	charge(tally, own_key(key), own_ns, false);
 	piece.start_ns += own_ns;
@@ -151,8 +154,8 @@ static void charge_piece(struct tally *tally, struct piece piece)
 	else if (kind == STEP_RUNNABLE || kind == STEP_UNKNOWN)
 		key.state = kind == STEP_RUNNABLE ? STATE_RUNNABLE : STATE_UNKNOWN;
 	else
-		key = key_of_wait(tally, &piece);
-	charge(tally, key, piece.end_ns - piece.start_ns, piece.step->is_guess);
+		key = key_of_wait(tally, &piece, &is_guess);
+	charge(tally, key, piece.end_ns - piece.start_ns, is_guess);
 }
 
 static void end_by(struct piece *piece, uint64_t time_ns)

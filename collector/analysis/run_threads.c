@@ -7,7 +7,7 @@
 enum {
 	EXIT_TIME_NS =
 		100000, /* from an exit call to the end of a process's threads, at the least */
-	LONGEST_GAP_NS = 50000000, /* between two looks, on a loaded machine */
+	LONGEST_GAP_NS = 50000000, /* for which a loaded machine may hold a thread back */
 };
 
 static void gather_processes(struct run_threads *run, const struct trace_image *images,
@@ -66,6 +66,16 @@ static void wake_at_end(struct thread_history *thread, uint64_t exit_call_ns)
 	arrput(thread->spans, awake);
 }
 
+/* The threads that an exit kills may take a while to get a processor and die. */
+static uint64_t estimate_exit_call(struct run_process *process)
+{
+	const uint64_t main_end_ns = arrlast(find_main_thread(process)->spans).end_ns;
+	const uint64_t end_ns =
+		main_end_ns + LONGEST_GAP_NS > process->exit_ns ? main_end_ns : process->exit_ns;
+
+	return end_ns - MIN(end_ns, EXIT_TIME_NS);
+}
+
 static void find_exit(struct run_process *process)
 {
 	const struct trace_image *last = arrlast(process->images);
@@ -74,7 +84,7 @@ static void find_exit(struct run_process *process)
 		process->exit_ns = MAX(process->exit_ns, arrlast(thread->spans).end_ns);
 	process->exit_call_ns = last->details && last->details->flags & DETAILS_HAS_EXIT
 					? MIN(last->details->exit_ns, process->exit_ns)
-					: process->exit_ns - MIN(process->exit_ns, EXIT_TIME_NS);
+					: estimate_exit_call(process);
 	if (!process->history.is_polled || last->end == END_RUNNING)
 		return;
 	array_each(thread, process->history.threads) {

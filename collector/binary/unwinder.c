@@ -11,8 +11,9 @@ enum {
 
 /* The caller's stack pointer is `base` plus `offset`, and registers are saved relative to that. */
 struct rule {
-	uint8_t base;  /* an enum frame_register, or NO_BASE if the frame cannot be left */
-	uint8_t saved; /* a bit for each register */
+	uint8_t base;	 /* an enum frame_register, or NO_BASE if the frame cannot be left */
+	uint8_t saved;	 /* a bit for each register */
+	bool is_assumed; /* the module has no rule for the address */
 	int32_t offset;
 	int32_t places[FRAME_REGISTER_COUNT];
 };
@@ -31,6 +32,7 @@ struct frame_rules {
 static const struct rule frame_pointer_rule = {
 	.base = REGISTER_FP,
 	.saved = 1 << REGISTER_PC | 1 << REGISTER_FP,
+	.is_assumed = true,
 	.offset = 16,
 	.places = { [REGISTER_PC] = -8, [REGISTER_FP] = -16 },
 };
@@ -142,4 +144,12 @@ static bool step(struct frame_rules *rules, uint64_t address, const struct stack
 	return values[REGISTER_PC];
 }
 
-const struct unwinder dwarf_unwinder = { &native_registers, read_rules, free_rules, step };
+static bool needs_frame_pointer(struct frame_rules *rules, uint64_t address)
+{
+	const struct rule rule = rules ? rule_at(rules, address) : frame_pointer_rule;
+
+	return rule.base == REGISTER_FP && !rule.is_assumed;
+}
+
+const struct unwinder dwarf_unwinder = { &native_registers, read_rules, free_rules, step,
+					 needs_frame_pointer };

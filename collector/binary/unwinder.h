@@ -51,6 +51,8 @@ struct unwinder {
 	 */
 	bool (*step)(struct frame_rules *rules, uint64_t address, const struct stack_copy *stack,
 		     struct frame_registers *registers);
+	/* Whether the rules find that frame by its frame pointer. */
+	bool (*needs_frame_pointer)(struct frame_rules *rules, uint64_t address);
 };
 
 __attribute__((visibility("default"))) extern const struct unwinder dwarf_unwinder;

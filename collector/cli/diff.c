@@ -74,12 +74,13 @@ static int run(int count, char **arguments)
 
 const struct command diff_command = {
 	.name = "diff",
-	.summary = "show how regions and first calls changed between two traces",
+	.summary = "show how time, regions and first calls changed between two traces",
 	.help = "usage: onset diff [OPTIONS] BASE CHANGE\n"
 		"\n"
 		"Lists the change for each run in every region and activity, largest first, and\n"
 		"the programs, libraries and functions that joined or left start-up. It needs\n"
-		"several runs in each file to tell a change from noise.\n"
+		"several runs in each file to tell a change from noise. For two traces from\n"
+		"`onset explain`, it starts with the causes of wall time that changed.\n"
 		"\n"
 		"  --program GLOB    only this executable, by base name or whole path\n"
 		"  --rows N          print N rows of each list (default 20)\n"

@@ -6,7 +6,7 @@
 
 struct stack_walk {
 	struct trace_frame frames[STACK_MAX_FRAMES];
-	uint32_t depth;
+	uint32_t depth, guessed;  /* as in struct trace_stack */
 	bool has_left_known_code; /* it ended at an address that the space lacks */
 };
 
@@ -23,5 +23,5 @@ void stack_walk(struct stack_walk *walk, struct area_catalog *areas,
 
 static inline struct trace_stack walked_stack(const struct stack_walk *walk)
 {
-	return (struct trace_stack){ walk->frames, walk->depth };
+	return (struct trace_stack){ walk->frames, walk->depth, walk->guessed };
 }

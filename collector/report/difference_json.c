@@ -1,3 +1,4 @@
+#include "collector/report/cause_changes.h"
 #include "collector/report/difference.h"
 #include "collector/report/json.h"
 
@@ -114,6 +115,7 @@ void difference_json(FILE *output, const struct difference *difference)
 	json_number(json, "base_preparation_delay_ns", difference->runs[SIDE_BASE].delay_ns);
 	json_number(json, "change_preparation_delay_ns", difference->runs[SIDE_CHANGE].delay_ns);
 	json_real(json, "confidence", DIFFERENCE_CONFIDENCE);
+	cause_changes_json(json, &difference->causes);
 	json_begin_array(json, "regions");
 	array_each(change, difference->changes)
 		put_change(json, change);

@@ -1,4 +1,5 @@
 #include "collector/analysis/module_match.h"
+#include "collector/report/cause_changes.h"
 #include "collector/report/difference.h"
 #include "collector/report/names.h"
 #include "collector/report/table.h"
@@ -227,9 +228,13 @@ void difference_text(FILE *output, const struct difference *difference, size_t r
 {
 	print_failures(output, difference->runs, columns);
 	print_delays(output, difference, columns);
+	if (difference->causes.is_recorded)
+		cause_changes_text(output, &difference->causes, rows, columns);
+	if (difference->causes.is_recorded && difference->changes)
+		fputc('\n', output);
 	if (difference->changes)
 		print_changes(output, difference, rows, columns);
-	else
+	else if (!difference->causes.is_recorded)
 		fputs("Neither trace has regions.\n", output);
 	print_newcomers(output, &difference->newcomers, rows, columns);
 }

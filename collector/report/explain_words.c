@@ -88,11 +88,6 @@ static char *short_name(const char *symbol)
 	return name;
 }
 
-static bool is_named(const char *function)
-{
-	return function && !strstr(function, "+0x");
-}
-
 static const char *program_of(const struct topic *topic)
 {
 	return topic->key.program ? base_name(topic->key.program) : "a process";
@@ -130,7 +125,7 @@ static char *describe_wait(const struct topic *topic)
 							   : "sleeps");
 	char *detail = join_detail(key->action, key->subject);
 
-	if (is_named(key->function))
+	if (is_named_function(key->function))
 		append_freed(&text, " in ", short_name(key->function));
 	if (key->import)
 		text_append(&text, " while it imports ", import_short_name(key->import));
@@ -255,7 +250,7 @@ static char *advise_on_topic(const struct time_advice *advice, const char *place
 	case ADVISE_FUNCTION:
 		return memory_format(
 			"Speed up %s, call it less, or keep its result between runs.%s", place,
-			is_named(place) ? "" : " Its debug symbols would name it.");
+			is_named_function(place) ? "" : " Its debug symbols would name it.");
 	case ADVISE_KERNEL:
 		return memory_format("Make fewer system calls, or touch less new memory, in %s.",
 				     place);
@@ -289,10 +284,10 @@ char *explain_advice_text(const struct time_report *report, const struct time_ad
 		return memory_format("Start fewer programs: %s are started and ended one after "
 				     "another.",
 				     format_count(report->explanation.started_on_path).text);
-	place = short_name(topic->key.import		   ? import_short_name(topic->key.import)
-			   : topic->parts		   ? topic->parts->key
-			   : is_named(topic->key.function) ? topic->key.function
-							   : program_of(topic));
+	place = short_name(topic->key.import ? import_short_name(topic->key.import)
+			   : topic->parts    ? topic->parts->key
+			   : is_named_function(topic->key.function) ? topic->key.function
+								    : program_of(topic));
 	text = advise_on_topic(advice, place);
 	free(place);
 	return text;

@@ -3,6 +3,8 @@
 void stack_put(struct event_block *block, struct trace_stack stack)
 {
 	bytes_put_number(&block->bytes, stack.depth);
+	if (stack.depth)
+		bytes_put_number(&block->bytes, stack.guessed);
 	for (uint32_t index = 0; index < stack.depth; index++) {
 		const struct block_reference area = { REFER_TO_AREA, stack.frames[index].area, 0 };
 
@@ -14,12 +16,13 @@ void stack_put(struct event_block *block, struct trace_stack stack)
 struct trace_stack stack_take(struct block_cursor *cursor, struct trace_frame *frames)
 {
 	const uint32_t depth = (uint32_t)bytes_take_below(&cursor->bytes, STACK_MAX_FRAMES + 1);
+	const uint32_t guessed = depth ? (uint32_t)bytes_take_below(&cursor->bytes, depth) : 0;
 
 	for (uint32_t index = 0; index < depth; index++) {
 		frames[index].area = blocks_take_reference(cursor, REFER_TO_AREA).number;
 		frames[index].address = bytes_take_number(&cursor->bytes);
 	}
-	return (struct trace_stack){ frames, depth };
+	return (struct trace_stack){ frames, depth, guessed };
 }
 
 text_id frame_function(const struct trace_set *set, struct trace_frame frame)

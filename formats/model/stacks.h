@@ -19,6 +19,7 @@ struct trace_frame {
 struct trace_stack {
 	const struct trace_frame *frames;
 	uint32_t depth;
+	uint32_t guessed; /* how many of the outermost were found by searching the stack */
 };
 
 void stack_put(struct event_block *block, struct trace_stack stack);

@@ -41,8 +41,8 @@ static struct thread_history *find_thread(struct process_history *history,
 
 static uint32_t add_wait(struct process_history *history, const struct thread_event *event)
 {
-	arrput(history->waits,
-	       ((struct seen_wait){ event->facts, arrlenu(history->frames), event->stack.depth }));
+	arrput(history->waits, ((struct seen_wait){ event->facts, arrlenu(history->frames),
+						    event->stack.depth, event->stack.guessed }));
 	for (uint32_t index = 0; index < event->stack.depth; index++)
 		arrput(history->frames, event->stack.frames[index]);
 	return (uint32_t)arrlenu(history->waits);

@@ -8,7 +8,7 @@
 struct seen_wait {
 	struct wait_facts facts;
 	size_t first_frame; /* in the history's */
-	uint32_t depth;
+	uint32_t depth, guessed;
 };
 
 struct thread_span {
@@ -52,7 +52,7 @@ static inline struct trace_stack wait_stack(const struct process_history *histor
 					    const struct seen_wait *wait)
 {
 	return (struct trace_stack){ wait->depth ? history->frames + wait->first_frame : NULL,
-				     wait->depth };
+				     wait->depth, wait->guessed };
 }
 
 /* Whether the thread ran, or could have. */

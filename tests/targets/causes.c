@@ -19,6 +19,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -46,6 +47,23 @@ static KEPT void planted_sleep(void)
 {
 	usleep(PLANTED_MS * 1000);
 	STAY();
+}
+
+/* As the C library's own are on some systems. An array of unknown size forces a frame pointer. */
+static KEPT void __sleep_with_frame_pointer(int count)
+{
+	struct timespec times[count];
+
+	times[0] = (struct timespec){ 0, PLANTED_MS * 1000000L };
+	syscall(SYS_nanosleep, times, NULL);
+}
+
+static KEPT void planted_framed_sleep(void)
+{
+	const char *volatile frame = __builtin_frame_address(0);
+
+	__sleep_with_frame_pointer(1);
+	(void)frame;
 }
 
 static KEPT void planted_timeout(void)
@@ -207,10 +225,11 @@ static __attribute__((constructor)) KEPT void early_setup(int count, char **argu
 	static const struct {
 		const char *name;
 		void (*work)(void);
-	} works[] = { { "sleep", planted_sleep }, { "timeout", planted_timeout },
-		      { "loop", planted_loop },	  { "copies", planted_copies },
-		      { "reads", planted_reads }, { "lock", planted_lock },
-		      { "naps", take_naps },	  { "polls", poll_uninterrupted } };
+	} works[] = { { "sleep", planted_sleep },	  { "timeout", planted_timeout },
+		      { "framed", planted_framed_sleep }, { "loop", planted_loop },
+		      { "copies", planted_copies },	  { "reads", planted_reads },
+		      { "lock", planted_lock },		  { "naps", take_naps },
+		      { "polls", poll_uninterrupted } };
 
 	for (size_t index = 0; count == 3 && index < sizeof(works) / sizeof(*works); index++)
 		if (!strcmp(arguments[2], works[index].name))

@@ -103,3 +103,18 @@ Test(collector_explain, no_call_of_the_target_is_interrupted)
 	ok("onset record -q -e time -- causes constructor polls; "
 	   "deny perf onset record -q -e time -- causes constructor polls 2>/dev/null");
 }
+
+Test(collector_explain, diff_names_the_cause_that_grew_also_across_folders)
+{
+	ok("mkdir old new; cp $TARGETS/causes old; cp $TARGETS/causes new; "
+	   "onset explain -r 4 -o base -- sh -c 'sleep 0.1; old/causes no work' >/dev/null; "
+	   "onset explain -r 4 -o change -- sh -c 'sleep 0.1; new/causes destructor sleep' "
+	   ">/dev/null");
+	ok("onset diff --json base change | jq -e '.wall_ns.change > .wall_ns.base and "
+	   "(.causes[0] | .function == \"planted_sleep\" and .base_ns == 0 and .change_ns > 2.5e8 "
+	   "and .within_noise == false) and ([.causes[] | select(.state == \"runnable\" and "
+	   ".phase == \"loader\" and (.program | endswith(\"/causes\")))] | length <= 1)'");
+	ok("onset diff base change | grep -E '^ +\\+[0-9.]+ ms .* sleep +destructors +causes: "
+	   "planted_sleep \\(clock_nanosleep\\)$'");
+	ok("onset diff --json base base | jq -e 'all(.causes[]; .within_noise)'");
+}

@@ -146,3 +146,9 @@ Test(collector_planted, armed_code_keeps_its_names_without_perf_events)
 		   "\"\\(.function) \\(.module | sub(\".*/\"; \"\"))\"'"),
 		"planted_sleep causes");
 }
+
+Test(collector_planted, a_caller_beyond_an_unknown_frame_pointer_is_guessed)
+{
+	expect_planted("", "-- causes-static itself framed",
+		       ".function == \"planted_framed_sleep\" and .guessed_ns == .ns");
+}

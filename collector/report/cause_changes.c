@@ -1,0 +1,104 @@
+#include "collector/report/cause_changes.h"
+
+#include "collector/report/explain.h"
+#include "collector/report/table.h"
+#include "collector/report/text.h"
+#include "shm/os/base_name.h"
+
+enum {
+	/* The text leaves out changes below this part of the wall time. */
+	SMALLEST_PART = 200
+};
+
+void cause_changes_json(yajl_gen json, const struct cause_changes *all)
+{
+	if (!all->is_recorded)
+		return;
+	json_begin_object(json, "wall_ns");
+	json_number(json, "base", all->wall_ns[SIDE_BASE]);
+	json_number(json, "change", all->wall_ns[SIDE_CHANGE]);
+	json_end_object(json);
+	json_begin_array(json, "causes");
+	array_each(change, all->changes) {
+		json_begin_object(json, NULL);
+		explain_put_cause_key(json, &change->key);
+		json_number(json, "base_ns", change->ns[SIDE_BASE]);
+		json_number(json, "change_ns", change->ns[SIDE_CHANGE]);
+		json_number(json, "base_count", change->counts[SIDE_BASE]);
+		json_number(json, "count", change->counts[SIDE_CHANGE]);
+		if (all->knows_noise)
+			json_bool(json, "within_noise", !change->is_beyond_noise);
+		else
+			json_null(json, "within_noise");
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+/* "app: retry (clock_nanosleep)" */
+static char *name_cause(const struct cause_key *key)
+{
+	char *name = memory_format("%s", key->program ? base_name(key->program) : "a process");
+	char *place = key->function ? text_demangle(key->function) : NULL;
+	char *detail = explain_detail(key);
+
+	if (place || (key->module && key->module != key->program))
+		text_append(&name, ": ", place ?: base_name(key->module));
+	if (detail) {
+		text_append(&name, " (", detail);
+		text_append(&name, "", ")");
+	}
+	free(place);
+	free(detail);
+	return name;
+}
+
+static void add_change(struct table *table, const struct cause_changes *all,
+		       const struct cause_change *change)
+{
+	char *size =
+		memory_format("%c%s", change->ns[SIDE_CHANGE] < change->ns[SIDE_BASE] ? '-' : '+',
+			      format_duration(cause_change_size(change)).text);
+	char *name = name_cause(&change->key), *phase = explain_phase_name(&change->key);
+
+	table_add_cell(table, size);
+	table_add_cell(table, format_duration(change->ns[SIDE_BASE]).text);
+	table_add_cell(table, time_state_name(change->key.state));
+	table_add_cell(table, phase);
+	table_end_row(table, all->knows_noise && !change->is_beyond_noise ? "~ " : "  ", name);
+	free(size);
+	free(name);
+	free(phase);
+}
+
+void cause_changes_text(FILE *output, const struct cause_changes *all, size_t rows, size_t columns)
+{
+	static const struct column layout[] = {
+		{ "change", .width = 11 },
+		{ "from", 11, .spare_rank = 2 },
+		{ "state", .width = 9 },
+		{ "phase", 13, .spare_rank = 1 },
+	};
+	struct table table = { output, .line_width = columns };
+
+	text_paragraph(output, columns, "", "The wall time went from %s to %s.",
+		       format_duration(all->wall_ns[SIDE_BASE]).text,
+		       format_duration(all->wall_ns[SIDE_CHANGE]).text);
+	fputc('\n', output);
+	table_add_columns(&table, layout, COUNT_OF(layout));
+	table_add_heading(&table, "  ", "cause");
+	for (size_t index = 0;
+	     index < rows && index < arrlenu(all->changes) &&
+	     cause_change_size(&all->changes[index]) > all->wall_ns[SIDE_BASE] / SMALLEST_PART;
+	     index++)
+		add_change(&table, all, &all->changes[index]);
+	table_print(&table);
+	fputc('\n', output);
+	text_print_wrapped(
+		output, "",
+		all->knows_noise
+			? "~ marks a change that is within the noise, at 95% for all rows "
+			  "together."
+			: "One run cannot tell a change from noise. Record both with -r 10.",
+		columns);
+}
