@@ -75,7 +75,8 @@ struct armed_site {
 	uint8_t displaced_call; /* where a call among them starts, or 0 */
 	/* The fields that lead into the module, and so change if the stubs move. 0 is none. */
 	uint8_t references[ARMED_MAX_REFERENCES];
-	uint8_t unused[2];
+	uint8_t stub_size;
+	uint8_t unused;
 };
 
 /* Whole pages of executable code. */

@@ -10,11 +10,11 @@ SUITE_SOURCES := $(sort $(shell find tests -name '*_test.c')) $(call sources,tes
 	$(FUZZ_EXERCISES)
 ALL_OBJECTS := $(call objects,collector,$(CORE_SOURCES) $(ELF_SOURCES))
 TEST_LIBRARIES := $(LIBRARIES) $(PREPARE_LIBRARIES)
-PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward x86_64)
 LINKED_TARGETS := $(addprefix $(T)/,causes marks pages regions)
+PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward own_code x86_64)
 TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%=%-static) \
 	$(PLAIN_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked entries \
-	entries-nopie exceptions loader libplugin.so libplugin2.so deny \
+	entries-nopie exceptions stubs loader libplugin.so libplugin2.so deny \
 	audit feed interleave kernel-offers forger many)
 
 $(T)/.folder:
@@ -39,6 +39,8 @@ $(T)/forger: tests/targets/forger.c shm/ring.c $(wildcard shm/*.h)
 	$(CC) $(TARGET_FLAGS) -I. $(filter %.c,$^) -o $@
 $(T)/exceptions: tests/targets/exceptions.cc
 	$(CXX) $(TARGET_FLAGS) -rdynamic $< -o $@
+$(T)/stubs: tests/targets/stubs.cc
+	$(CXX) $(TARGET_FLAGS) -fnon-call-exceptions -pthread -Wl,-z,now $< -o $@
 $(T)/loader: tests/targets/loader.c
 	$(CC) $(TARGET_FLAGS) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN' $< -o $@
 $(T)/libplugin.so $(T)/libplugin2.so: tests/targets/plugin.c

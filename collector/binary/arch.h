@@ -18,7 +18,7 @@ enum instruction_flow {
 struct instruction {
 	uint8_t size;
 	uint8_t flow;
-	bool may_fault; /* other than by running out of stack */
+	bool may_fault; /* other than on the stack, or on data that the program has protected */
 	bool is_padding;
 	bool is_prologue;
 	bool uses_red_zone;

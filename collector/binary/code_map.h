@@ -23,8 +23,8 @@ enum code_mark {
 /* A system call instruction in a piece that is all instructions. */
 struct system_call {
 	uint64_t address;
-	uint64_t lead_in; /* the start of a few instructions that end there */
-	bool is_in_function;
+	uint64_t lead_in;	       /* the start of a few instructions that end there */
+	struct address_range function; /* empty outside any */
 };
 
 typedef void code_progress(void *context, uint64_t done, uint64_t total);

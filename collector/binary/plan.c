@@ -23,6 +23,7 @@ struct planner {
 	uint64_t *resolvers; /* sorted */
 	uint32_t *skipped;   /* a count for each reason */
 	struct coverage *coverage;
+	struct site_search search;
 	struct plan plan;
 };
 
@@ -138,8 +139,8 @@ static enum skip_reason judge(const struct planner *planner, const struct unwind
 		return SKIP_IFUNC_RESOLVER;
 	if (entry->is_bare && code_map_marks(&planner->map, start, start + 1) & MARK_UNCLEAR)
 		return SKIP_NO_UNWIND_ENTRY;
-	return site_choose(&planner->map, planner->plan.guards, entry->range,
-			   end_of_loaded_code(planner->file, area), &function->site);
+	return site_choose(&planner->search, entry->range, end_of_loaded_code(planner->file, area),
+			   &function->site);
 }
 
 /* Whatever has a name or an unwind entry may be entered in ways that no instruction shows. */
@@ -232,6 +233,12 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 	code_map_build(&planner.map, file, planner.areas, entries, progress, context);
 	mark_known_starts(&planner, symbols, entries);
 	plan->guards = sites_for_guards(&planner.map, &plan->has_unguarded_calls);
+	planner.search = (struct site_search){
+		.map = &planner.map,
+		.guards = plan->guards,
+		.has_line_table = elf_file_section(file, ".debug_line") ||
+				  elf_file_section(&symbols->debug_file, ".debug_line"),
+	};
 	array_each(entry, entries) {
 		const struct address_range range = entry->range;
 		const struct address_range *area = area_of(&planner, range.start);

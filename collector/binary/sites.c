@@ -3,6 +3,8 @@
 #include "formats/base/containers.h"
 #include "formats/base/search.h"
 
+#include <string.h>
+
 enum {
 	/* Of those that a function starts with. Further on, a site seldom gets better. */
 	MAX_INSTRUCTIONS = 16,
@@ -12,14 +14,17 @@ enum {
 /* What speaks against a site. Each outweighs all that come before it. */
 enum drawback {
 	/* It is restored only while the process has one thread. */
-	DRAWBACK_CROSSES_LINE = 1 << 0,
+	DRAWBACK_CROSSES_CACHE_LINE = 1 << 0,
+	/* With a line table, a debugger that attaches later may break on any of its instructions.
+	 */
+	DRAWBACK_COVERS_STATEMENT = 1 << 1,
 	/* A call that faults on its way there goes unrecorded. */
-	DRAWBACK_FOLLOWS_FAULT = 1 << 1,
+	DRAWBACK_FOLLOWS_FAULT = 1 << 2,
 	/* See SITE_MAY_FAULT. */
-	DRAWBACK_MAY_FAULT = 1 << 2,
-	/* A debugger that attaches later puts a function's breakpoint at the prologue's end. */
-	DRAWBACK_COVERS_BREAKPOINT = 1 << 3,
-	DRAWBACK_NO_SITE = 1 << 4,
+	DRAWBACK_MAY_FAULT = 1 << 3,
+	/* Such a debugger puts a function's breakpoint at the prologue's end. */
+	DRAWBACK_COVERS_BREAKPOINT = 1 << 4,
+	DRAWBACK_NO_SITE = 1 << 5,
 };
 
 struct placed_instruction {
@@ -33,6 +38,7 @@ struct opening {
 	const struct arch *arch;
 	struct address_range function;
 	uint64_t limit;
+	bool has_line_table;
 	struct decoder decoder;
 	struct placed_instruction decoded[MAX_INSTRUCTIONS + ARMED_MAX_JUMP_SIZE];
 	size_t count;
@@ -99,14 +105,18 @@ static enum skip_reason measure_site(struct opening *opening, size_t first, stru
 	return SKIP_NONE;
 }
 
-static unsigned drawbacks_of(const struct opening *opening, struct site site)
+static unsigned drawbacks_of(const struct opening *opening, struct site site, uint8_t first_size)
 {
-	return (opening->arch->can_restore_at(site.address) ? 0 : DRAWBACK_CROSSES_LINE) |
-	       (site.flags & SITE_MAY_FAULT ? DRAWBACK_MAY_FAULT : 0) |
-	       (opening->prologue_end > site.address &&
-				opening->prologue_end < site.address + site.size
-			? DRAWBACK_COVERS_BREAKPOINT
-			: 0);
+	unsigned drawbacks = site.flags & SITE_MAY_FAULT ? DRAWBACK_MAY_FAULT : 0;
+
+	if (!opening->arch->can_restore_at(site.address))
+		drawbacks |= DRAWBACK_CROSSES_CACHE_LINE;
+	if (opening->has_line_table && site.size > first_size)
+		drawbacks |= DRAWBACK_COVERS_STATEMENT;
+	if (opening->prologue_end > site.address &&
+	    opening->prologue_end < site.address + site.size)
+		drawbacks |= DRAWBACK_COVERS_BREAKPOINT;
+	return drawbacks;
 }
 
 /* Whether all that gets to instruction `index` has come through the function's entry. */
@@ -140,13 +150,15 @@ static bool enters_with_red_zone(const struct opening *opening)
 					 opening->arch->shows_red_zone(file, opening->function));
 }
 
-enum skip_reason site_choose(const struct code_map *map, const struct site *guards,
-			     struct address_range function, uint64_t limit, struct site *site)
+enum skip_reason site_choose(const struct site_search *search, struct address_range function,
+			     uint64_t limit, struct site *site)
 {
+	const struct code_map *map = search->map;
 	struct opening opening = { .map = map,
 				   .arch = arch_of(map->file),
 				   .function = function,
 				   .limit = limit,
+				   .has_line_table = search->has_line_table,
 				   .decoder = { .file = map->file, .address = function.start },
 				   .prologue_end = function.start };
 	uint8_t flags = enters_with_red_zone(&opening) ? SITE_KEEPS_RED_ZONE : 0;
@@ -155,19 +167,24 @@ enum skip_reason site_choose(const struct code_map *map, const struct site *guar
 
 	for (size_t index = 0; instruction_at(&opening, index); index++) {
 		const struct placed_instruction *first = &opening.decoded[index];
-		struct site candidate = { first->address, 0, flags };
+		/* A loop that leads back here brings along whatever the function has stored. */
+		const bool is_in_loop = marks_at(map, first->address) & MARK_FROM_INSIDE;
+		struct site candidate = { first->address, 0,
+					  flags | (is_in_loop ? SITE_KEEPS_RED_ZONE : 0) };
 		const enum skip_reason reason = measure_site(&opening, index, &candidate);
-		const unsigned drawbacks = reason == SKIP_NONE
-						   ? on_the_way | drawbacks_of(&opening, candidate)
-						   : least;
+		const unsigned drawbacks =
+			reason == SKIP_NONE ? on_the_way | drawbacks_of(&opening, candidate,
+									first->instruction.size)
+					    : least;
 
+		flags = candidate.flags & SITE_KEEPS_RED_ZONE;
 		first_reason = index ? first_reason : reason;
 		if (drawbacks < least) {
 			least = drawbacks;
 			*site = candidate;
 		}
 		if (marks_at(map, first->address) & MARK_GUARD_START && least == DRAWBACK_NO_SITE) {
-			*site = *site_find_guard(guards, first->address);
+			*site = *site_find_guard(search->guards, first->address);
 			site->flags = flags | SITE_SHARED_WITH_GUARD;
 			return SKIP_NONE;
 		}
@@ -202,16 +219,30 @@ static size_t read_lead_in(const struct code_map *map, const struct system_call 
 		next->address = decoder->address;
 		if (!arch_of(map->file)->decode(decoder, &next->instruction))
 			break;
+		/* The decoding may be out of step: the entry of a signal return starts a byte
+		 * early. */
+		if (code_map_marks(map, next->address + 1, decoder->address) &
+		    (MARKS_OF_BRANCHES | MARK_POINTED_AT))
+			return 0;
 		if (next->instruction.flow != FLOW_ON ||
-		    code_map_marks(map, next->address + 1, decoder->address + 1) &
-			    MARKS_OF_BRANCHES ||
-		    marks_at(map, decoder->address) & MARK_POINTED_AT) {
+		    marks_at(map, decoder->address) & (MARKS_OF_BRANCHES | MARK_POINTED_AT)) {
 			*decoder =
 				(struct decoder){ .file = map->file, .address = decoder->address };
 			count = 0;
 		}
 	}
 	return decoder->address == call->address ? count : 0;
+}
+
+/* What leaves no room for a guard is nearly always a loop that waits, with the number set before.
+ */
+static bool mentions_futex(const struct elf_file *file, struct address_range function)
+{
+	const uint32_t number = SYS_futex;
+	uint64_t available;
+	const uint8_t *code = elf_file_at(file, function.start, &available);
+
+	return code && memmem(code, function.end - function.start, &number, sizeof(number));
 }
 
 struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
@@ -227,14 +258,15 @@ struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
 
 		if (decoder.knows_call_number && !armed_needs_guard(decoder.call_number))
 			continue;
+		/* A fault in loading the arguments would show the stub, but a blind spot is worse.
+		 */
 		while (guard.size < jump_size && count &&
-		       !decoded[count - 1].instruction.may_fault &&
 		       !decoded[count - 1].instruction.leaves_stack) {
 			guard.address = decoded[--count].address;
 			guard.size += decoded[count].instruction.size;
 		}
-		if (guard.size < jump_size || !call->is_in_function) {
-			*has_unguarded_calls = true;
+		if (guard.size < jump_size || !call->function.end) {
+			*has_unguarded_calls |= !mentions_futex(map->file, call->function);
 			continue;
 		}
 		code_map_mark(map, guard.address, MARK_GUARD_START);

@@ -14,9 +14,15 @@
  */
 struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls);
 
-/* `limit` is the end of the code around the function. `guards` is what sites_for_guards gave. */
-enum skip_reason site_choose(const struct code_map *map, const struct site *guards,
-			     struct address_range function, uint64_t limit, struct site *site);
+struct site_search {
+	const struct code_map *map;
+	const struct site *guards; /* what sites_for_guards gave */
+	bool has_line_table;
+};
+
+/* `limit` is the end of the code around the function. */
+enum skip_reason site_choose(const struct site_search *search, struct address_range function,
+			     uint64_t limit, struct site *site);
 
 /* The guard whose site starts at this address, or NULL. */
 const struct site *site_find_guard(const struct site *guards, uint64_t address);

@@ -2,6 +2,7 @@
 #include "probe/preload/arch.h"
 
 const int64_t arch_jump_reach = 0;
+const uint8_t arch_stack_register = 31, arch_return_register = 30;
 
 /* With a reach of 0, these are never called. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -17,7 +18,18 @@ long arch_read_system_call(const void *registers, long *arguments)
 	__builtin_trap();
 }
 
+bool arch_run_on_stack(struct site_table *table, uint32_t index, site_task *task, void *stack_end)
+{
+	__builtin_trap();
+}
+
 bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distance)
+{
+	__builtin_trap();
+}
+
+struct stub_frame arch_stub_frame(const struct armed_site *site, uint64_t site_address,
+				  const uint8_t *stub, uint8_t offset)
 {
 	__builtin_trap();
 }

@@ -16,15 +16,21 @@ extern __attribute__((visibility("hidden"))) struct probe_clock {
 /* Never the C library's clock_gettime, which a fake clock may replace. `vdso` may be NULL. */
 void probe_clock_start(const ElfW(Ehdr) * vdso);
 
-static inline uint64_t probe_clock_read(void)
+/* With NULL it makes the system call. */
+static inline uint64_t probe_clock_read_with(clock_reader *read)
 {
 	struct timespec time = { 0 };
 
-	if (probe_clock.read)
-		probe_clock.read(CLOCK_MONOTONIC, &time);
+	if (read)
+		read(CLOCK_MONOTONIC, &time);
 	else
 		SYS(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec + probe_clock.shift_ns;
+}
+
+static inline uint64_t probe_clock_read(void)
+{
+	return probe_clock_read_with(probe_clock.read);
 }
 
 /*

@@ -10,14 +10,7 @@
 #include "probe/core/recorder_state.h"
 #include "probe/core/signal_mask.h"
 
-static inline void code_lock_await(void)
-{
-	/* A yield would not let a holder of lower priority run. */
-	static const struct timespec pause = { .tv_nsec = 1000 };
-
-	while (recorder.process && recorder.process->is_code_locked)
-		SYS(SYS_nanosleep, &pause, NULL);
-}
+void code_lock_await(void);
 
 /* It makes system calls. Returns what code_lock_release needs. */
 static inline uint64_t code_lock_take(void)

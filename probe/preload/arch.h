@@ -16,8 +16,27 @@ void arch_stub_handler(void);
 /* Takes a guarded call's arguments from those registers, and returns its number. */
 long arch_read_system_call(const void *registers, long *arguments);
 
+struct site_table;
+typedef bool site_task(struct site_table *table, uint32_t index);
+
+/* Signals must be blocked. */
+bool arch_run_on_stack(struct site_table *table, uint32_t index, site_task *task, void *stack_end);
+
 /* Mends a stub that is mapped `distance` bytes from its planned place. False if out of reach. */
 bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distance);
+
+/* Where the program would be in a plain run, when it is at some byte of a stub. */
+struct stub_frame {
+	uint64_t address;
+	uint8_t stack_used; /* the stub has lowered the stack pointer by this much */
+};
+
+/* `offset` is that of an instruction, or lies within the call of the handler. */
+struct stub_frame arch_stub_frame(const struct armed_site *site, uint64_t site_address,
+				  const uint8_t *stub, uint8_t offset);
+
+/* DWARF's numbers. */
+extern const uint8_t arch_stack_register, arch_return_register;
 
 /* The bytes that a jump covers, as a little-endian number. */
 typedef uint64_t code_bytes;
@@ -30,7 +49,7 @@ bool arch_can_swap_live(uint64_t address);
 bool arch_swap_code(uint64_t address, code_bytes from, code_bytes to);
 
 struct code_patch {
-	uint64_t address; /* where it can be swapped live */
+	uint64_t address;
 	code_bytes from, to;
 };
 

@@ -10,6 +10,7 @@
 #include "probe/preload/target.h"
 #include "shm/ring_cells.h"
 
+/* Inlined, a function would add its frame to its caller's for the length of every call. */
 #define APART __attribute__((noinline))
 
 enum {
@@ -21,22 +22,18 @@ enum {
 
 static _Atomic uint32_t resets;
 
-static inline uint32_t index_of(uint32_t ticket)
-{
-	return ticket & ~TICKET_MAY_FAULT;
-}
-
 /* False if another thread was first. */
-static inline bool take_first_call(struct site_table *table, uint32_t ticket, bool is_restored)
+static inline bool take_first_call(struct site_table *table, uint32_t index, bool is_restored)
 {
 	const uint8_t laps = target_is_single_threaded() ? LAPS : LAPS_WITH_THREADS;
 
 	return atomic_compare_exchange_strong(
-		&table_tally(table, index_of(ticket))->state, &(uint8_t){ TALLY_UNCALLED },
+		&table_tally(table, index)->state, &(uint8_t){ TALLY_UNCALLED },
 		is_restored ? TALLY_RESTORED : (uint8_t)(TALLY_LAST_LAP + laps - 1));
 }
 
-APART static void put_call(uint32_t function, uint64_t time_ns)
+/* It returns false, so that it can be a sibling call. */
+APART static bool put_call(uint32_t function, uint64_t time_ns)
 {
 	const struct ring_writer *ring = &recorder.own_ring;
 	uint64_t position;
@@ -51,21 +48,30 @@ APART static void put_call(uint32_t function, uint64_t time_ns)
 		ring_fill(ring, position + 1, RING_BODY_CELL, function,
 			  sandbox_is_entered() ? 0 : (uint64_t)SYS(SYS_gettid));
 	}
+	return false;
+}
+
+/* The vDSO takes 150 bytes of stack or more, which only the main thread's own is sure to have. */
+static inline uint64_t read_clock(void)
+{
+	if (recorder.stopped)
+		return 0;
+	return probe_clock_read_with(
+		target_is_on_main_stack() || sandbox_is_entered() ? probe_clock.read : NULL);
 }
 
 /* The time is read first: once the tally is taken, other threads run on to later calls. */
-APART static bool record_first_call(struct site_table *table, uint32_t ticket, bool is_restored)
+APART static bool record_first_call(struct site_table *table, uint32_t index)
 {
 	const uint32_t resets_before = resets;
-	uint64_t time_ns = recorder_read_clock();
+	uint64_t time_ns = read_clock();
 
-	if (!take_first_call(table, ticket, is_restored))
-		return is_restored;
+	if (!take_first_call(table, index, false))
+		return false;
 	/* The collector would forget a call from before the reset, and no other would follow. */
 	if (resets != resets_before)
-		time_ns = recorder_read_clock();
-	put_call(table->first_function + index_of(ticket), time_ns);
-	return is_restored;
+		time_ns = read_clock();
+	return put_call(table->first_function + index, time_ns);
 }
 
 /* Whether the child is done with this call. Past its list's end it takes its parent's tallies. */
@@ -83,28 +89,70 @@ static bool record_in_vfork_child(struct vfork_child *child, uint32_t function)
 
 /* After a raw fork, beside a vfork child, or outside a recording. False unless it is ours to
  * record. */
-APART static bool find_own_ring(struct site_table *table, uint32_t ticket)
+APART static bool find_own_ring(struct site_table *table, uint32_t index)
 {
-	const uint32_t function = table->first_function + index_of(ticket);
+	const uint32_t function = table->first_function + index;
 	struct vfork_child *child = NULL;
 
 	if (recorder_is_ready() && !vfork_child_find(&child))
 		return true;
 	if (child && child->parent_waits && record_in_vfork_child(child, function))
 		return false;
-	if (take_first_call(table, ticket, false))
+	if (take_first_call(table, index, false))
 		recorder_put(EVENT_CALL, function);
 	return false;
 }
 
+static bool restore_and_record(struct site_table *table, uint32_t index)
+{
+	const uint32_t resets_before = resets;
+	const uint64_t time_ns = recorder_read_clock();
+	/* Until the tally is taken, every thread comes here and none runs the displaced code. */
+	const bool is_restored = restoring_site(table, index);
+
+	if (take_first_call(table, index, is_restored))
+		put_call(table->first_function + index,
+			 resets == resets_before ? time_ns : recorder_read_clock());
+	return is_restored;
+}
+
 APART static bool first_call(struct site_table *table, uint32_t ticket)
 {
+	const uint32_t index = ticket & ~TICKET_MAY_FAULT;
+
 	if (!(recorder_is_attached() && !recorder.process->vfork_children.count) &&
-	    !find_own_ring(table, ticket))
+	    !find_own_ring(table, index))
 		return false;
-	return record_first_call(table, ticket,
-				 ticket & TICKET_MAY_FAULT &&
-					 restoring_before_first_call(table, index_of(ticket)));
+	if (ticket & TICKET_MAY_FAULT && restoring_is_possible())
+		return restoring_run(table, index, restore_and_record);
+	return record_first_call(table, index);
+}
+
+static bool end_last_lap(struct site_table *table, uint32_t index, enum tally_state state)
+{
+	atomic_compare_exchange_strong(&table_tally(table, index)->state,
+				       &(uint8_t){ TALLY_LAST_LAP }, (uint8_t)state);
+	return false;
+}
+
+/* A reset holds restores back and waits for the lock, so it cannot come between these steps. */
+static bool restore_hot(struct site_table *table, uint32_t index)
+{
+	const bool is_restored = !restoring_is_held_back() &&
+				 table_tally(table, index)->state == TALLY_LAST_LAP &&
+				 restoring_site(table, index);
+
+	return end_last_lap(table, index, is_restored ? TALLY_RESTORED : TALLY_PARKED);
+}
+
+APART static bool last_lap(struct site_table *table, uint32_t index)
+{
+	/* A vfork child that is killed would leave its parent the lock. The next lap will do. */
+	if (recorder.process->vfork_children.count)
+		return false;
+	if (restoring_is_possible() && !restoring_is_held_back())
+		return restoring_run(table, index, restore_hot);
+	return end_last_lap(table, index, TALLY_PARKED);
 }
 
 APART static bool guard(const void *registers)
@@ -119,19 +167,19 @@ APART static bool guard(const void *registers)
 
 bool entry_handle(struct site_table *table, uint32_t ticket, const void *registers)
 {
-	_Atomic uint8_t *state;
-	uint8_t seen;
+	const uint32_t index = ticket & ~TICKET_MAY_FAULT;
+	uint8_t state;
 
 	if (ticket == TICKET_GUARD)
 		return guard(registers);
-	state = &table_tally(table, index_of(ticket))->state;
-	seen = *state;
-	if (seen == TALLY_UNCALLED)
+	state = table_tally(table, index)->state;
+	if (state == TALLY_UNCALLED)
 		return first_call(table, ticket);
-	if (seen > TALLY_LAST_LAP)
-		atomic_compare_exchange_strong(state, &seen, (uint8_t)(seen - 1));
-	else if (seen == TALLY_LAST_LAP && !recorder.process->vfork_children.count)
-		restoring_hot_function(table, index_of(ticket));
+	if (state == TALLY_LAST_LAP)
+		return last_lap(table, index);
+	if (state > TALLY_LAST_LAP)
+		atomic_compare_exchange_strong(&table_tally(table, index)->state, &state,
+					       (uint8_t)(state - 1));
 	return false;
 }
 

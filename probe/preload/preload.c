@@ -60,7 +60,7 @@ static void start_once(char **arguments, char **environment, bool is_in_libpthre
 	if (has_started || !loader_own_module())
 		return;
 	has_started = true;
-	target_find_thread_flag();
+	target_start(arguments);
 	target_make_way_for_asan();
 	kernel = auxiliary_vector_read(environment);
 	if (target_is_emulator(kernel.exec_path))

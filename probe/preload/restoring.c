@@ -1,79 +1,68 @@
 #include "probe/preload/restoring.h"
 
 #include "probe/core/code_lock.h"
+#include "probe/preload/code_writing.h"
 #include "probe/preload/target.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 /* The atomics here are sequentially consistent, as code_lock.h requires. */
-static _Atomic bool is_held_back, has_stopped, is_refused;
+static _Atomic bool is_held_back, has_stopped;
+static bool is_refused; /* under the lock */
 
-static inline bool may_restore(const struct site_table *table, const struct armed_site *site)
+/* The lock's holder runs on this, since the program's own stack may be nearly full. */
+static _Alignas(16) uint8_t spare_stack[2048];
+
+bool restoring_is_possible(void)
+{
+	return !has_stopped && !recorder_is_restricted();
+}
+
+static bool may_change(const struct site_table *table, const struct armed_site *site)
 {
 	const uint64_t address = site_address(table, site);
 
-	return !has_stopped && !is_refused && !recorder_is_restricted() &&
-	       !(site->flags & SITE_SHARED_WITH_GUARD) &&
+	return !(site->flags & SITE_SHARED_WITH_GUARD) &&
 	       (page_floor(address) >= table->managed_end ||
 		page_ceiling(address + ARMED_MAX_JUMP_SIZE) <= table->managed_start) &&
 	       (arch_can_swap_live(address) || target_is_single_threaded());
 }
 
-/* Under the lock. The pages stay executable, for the other threads. */
-static inline bool open_pages(uint64_t start, uint64_t size)
+bool restoring_site(struct site_table *table, uint32_t index)
 {
-	long result;
+	const struct armed_site *site = &table->sites[index];
+	const struct code_patch patch = { site_address(table, site), site_jump(table, site),
+					  arch_read_code(site->original) };
 
-	/* The program has made them writable in some way unseen, and so they must stay. */
-	if (!SYS(SYS_madvise, start, size, MADV_POPULATE_WRITE))
+	if (!restoring_is_possible() || !may_change(table, site))
 		return false;
-	result = SYS(SYS_mprotect, start, size, PROT_READ | PROT_WRITE | PROT_EXEC);
-	if (result == -EACCES || result == -EPERM)
-		is_refused = true;
-	return !result;
-}
+	if (!is_refused) {
+		const long result = code_swap_unprotected(&patch);
 
-static inline bool restore(const struct site_table *table, const struct armed_site *site)
-{
-	const uint64_t address = site_address(table, site), start = page_floor(address);
-	const uint64_t size = page_ceiling(address + ARMED_MAX_JUMP_SIZE) - start;
-	bool is_restored;
-
-	if (!may_restore(table, site) || !open_pages(start, size))
-		return false;
-	is_restored = site_restore(table, site) ||
-		      arch_read_code((const uint8_t *)address) == arch_read_code(site->original);
-	SYS(SYS_mprotect, start, size, PROT_READ | PROT_EXEC);
-	return is_restored;
-}
-
-void restoring_hot_function(struct site_table *table, uint32_t index)
-{
-	_Atomic uint8_t *state = &table_tally(table, index)->state;
-
-	if (!is_held_back && may_restore(table, &table->sites[index])) {
-		const uint64_t mask = code_lock_take();
-
-		if (!is_held_back && *state == TALLY_LAST_LAP &&
-		    restore(table, &table->sites[index]))
-			*state = TALLY_RESTORED;
-		code_lock_release(mask);
+		is_refused = result == -EACCES || result == -EPERM;
+		if (!is_refused)
+			return !result && code_patch_is_applied(&patch);
 	}
-	atomic_compare_exchange_strong(state, &(uint8_t){ TALLY_LAST_LAP }, TALLY_PARKED);
+	/* Speed alone is no reason to go round a policy against writable code. */
+	if (!(site->flags & SITE_MAY_FAULT) || !target_is_single_threaded())
+		return false;
+	code_swap_through_proc(&patch);
+	return code_patch_is_applied(&patch);
 }
 
-bool restoring_before_first_call(struct site_table *table, uint32_t index)
+bool restoring_run(struct site_table *table, uint32_t index, site_task *task)
 {
-	uint64_t mask;
-	bool is_restored;
+	const uint64_t mask = code_lock_take();
+	const bool result =
+		arch_run_on_stack(table, index, task, spare_stack + sizeof(spare_stack));
 
-	if (!may_restore(table, &table->sites[index]))
-		return false;
-	mask = code_lock_take();
-	is_restored = restore(table, &table->sites[index]);
 	code_lock_release(mask);
-	return is_restored;
+	return result;
+}
+
+bool restoring_is_held_back(void)
+{
+	return is_held_back;
 }
 
 void restoring_hold_back(void)

@@ -7,10 +7,12 @@
 
 #include "probe/preload/site_table.h"
 
-/* Leaves the tally as TALLY_RESTORED or TALLY_PARKED, unless it has been reset. */
-void restoring_hot_function(struct site_table *table, uint32_t index);
-/* For a site that may fault. Returns whether it has its own bytes now. */
-bool restoring_before_first_call(struct site_table *table, uint32_t index);
+/* Whether restoring_run may be called. */
+bool restoring_is_possible(void);
+/* Runs the task under the code lock, on a stack of the probe's own. */
+bool restoring_run(struct site_table *table, uint32_t index, site_task *task);
+/* Only for such a task. Returns whether the function's site has its own bytes now. */
+bool restoring_site(struct site_table *table, uint32_t index);
 
 /* When one of the three below returns, no restore that it forbids is under way. */
 
@@ -20,4 +22,5 @@ void restoring_hold_back(void);
 void restoring_stop(void);
 void restoring_keep_out(struct site_table *table, uint64_t start, uint64_t end);
 
+bool restoring_is_held_back(void);
 bool restoring_has_stopped(void);

@@ -10,6 +10,7 @@
 static const char *hidden_probe_path;
 
 const char *_Atomic target_single_threaded_flag;
+uint64_t target_main_stack_top;
 
 char ***target_environment(void)
 {
@@ -21,8 +22,9 @@ char ***target_environment(void)
 	return address;
 }
 
-void target_find_thread_flag(void)
+void target_start(char **arguments)
 {
+	target_main_stack_top = (uint64_t)arguments;
 	target_single_threaded_flag = symbol_find_first("__libc_single_threaded");
 }
 

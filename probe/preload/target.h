@@ -2,15 +2,17 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The program's `environ`. */
 char ***target_environment(void);
 
-/* Only target.c changes this. It is read inline, since a first call has little stack. */
+/* Only target.c changes these. They are read inline, since a first call has little stack. */
 extern __attribute__((visibility("hidden"))) const char *_Atomic target_single_threaded_flag;
+extern __attribute__((visibility("hidden"))) uint64_t target_main_stack_top;
 
-/* Before the program runs. */
-void target_find_thread_flag(void);
+/* Before the program runs. The arguments lie at the top of the main thread's stack. */
+void target_start(char **arguments);
 /* Before it makes a thread that the C library will not know of. */
 void target_expect_thread(void);
 
@@ -21,6 +23,15 @@ static inline bool target_is_single_threaded(void)
 	const char *flag = target_single_threaded_flag;
 
 	return flag && *flag;
+}
+
+static inline bool target_is_on_main_stack(void)
+{
+	/* The kernel maps nothing else this close to it. */
+	const uint64_t least_gap = UINT64_C(128) << 20;
+	char here;
+
+	return target_main_stack_top - (uint64_t)&here < least_gap;
 }
 
 /* The path that the probe was loaded from. */

@@ -29,7 +29,9 @@ arch_stub_handler:
 	.irp	register, %r11, %r9, %r8, %r10, %rdx, %rsi, %rdi, %rax	/* struct saved_registers */
 	save	\register
 	.endr
-	cld				/* C code expects the direction flag to be clear */
+	save	$0			/* C code expects the direction and alignment flags clear, */
+	popfq				/* and a trap would be fatal while signals are blocked */
+	.cfi_adjust_cfa_offset -8
 	mov	72(%rsp), %rdi		/* the return address */
 	movslq	-4(%rdi), %rax		/* the stub's call went through the start of its link */
 	add	%rax, %rdi
@@ -46,6 +48,25 @@ arch_stub_handler:
 	ret
 	.cfi_endproc
 	.size	arch_stub_handler, . - arch_stub_handler
+
+/* The task's two arguments are already in place. rbp keeps the old stack pointer. */
+	.globl	arch_run_on_stack
+	.hidden	arch_run_on_stack
+	.type	arch_run_on_stack, %function
+arch_run_on_stack:
+	.cfi_startproc
+	save	%rbp
+	.cfi_rel_offset %rbp, 0
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	mov	%rcx, %rsp
+	call	*%rdx
+	leave
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	ret
+	.cfi_endproc
+	.size	arch_run_on_stack, . - arch_run_on_stack
 
 /*
  * The C library's mprotect calls this in place of its first instruction, which it carries out. The

@@ -21,68 +21,6 @@ enum {
 STEP(before)
 STEP(after)
 
-extern char etext[];
-
-static char *own_text(size_t *size)
-{
-	char *start = (char *)((uintptr_t)step_before & ~(uintptr_t)4095);
-
-	*size = ((size_t)(etext - start) + 4095) & ~(size_t)4095;
-	return start;
-}
-
-/* In the way that the argument names, or else with mprotect. */
-static void protects_text(char **arguments)
-{
-	const char *how = arguments[0] ?: "";
-	size_t size;
-	char *text = own_text(&size);
-
-	step_before();
-	if (!strcmp(how, "through_syscall"))
-		CHECK(!syscall(SYS_mprotect, text, size, PROT_READ | PROT_EXEC));
-	else if (!strcmp(how, "with_key"))
-		CHECK(!pkey_mprotect(text, size, PROT_READ | PROT_EXEC, -1));
-	else if (!strcmp(how, "by_one_byte"))
-		CHECK(!mprotect(text, 1, PROT_READ | PROT_EXEC));
-	else
-		CHECK(!mprotect(text, size, PROT_READ | PROT_EXEC));
-	step_after();
-}
-
-/* As mocking libraries do: keep a function's first bytes, unlock it, and put them back later. */
-static void puts_bytes_back(char **arguments)
-{
-	/* Through a pointer, or onset would see the read and leave the function unarmed. */
-	void *volatile function = step_after;
-	char saved[5];
-	size_t size;
-	char *text = own_text(&size);
-
-	memcpy(saved, function, sizeof(saved));
-	CHECK(!mprotect(text, size, PROT_READ | PROT_WRITE | PROT_EXEC));
-	memcpy(function, saved, sizeof(saved));
-	CHECK(!mprotect(text, size, PROT_READ | PROT_EXEC));
-	step_after();
-}
-
-/* As programs do to get their code onto huge pages. With an argument, through syscall(). */
-static void moves_text(char **arguments)
-{
-	size_t size;
-	char *text = own_text(&size);
-	char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	memcpy(copy, text, size);
-	CHECK(!mprotect(copy, size, PROT_READ | PROT_EXEC));
-	if (arguments[0])
-		CHECK(syscall(SYS_mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, text) ==
-		      (long)text);
-	else
-		CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, text) == text);
-	step_after();
-}
-
 static void locks_memory(char **arguments)
 {
 	step_before();
@@ -210,7 +148,6 @@ static void counts_signals(char **arguments)
 	exit(signals_seen);
 }
 
-SCENARIOS(SCENARIO(protects_text), SCENARIO(puts_bytes_back), SCENARIO(moves_text),
-	  SCENARIO(locks_memory), SCENARIO(denies_write_execute), SCENARIO(sandboxed),
+SCENARIOS(SCENARIO(locks_memory), SCENARIO(denies_write_execute), SCENARIO(sandboxed),
 	  SCENARIO(strict), SCENARIO(scribbles), SCENARIO(finds_itself), SCENARIO(keeps_errno),
 	  SCENARIO(counts_signals))

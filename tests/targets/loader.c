@@ -27,6 +27,11 @@ static void isolated(char **names)
 	use(dlmopen(LM_ID_NEWLM, names[0], RTLD_NOW));
 }
 
+static void deep(char **names)
+{
+	use(dlopen(names[0], RTLD_NOW | RTLD_DEEPBIND));
+}
+
 /* As a JVM does. The library then lands above the reservation, with no room for its stubs. */
 static void reserved(char **names)
 {
@@ -83,5 +88,5 @@ static void contested(char **names)
 		CHECK(!dlclose(dlopen(names[0], RTLD_NOW)));
 }
 
-SCENARIOS(SCENARIO(contested), SCENARIO(opens), SCENARIO(isolated), SCENARIO(reserved),
-	  SCENARIO(repeated))
+SCENARIOS(SCENARIO(contested), SCENARIO(opens), SCENARIO(isolated), SCENARIO(deep),
+	  SCENARIO(reserved), SCENARIO(repeated))

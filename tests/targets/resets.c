@@ -63,6 +63,8 @@ int main(int count, char **arguments)
 		start_children();
 	} else {
 		a(), b(), b(), c();
+		for (int call = 0; count > 2 && call < 10000; call++)
+			b();
 		if (!strcmp(scenario, "reset"))
 			onset_reset();
 		a(), c(), b();

@@ -14,6 +14,12 @@ static volatile int steps_taken;
 		steps_taken += __LINE__;                                                           \
 	}
 
+/* Applies a macro to 256 different numbers. */
+#define TIMES_4(f, n) f(n##0) f(n##1) f(n##2) f(n##3)
+#define TIMES_16(f, n) TIMES_4(f, n##0) TIMES_4(f, n##1) TIMES_4(f, n##2) TIMES_4(f, n##3)
+#define TIMES_64(f, n) TIMES_16(f, n##0) TIMES_16(f, n##1) TIMES_16(f, n##2) TIMES_16(f, n##3)
+#define TIMES_256(f) TIMES_64(f, 10) TIMES_64(f, 11) TIMES_64(f, 12) TIMES_64(f, 13)
+
 #define CHECK(condition)                                                                           \
 	do {                                                                                       \
 		if (!(condition)) {                                                                \

@@ -12,10 +12,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
 enum {
 	LACKING = 1,
 	BAD_USAGE = 2,
@@ -55,19 +51,6 @@ static bool offers_io_uring(void)
 	return ring >= 0 && !syscall(SYS_io_uring_enter, ring, 0, 0, 0, NULL, 0);
 }
 
-/* qemu's emulator gives this name where a hypervisor would give its own. */
-static bool offers_real_processor(void)
-{
-	unsigned name[3] = { 0 };
-
-#ifdef __x86_64__
-	unsigned last_leaf;
-
-	__cpuid(0x40000000, last_leaf, name[0], name[1], name[2]);
-#endif
-	return memcmp(name, "TCGTCGTCGTCG", sizeof(name)) != 0;
-}
-
 static const struct {
 	const char *name;
 	bool (*is_offered)(void);
@@ -75,7 +58,6 @@ static const struct {
 	{ "perf-events", offers_perf_events },
 	{ "instruction-counter", offers_instruction_counter },
 	{ "io_uring", offers_io_uring },
-	{ "real-processor", offers_real_processor },
 };
 
 int main(int count, char **arguments)
@@ -83,6 +65,5 @@ int main(int count, char **arguments)
 	for (size_t index = 0; count == 2 && index < sizeof(features) / sizeof(*features); index++)
 		if (!strcmp(arguments[1], features[index].name))
 			return features[index].is_offered() ? 0 : LACKING;
-	errx(BAD_USAGE,
-	     "usage: kernel-offers perf-events|instruction-counter|io_uring|real-processor");
+	errx(BAD_USAGE, "usage: kernel-offers perf-events|instruction-counter|io_uring");
 }

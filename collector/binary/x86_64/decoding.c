@@ -113,7 +113,7 @@ static uint64_t read_immediate(const uint8_t *bytes, size_t size)
 
 static void add_system_call(struct scan *scan, uint64_t address)
 {
-	struct system_call call = { address, address, scan->own.end != 0 };
+	struct system_call call = { address, address, scan->own };
 
 	for (uint64_t lengths = scan->recent_lengths; lengths; lengths >>= 4)
 		call.lead_in -= lengths & 15;

@@ -1,6 +1,7 @@
 /* What an x86-64 instruction does, as far as that decides whether a stub may run it. */
 #include "collector/binary/x86_64/x86.h"
 #include "collector/binary/x86_64/zydis.h"
+#include "formats/base/containers.h"
 #include "shm/x86_64/stubs.h"
 
 enum {
@@ -9,6 +10,8 @@ enum {
 	RBP = 5,
 	NO_REGISTER = -1,
 	ANY_REGISTER = -2,
+	PREFIX_FS = 0x64,
+	PREFIX_GS = 0x65,
 };
 
 enum operand {
@@ -16,12 +19,21 @@ enum operand {
 	OPERAND_STACK,
 	OPERAND_FRAME, /* relative to a frame pointer that was just set */
 	OPERAND_THREAD,
+	OPERAND_OWN_DATA,
 	OPERAND_ELSEWHERE,
 };
 
 static bool has_modrm(const ZydisDecodedInstruction *decoded)
 {
 	return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM;
+}
+
+static bool has_prefix(const ZydisDecodedInstruction *decoded, uint8_t prefix)
+{
+	for (int index = 0; index < decoded->raw.prefix_count; index++)
+		if (decoded->raw.prefixes[index].value == prefix)
+			return true;
+	return false;
 }
 
 static bool is_in_first_map(const ZydisDecodedInstruction *decoded)
@@ -58,27 +70,64 @@ static bool is_simple(const ZydisDecodedInstruction *decoded)
 	       opcode == 0x57 || opcode == 0xef || (opcode & 0xf8) == 0xc8; /* xorps; pxor; bswap */
 }
 
+/* Of the simple instructions, the commonest that only read their memory operand. */
+static bool is_load(const ZydisDecodedInstruction *decoded)
+{
+	const uint8_t opcode = decoded->opcode;
+
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_CMP || decoded->mnemonic == ZYDIS_MNEMONIC_TEST)
+		return true;
+	if (is_in_first_map(decoded))
+		return (opcode < 0x40 && opcode & 2) || opcode == 0x63 || (opcode & 0xfe) == 0x8a;
+	return (opcode & 0xf6) == 0xb6 || opcode == 0x10 || opcode == 0x28 ||
+	       (opcode & 0xfe) == 0x6e;
+}
+
+/* Whether the module's own segments allow the access. */
+static bool is_own_data(const struct elf_file *file, uint64_t address, bool only_reads)
+{
+	bool is_allowed = false;
+
+	array_each(segment, file->segments) {
+		if (address - segment->p_vaddr >= segment->p_memsz)
+			continue;
+		if (segment->p_type == PT_GNU_RELRO && !only_reads)
+			return false;
+		is_allowed |=
+			segment->p_type == PT_LOAD && segment->p_flags & (only_reads ? PF_R : PF_W);
+	}
+	return is_allowed;
+}
+
 static enum operand memory_operand(const struct decoder *decoder,
 				   const ZydisDecodedInstruction *decoded)
 {
 	const uint8_t mod = decoded->raw.modrm.mod;
 	const bool has_sib = decoded->raw.modrm.rm == RSP;
 	const uint8_t base = has_sib ? decoded->raw.sib.base : decoded->raw.modrm.rm;
+	const bool has_index = has_sib && (decoded->raw.sib.index != RSP || decoded->raw.rex.X);
 
 	if (!has_modrm(decoded) || mod == 3 || decoded->mnemonic == ZYDIS_MNEMONIC_LEA ||
 	    decoded->mnemonic == ZYDIS_MNEMONIC_NOP)
 		return OPERAND_NONE;
-	if (decoded->raw.rex.B || decoded->address_width != 64 ||
-	    (has_sib && (decoded->raw.sib.index != RSP || decoded->raw.rex.X)))
+	/* Of the thread's own block, an address without a register: the stack protector's %fs:0x28.
+	 */
+	if (has_prefix(decoded, PREFIX_FS) || has_prefix(decoded, PREFIX_GS))
+		return has_prefix(decoded, PREFIX_FS) && !has_prefix(decoded, PREFIX_GS) && !mod &&
+				       has_sib && base == RBP && !has_index
+			       ? OPERAND_THREAD
+			       : OPERAND_ELSEWHERE;
+	if (zydis_is_rip_relative(decoded))
+		return is_own_data(decoder->file, zydis_target(decoded, decoder->address),
+				   is_load(decoded))
+			       ? OPERAND_OWN_DATA
+			       : OPERAND_ELSEWHERE;
+	if (decoded->raw.rex.B || decoded->address_width != 64 || has_index)
 		return OPERAND_ELSEWHERE;
 	if (base == RSP)
 		return OPERAND_STACK;
 	if (base == RBP && mod)
 		return decoder->has_frame_pointer ? OPERAND_FRAME : OPERAND_ELSEWHERE;
-	/* An address without a base, such as the stack protector's %fs:0x28. */
-	for (int index = 0; base == RBP && has_sib && index < decoded->raw.prefix_count; index++)
-		if (decoded->raw.prefixes[index].value == 0x64)
-			return OPERAND_THREAD;
 	return OPERAND_ELSEWHERE;
 }
 

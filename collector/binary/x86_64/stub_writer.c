@@ -209,6 +209,7 @@ void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
 		put_leave(&stub);
 		put_jump_into_module(&stub, site.address + site.size);
 	}
+	record->stub_size = stub.size;
 	bytes_put(stubs, stub.code, stub.size);
 }
 

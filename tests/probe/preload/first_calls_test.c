@@ -23,18 +23,40 @@ Test(probe_first_calls, each_function_appears_once_in_order_with_or_without_pie)
 
 Test(probe_first_calls, any_linker_and_layout_will_do)
 {
-	static const char *const flags[] = { "-fuse-ld=lld",
-					     "-fuse-ld=lld -no-pie",
-					     "-Wl,-z,noseparate-code",
-					     "-Wl,-z,max-page-size=0x200000",
-					     "-Wl,--hash-style=sysv,--build-id=none",
-					     "-fcf-protection=full",
-					     "-O0" };
+	static const char *const flags[] = {
+		"-fuse-ld=lld",
+		"-fuse-ld=lld -no-pie",
+		"-Wl,-z,noseparate-code",
+		"-Wl,-z,max-page-size=0x200000",
+		"-Wl,--hash-style=sysv,--build-id=none",
+		"-fcf-protection=full",
+		"-fcf-protection=full -fpatchable-function-entry=5",
+		"-fcf-protection=full -fpatchable-function-entry=7,2 -no-pie",
+		"-fno-asynchronous-unwind-tables",
+		"-fno-asynchronous-unwind-tables -Os -no-pie",
+		"-pg -mfentry -no-pie",
+		"-O0"
+	};
 
 	for (size_t index = 0; index < sizeof(flags) / sizeof(*flags); index++) {
 		ok("cc " COMPILE_CALLS " %s", flags[index]);
 		expect_steps("./app", "constructor a b c");
 	}
+}
+
+Test(probe_first_calls, no_function_is_skipped_for_where_it_starts)
+{
+	ok("cc -O0 -falign-functions=1 -pthread $SOURCE/tests/targets/threads.c -o app;"
+	   "nm app | grep -E '[37bf][c-f] t step_'");
+	record_unharmed("./app interrupted");
+	expect_text(query(".processes[0] | steps | split(\" \") | length"), "256");
+}
+
+Test(probe_first_calls, code_beside_a_label_needs_an_unwind_entry)
+{
+	ok("cc " COMPILE_CALLS " -fno-reorder-functions " UNTRACEABLE);
+	record_as_plain("./app");
+	expect_text(query(".processes[0] | steps"), "");
 }
 
 Test(probe_first_calls, a_library_s_constructor_comes_before_the_program_s)
@@ -88,12 +110,8 @@ Test(probe_first_calls, only_safe_entries_are_armed_and_stubs_disturb_no_registe
 	}
 }
 
-/* qemu's processors do not see each other's changes to code as real ones do: see docs/limits.md. */
-#define require_real_processor() require_of_kernel("real-processor", "a real processor")
-
 Test(probe_first_calls, threads_that_enter_together_record_each_function_once)
 {
-	require_real_processor();
 	record_unharmed("threads race");
 	expect_text(query(".processes[0] | steps | split(\" \") | [length, . == unique]"),
 		    "[256,true]");
@@ -101,7 +119,6 @@ Test(probe_first_calls, threads_that_enter_together_record_each_function_once)
 
 Test(probe_first_calls, forking_while_threads_make_first_calls_mixes_nothing)
 {
-	require_real_processor();
 	record_unharmed("threads race forking");
 	expect_text(
 		query("[(.processes | length), (.processes[0] | steps | split(\" \") | length), "
@@ -145,6 +162,7 @@ Test(probe_first_calls, modules_picks_what_is_armed_and_can_pick_the_c_library)
 	expect_text(query("[.processes[0].calls[].name | select(. == \"main\" or . == \"puts\")]"),
 		    "[\"main\",\"puts\"]");
 	expect_text(ok("onset record --modules '*' sh -c 'echo a | cat'"), "a");
+	ok("onset record --modules '*' threads interrupted");
 	expect_failure(run("onset record --modules typo calls"), 0, "typo matched no module");
 }
 
