@@ -45,7 +45,7 @@ static bool grow(struct mappings *mappings)
 					 : SYS(SYS_mmap, NULL, capacity, PROT_READ | PROT_WRITE,
 					       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (text < 0)
+	if (text <= 0)
 		return false;
 	mappings->text = (char *)text;
 	mappings->capacity = capacity;
@@ -101,6 +101,8 @@ static bool search_text(struct mappings *mappings, uint64_t address, struct mapp
 {
 	size_t low = 0;
 
+	if (!mappings->text && !grow(mappings))
+		return false;
 	do {
 		const size_t whole_lines = start_of_line(mappings->text, mappings->length);
 

@@ -460,7 +460,8 @@ static uint32_t write_function(struct module_catalog *catalog, const struct modu
 
 static uint32_t traced_number(struct module_catalog *catalog, struct module *module, size_t index)
 {
-	if (!module->traced_as[index])
+	/* It reads by writing, since a plain read of a new page would make two faults of one. */
+	if (!__atomic_fetch_add(&module->traced_as[index], 0, __ATOMIC_RELAXED))
 		module->traced_as[index] =
 			1 + write_function(catalog, module, &module->prepared.functions[index]);
 	return module->traced_as[index] - 1;

@@ -21,7 +21,7 @@ static bool has_no_tracer(void)
 {
 	static const char untraced[] = "\nTracerPid:\t0\n";
 	const long fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
-	char status[320];
+	char status[320] = { 0 };
 	const long size = fd < 0 ? fd : SYS(SYS_read, fd, status, sizeof(status));
 
 	sys_close(fd);

@@ -33,7 +33,8 @@ Test(collector_fallbacks, epoll_takes_over_however_io_uring_is_blocked)
 Test(collector_fallbacks, many_rings_at_once_are_read_alike_with_and_without_io_uring)
 {
 	for (int has_io_uring = 0; has_io_uring < 2; has_io_uring++) {
-		ok("onset record %s bash -c 'calls; kill -STOP $PPID; for i in {1..20}; do "
+		ok("XDG_CACHE_HOME=$PWD onset record --modules calls %s bash -c 'calls; kill -STOP "
+		   "$PPID; for i in {1..20}; do "
 		   "calls; done; kill -CONT $PPID'",
 		   has_io_uring ? "" : "--no-io-uring");
 		expect_text(query("[images(\"calls\") | outline] | [length, unique]"),

@@ -3,6 +3,7 @@
 
 SHELL_SUITE(probe_known_modules);
 
+/* In the shared one, another test may replace a copy, which would have to be asked for. */
 #define OWN_CACHE "export XDG_CACHE_HOME=$PWD/cache;"
 #define CALLS_STEPS "[images(\"calls\") | steps]"
 #define TWICE "[\"constructor a b c\",\"constructor a b c\"]"
@@ -10,7 +11,7 @@ SHELL_SUITE(probe_known_modules);
 /* Runs the command, and again while the collector is stopped and can answer nothing. */
 static void record_then_stop(const char *onset, const char *first, const char *second)
 {
-	ok("%s sh -c '%s; kill -STOP $PPID; %s; kill -CONT $PPID'", onset, first, second);
+	ok(OWN_CACHE "%s sh -c '%s; kill -STOP $PPID; %s; kill -CONT $PPID'", onset, first, second);
 }
 
 Test(probe_known_modules, they_are_armed_without_the_collector)
