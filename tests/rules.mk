@@ -15,7 +15,7 @@ PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward own_code x86_64)
 TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%=%-static) \
 	$(PLAIN_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked entries \
 	entries-nopie exceptions stubs loader libplugin.so libplugin2.so deny \
-	audit feed interleave kernel-offers forger many)
+	audit check-stubs feed interleave kernel-offers forger many)
 
 $(T)/.folder:
 	mkdir -p $(T) && touch $@
@@ -51,6 +51,8 @@ $(LINKED_TARGETS:%=%-nopie): $(T)/%-nopie: tests/targets/%.c $(BUILD)/libonset.a
 	$(CC) $(TARGET_FLAGS) -pthread -fno-pie -no-pie $< $(BUILD)/libonset.a -o $@
 $(LINKED_TARGETS:%=%-static): $(T)/%-static: tests/targets/%.c $(BUILD)/libonset.a
 	$(CC) $(TARGET_FLAGS) -pthread -static $< $(BUILD)/libonset.a -o $@
+$(T)/check-stubs: $(call objects,collector,$(call sources,tests/tools/check-stubs)) $(ALL_OBJECTS)
+	$(CC) $(filter %.o,$^) $(TEST_LIBRARIES) -o $@
 $(T)/audit $(T)/feed: $(T)/%: $(BUILD)/collector/tests/tools/%.c.o $(ALL_OBJECTS)
 	$(CC) $(filter %.o,$^) $(TEST_LIBRARIES) -o $@
 
