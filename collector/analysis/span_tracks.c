@@ -30,16 +30,19 @@ static uint64_t end_of(const struct trace_event *span)
 	return span->time_ns + span->duration_ns;
 }
 
+static int compare_tracks(const struct trace_event *a, const struct trace_event *b)
+{
+	return COMPARE(a->thread, b->thread)
+		       ?: a->kind == b->kind ? 0
+					     : strcmp(span_track_title(a), span_track_title(b));
+}
+
 static int outermost_first(const void *left, const void *right)
 {
 	const struct trace_event *a = &((const struct placed_span *)left)->span;
 	const struct trace_event *b = &((const struct placed_span *)right)->span;
 
-	if (a->thread != b->thread)
-		return COMPARE(a->thread, b->thread);
-	if (a->time_ns != b->time_ns)
-		return COMPARE(a->time_ns, b->time_ns);
-	return COMPARE(b->duration_ns, a->duration_ns) ?: COMPARE(a->depth, b->depth);
+	return compare_tracks(a, b) ?: COMPARE(a->time_ns, b->time_ns) ?: COMPARE(b->duration_ns, a->duration_ns) ?: COMPARE(a->depth, b->depth);
 }
 
 static void update_tree(struct tracks *tracks, size_t track)
@@ -116,7 +119,8 @@ void spans_place(struct placed_span *spans)
 {
 	array_sort(spans, outermost_first);
 	for (size_t first = 0, end = 0; first < arrlenu(spans); first = end) {
-		while (end < arrlenu(spans) && spans[end].span.thread == spans[first].span.thread)
+		while (end < arrlenu(spans) &&
+		       !compare_tracks(&spans[end].span, &spans[first].span))
 			end++;
 		place_thread(spans + first, spans + end);
 	}

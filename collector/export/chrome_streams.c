@@ -121,7 +121,9 @@ static struct chrome_track track_of(const struct image_writer *out,
 {
 	struct chrome_process *process = out->process;
 	const uint32_t thread = placed->span.thread;
-	const uint64_t key = (uint64_t)thread << 32 | placed->track;
+	const char *title = span_track_title(&placed->span), *of = *title ? " of " : "";
+	const struct span_track_key key = { *title ? placed->span.kind : NULL, thread,
+					    placed->track };
 	const bool is_main = thread == out->image->pid || !thread;
 	const char *suffix = placed->track ? " (overlapping)" : "";
 	struct chrome_track track = { process->own.pid, hmget(process->thread_tids, key) };
@@ -129,11 +131,11 @@ static struct chrome_track track_of(const struct image_writer *out,
 
 	if (track.tid)
 		return track;
-	track.tid = placed->track ? chrome_make_up_id(out->writer)
-				  : chrome_claim_id(out->writer, thread);
+	track.tid = placed->track || *title ? chrome_make_up_id(out->writer)
+					    : chrome_claim_id(out->writer, thread);
 	hmput(process->thread_tids, key, track.tid);
-	name = is_main ? memory_format("main thread%s", suffix)
-		       : memory_format("thread %" PRIu32 "%s", thread, suffix);
+	name = is_main ? memory_format("%s%smain thread%s", title, of, suffix)
+		       : memory_format("%s%sthread %" PRIu32 "%s", title, of, thread, suffix);
 	chrome_name_track(out->writer, track, name,
 			  is_main ? POSITION_MAIN_THREAD : POSITION_THREAD);
 	free(name);

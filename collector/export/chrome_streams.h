@@ -17,7 +17,10 @@ enum track_position {
 struct chrome_process {
 	struct chrome_track own; /* of its images, phases and milestones */
 	struct {
-		uint64_t key; /* a thread and one of its tracks */
+		struct span_track_key {
+			const struct event_kind *kind; /* NULL for the tracks that kinds share */
+			uint32_t thread, track;
+		} key;
 		uint64_t value;
 	} * thread_tids;
 	struct {

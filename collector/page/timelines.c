@@ -144,6 +144,7 @@ static void put_spans(struct drawing *drawing, const struct trace_image *image)
 		page_put_text(drawing->writer, NULL, span->kind->variants[span->variant].word);
 		json_bool(json, NULL, span->was_left_open);
 		page_put_text(drawing->writer, NULL, span->kind->title);
+		json_bool(json, NULL, span->kind->has_own_tracks);
 		json_end_array(json);
 	}
 	json_end_array(json);

@@ -61,6 +61,7 @@ struct event_kind {
 	uint32_t run_flag; /* its bit among a run's flags, or 0 if it is always recorded */
 	enum event_shape shape;
 	bool has_threads;
+	bool has_own_tracks; /* its spans do not nest with those of other kinds */
 	/* Both end at the first that is left out. A value's name is its key in JSON and CSV. */
 	struct event_variant variants[EVENT_MAX_VARIANTS + 1];
 	const char *value_names[EVENT_MAX_VALUES + 1];

@@ -165,6 +165,7 @@ const struct event_kind import_events = {
 	.run_flag = TRACE_IMPORTS,
 	.shape = SHAPE_SPAN,
 	.has_threads = true,
+	.has_own_tracks = true,
 	.variants = { { "import", "import", "imports" },
 		      { "failed_import", "import", "failed imports" } },
 	.value_names = { [IMPORT_SELF_NS] = "self_ns" },

@@ -168,6 +168,7 @@ const struct event_kind wait_events = {
 	.run_flag = TRACE_WAITS,
 	.shape = SHAPE_SPAN,
 	.has_threads = true,
+	.has_own_tracks = true,
 	.variants = { [THREAD_RUNNING] = { "running", "state", "running" },
 		      [THREAD_RUNNABLE] = { "runnable", "state", "waits for a processor" },
 		      [THREAD_DISK] = { "disk", "state", "waits for the disk" },

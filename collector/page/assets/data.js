@@ -108,7 +108,8 @@
  * @typedef {[name: TextId, start: number, end: number]} Phase
  * @typedef {[name: TextId, time: number]} Mark
  * @typedef {[name: TextId, start: number, end: number, thread: number, track: number,
- *     level: number, variant: TextId, wasLeftOpen: boolean, kind: TextId]} Span
+ *     level: number, variant: TextId, wasLeftOpen: boolean, kind: TextId,
+ *     hasOwnTracks: boolean]} Span
  */
 
 /**

@@ -82,3 +82,8 @@ function formatPercent(share) {
 function baseName(path) {
   return path === null ? '(unknown)' : text(path).replace(/^.*\//s, '');
 }
+
+/** @param {TextId} name For one of Node's paths, it gives the part that tells the module. */
+function shortImportName(name) {
+  return text(name).replace(/^\/(.*\/node_modules\/|.*\/)?/s, '');
+}

@@ -160,9 +160,10 @@ function imageLane(image, fork) {
 function makeSpanBar(group, zoom) {
   const [name, start, , thread, , , variant, wasLeftOpen] = group[0];
   const end = group[group.length - 1][2];
+  const label = text(variant).endsWith('import') ? shortImportName(name) : text(name);
   const isOne = group.length === 1;
   const classes = `bar span ${text(variant)}${wasLeftOpen ? ' open' : ''}`;
-  const bar = zoom.place(make('div', classes, isOne && make('span', '', text(name))), start, end);
+  const bar = zoom.place(make('div', classes, isOne && make('span', '', label)), start, end);
 
   // One name has one hue in every run and file, and names that follow each other are far apart.
   bar.style.setProperty('--hue', `${name * GOLDEN_ANGLE % 360}`);
@@ -188,7 +189,7 @@ function spanLane(image, spans) {
   const LEAST_WIDTH = 3;
   const [, , , thread, track, level] = spans[0];
   const kinds = new Set(spans.map(([, , , , , , , , kind]) => text(kind)));
-  const name = thread === image.pid ? [...kinds].join(', ') : `thread ${thread}`;
+  const name = [...kinds].join(', ') + (thread === image.pid ? '' : ` of ${thread}`);
   /** @type {Lane['draw']} */
   const draw = (zoom, width) => {
     /** @type {Span[][]} */
@@ -215,8 +216,9 @@ function spanLanes(image) {
   /** @type {Map<string, Span[]>} */
   const rows = new Map();
   /** @param {Span[]} spans */
-  const placeOf =
-    ([[, , , thread, track, level]]) => [thread === image.pid ? 0 : thread, track, level];
+  const placeOf = ([
+    [, , , thread, track, level, , , kind, hasOwnTracks]
+  ]) => [thread === image.pid ? 0 : thread, hasOwnTracks ? kind : -1, track, level];
 
   for (const span of image.spans) {
     const key = `${placeOf([span])}`;
@@ -253,8 +255,13 @@ function hiddenLanes(image) {
  * @param {ProgramImage|undefined} next
  */
 function onlyExecs(image, next) {
+  const BRIEF = 1e6;
+  // Every fork has thread states, which are worth no rows if it is over at once.
+  const isPlain = image.spans.every(([, , , , , , , , , hasOwnTracks]) =>
+                                      hasOwnTracks && image.end - image.start < BRIEF);
+
   return image.is_fork && next?.follows_exec && next.pid === image.pid && !image.marks.length &&
-    !image.spans.length && !image.hidden;
+    isPlain && !image.hidden;
 }
 
 /** @param {ProgramImage[]} images */

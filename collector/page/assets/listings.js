@@ -204,7 +204,7 @@ const IMPORT_LISTING = {
   columns: [
     {
       title: 'Import',
-      value: row => text(row.name).replace(/^.*\/node_modules\//s, ''),
+      value: row => shortImportName(row.name),
       detail: row => text(row.name),
       isPath: true
     },

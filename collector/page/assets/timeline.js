@@ -50,8 +50,8 @@ function makeRunNotes(run) {
         'that failed, lack something or have marks or regions, then the longest. The charts ' +
         'count all.',
     spans < run.span_count &&
-      `The ${formatCount(spans)} longest of ${formatCount(run.span_count)} regions are drawn. ` +
-        'Their table counts all.',
+      `The ${formatCount(spans)} longest of ${formatCount(run.span_count)} spans are drawn. ` +
+        'The tables count all.',
     marks < run.mark_count &&
       `${formatCount(marks)} of the ${formatCount(run.mark_count)} marks are drawn: the first of ` +
         'each name, and others at even steps.',

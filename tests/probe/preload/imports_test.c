@@ -207,3 +207,14 @@ Test(probe_imports, explain_names_the_import_that_computes_and_the_one_that_slee
 	expect_text(ok("onset record -q -e waits calls >&2; onset explain --json | jq .imports"),
 		    "null");
 }
+
+Test(probe_imports, they_have_a_track_of_their_own_beside_the_thread_s_states)
+{
+	require_python();
+	ok("onset record -q -e time " PYTHON "-c 'import json'");
+	expect_text(ok("onset export --format chrome | jq -c '.traceEvents | (map(select(.cat == "
+		       "\"import\").tid) | unique) as $tids | "
+		       "[(.[] | select(.tid | IN($tids[])) | select(.name == "
+		       "\"thread_name\").args.name // .cat // empty)] | unique'"),
+		    "[\"import\",\"imports of main thread\"]");
+}
