@@ -71,6 +71,14 @@ function makeRunNotes(run) {
 function makeTimelineLegend() {
   const images = report.sides.flatMap(side => side.timelines.rows.flatMap(run => run.images.rows));
   const phases = new Set(images.flatMap(image => image.phases.map(([name]) => text(name))));
+  const variants = new Set(images.flatMap(image => image.spans.map(span => text(span[6]))));
+  const states = Object.entries({
+    running: 'running',
+    runnable: 'waits for a processor',
+    disk: 'disk',
+    sleeping: 'asleep',
+    blocked: 'blocked'
+  });
   /** @type {(classes: string, label: string) => HTMLElement} */
   const makeKey = (classes, label) => make('span', 'key', make('span', classes), label);
 
@@ -79,6 +87,8 @@ function makeTimelineLegend() {
          !phases.size && makeKey('bar main', 'program'),
          images.some(image => image.is_fork) && makeKey('bar fork', 'fork'),
          images.some(image => image.unprobed !== null) && makeKey('bar unprobed', 'not probed'),
+         ...states.map(([state, label]) =>
+                         variants.has(state) && makeKey(`bar span ${state}`, label)),
          images.some(image => image.marks.length) && makeKey('mark', 'mark'),
          make('span', 'hint', 'Drag to zoom. In the tree: ↑ ↓ select, Enter zooms, c copies.'));
 }

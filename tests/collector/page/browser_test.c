@@ -73,7 +73,7 @@ Test(collector_page_browser, the_waterfall_shows_the_tree_and_zooms)
 									       "faults\"))'"),
 		"[\"regions nested\",\"onset mark done\",\"calls-static\"]|3|[\"done\"]|"
 		"[\"exit 1\",\"not probed\"]|[\"not probed\"]|1|[\"g/outer\"]|true|false|"
-		"true|2|[true,true,true]");
+		"true|2|[true,false,true,true]");
 }
 
 #define FACT(name)                                                                                 \

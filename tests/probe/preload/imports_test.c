@@ -216,5 +216,5 @@ Test(probe_imports, they_have_a_track_of_their_own_beside_the_thread_s_states)
 		       "\"import\").tid) | unique) as $tids | "
 		       "[(.[] | select(.tid | IN($tids[])) | select(.name == "
 		       "\"thread_name\").args.name // .cat // empty)] | unique'"),
-		    "[\"import\",\"imports of main thread\"]");
+		    "[\"__metadata\",\"import\",\"imports of main thread\"]");
 }
