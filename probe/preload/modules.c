@@ -8,8 +8,7 @@
 #include "probe/preload/hooks.h"
 #include "probe/preload/own_code.h"
 #include "probe/preload/restoring.h"
-
-#include <sys/mman.h>
+#include "probe/preload/sparse.h"
 
 enum {
 	MAX_MODULES = 8192,
@@ -23,7 +22,7 @@ struct module {
 };
 
 /* Changed only under the loader's lock. An entry never moves. */
-static struct module *modules;
+SPARSE struct module modules[MAX_MODULES];
 static _Atomic uint32_t module_count;
 static struct program_facts program;
 
@@ -127,14 +126,6 @@ static void on_loader_event(void)
 
 void modules_start(const struct program_facts *facts)
 {
-	long memory = SYS(SYS_mmap, NULL, MAX_MODULES * sizeof(*modules), PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	if (memory < 0) {
-		recorder_note(NOTE_TOO_MANY_MODULES, 1);
-		return;
-	}
-	modules = (struct module *)memory;
 	program = *facts;
 	follow_loader();
 	/* Where nothing is armed no hook is needed: compiled probes announce their own modules. */
@@ -191,7 +182,7 @@ void modules_check_code(void)
 
 void modules_expect_direct_binding(void)
 {
-	if (!modules || !arch_jump_reach || atomic_exchange(&binds_directly, true))
+	if (!module_count || !arch_jump_reach || atomic_exchange(&binds_directly, true))
 		return;
 	restoring_stop();
 	/* The first C library was loaded at the start, so this walk ends before any link changes.

@@ -2,6 +2,7 @@
 
 #include "probe/core/code_lock.h"
 #include "probe/preload/code_writing.h"
+#include "probe/preload/sparse.h"
 #include "probe/preload/target.h"
 
 #include <errno.h>
@@ -11,7 +12,7 @@ static _Atomic bool is_held_back, has_stopped;
 static bool is_refused; /* under the lock */
 
 /* The lock's holder runs on this, since the program's own stack may be nearly full. */
-static _Alignas(16) uint8_t spare_stack[2048];
+SPARSE _Alignas(16) uint8_t spare_stack[2048];
 
 bool restoring_is_possible(void)
 {

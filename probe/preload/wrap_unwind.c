@@ -6,6 +6,7 @@
  */
 #include "probe/core/symbols.h"
 #include "probe/preload/modules.h"
+#include "probe/preload/sparse.h"
 
 #include <dwarf.h>
 
@@ -53,10 +54,11 @@ struct search {
 };
 
 /* Sequentially consistent. The address is stored last, which publishes the table. */
-static struct {
+struct unwind_slot {
 	_Atomic uint64_t address;
 	struct unwind_table table;
-} slots[MAX_TABLES];
+};
+SPARSE struct unwind_slot unwind_slots[MAX_TABLES];
 static _Atomic uint64_t slots_taken;
 
 static const struct armed_site *find_stub(const struct armed_site *sites, uint32_t count,
@@ -131,15 +133,15 @@ static const struct unwind_table *keep(uint64_t address, const struct unwind_tab
 	uint64_t index = 0;
 
 	for (; index < slots_taken && index < MAX_TABLES; index++)
-		if (slots[index].address == address &&
-		    !__builtin_memcmp(&slots[index].table, table, sizeof(*table)))
-			return &slots[index].table;
+		if (unwind_slots[index].address == address &&
+		    !__builtin_memcmp(&unwind_slots[index].table, table, sizeof(*table)))
+			return &unwind_slots[index].table;
 	index = slots_taken++;
 	if (index >= MAX_TABLES)
 		return NULL;
-	slots[index].table = *table;
-	slots[index].address = address;
-	return &slots[index].table;
+	unwind_slots[index].table = *table;
+	unwind_slots[index].address = address;
+	return &unwind_slots[index].table;
 }
 
 static int find_in_stubs(uint64_t address, struct found_object *found)
