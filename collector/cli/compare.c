@@ -120,6 +120,8 @@ static int report(const struct benchmark *benchmark, const struct compare_option
 		if (options->exports[format] &&
 		    export(options->exports[format], format, &conclusion, &error))
 			status = report_error(&error);
+	/* A signal that ended the runs is raised again, and would lose what is buffered. */
+	fflush(stdout);
 	arrfree(conclusion.checks);
 	benchmark_free_conclusion(&conclusion.comparison);
 	return status;

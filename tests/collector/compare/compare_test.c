@@ -214,6 +214,17 @@ Test(collector_compare, a_signal_stops_the_run_and_keeps_the_whole_rounds)
 	expect_all_ended("pids");
 }
 
+Test(collector_compare, an_export_to_standard_output_is_whole_after_a_signal)
+{
+	const struct outcome outcome =
+		run("echo $$ >onset.pid; exec onset compare --export-csv - -r 9 "
+		    "'echo >>log; test $(wc -l <log) -lt 3 || { kill $(cat onset.pid); sleep 60; "
+		    "}' >out.csv");
+
+	expect_failure(outcome, 128 + SIGTERM, "stopped after 2 of 9 rounds");
+	expect_text(ok("wc -l <out.csv"), "2");
+}
+
 Test(collector_compare, until_leaves_the_shutdown_out_and_needs_no_probe)
 {
 	build_server("");
