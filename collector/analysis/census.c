@@ -91,12 +91,23 @@ static bool hides_calls(const struct trace_set *set, text_id note)
 
 static bool hides_children(const struct trace_set *set, text_id reason)
 {
-	static const char *const harmless[] = {
-		"faults_hidden", "faults_refused",	"taken_by_vfork",   "shared_memory_child",
-		"disarmed",	 "dlopen_unseen",	"started_late",	    "reset_inexact",
-		"calls_cut",	 "compiled_calls_lost", "too_many_modules", "not_preloaded",
-		"static",	 "only_listed",		"seen_by_kernel",   NULL
-	};
+	static const char *const harmless[] = { "faults_hidden",
+						"faults_refused",
+						"taken_by_vfork",
+						"shared_memory_child",
+						"disarmed",
+						"dlopen_unseen",
+						"started_late",
+						"reset_inexact",
+						"calls_cut",
+						"compiled_calls_lost",
+						"too_many_modules",
+						"not_preloaded",
+						"code_replaced",
+						"static",
+						"only_listed",
+						"seen_by_kernel",
+						NULL };
 
 	return !has_code(set, reason, harmless);
 }

@@ -51,10 +51,10 @@ struct trace_fault attribute_fault(struct area_catalog *areas, const struct addr
 	/* The kernel records no mremap, which is how a large realloc grows. */
 	if (!place.backing && !has_lost_records)
 		place.backing = area_catalog_memory(areas, AREA_ANONYMOUS);
-	/* A fault of the probe's code is onset's own, except in a module or on the stack: the
-	 * target would have touched those pages anyway. */
-	if (code.backing && code.backing->is_probe && place.backing && !place.is_module &&
-	    strcmp(place.backing->path, AREA_STACK) != 0)
+	/* A fault of the probe's code is onset's own, except in a module's data or on the stack:
+	 * the target would have touched those pages anyway. */
+	if (code.backing && code.backing->is_probe && place.backing &&
+	    (!place.is_module || place.is_code) && strcmp(place.backing->path, AREA_STACK) != 0)
 		place = code;
 	return (struct trace_fault){ .clock_ns = item->time_ns,
 				     .address = item->address,

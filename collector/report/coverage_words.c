@@ -30,9 +30,10 @@ char *describe_low_coverage(uint64_t covered_bytes, uint64_t code_bytes)
 char *warning_of_low_coverage(const struct covered_module *module, const char *consequence)
 {
 	char *figures = describe_low_coverage(module->covered_bytes, module->code_bytes);
-	char *warning = memory_format("%s: %s, so %s. A function needs an unwind entry, as from "
-				      "-fasynchronous-unwind-tables.",
-				      module->path, figures, consequence);
+	char *warning = memory_format(
+		"%s: %s, so %s. A function needs a symbol or an unwind entry, as from "
+		"-fasynchronous-unwind-tables.",
+		module->path, figures, consequence);
 
 	free(figures);
 	return warning;

@@ -225,9 +225,9 @@ struct caveat *faults_caveats(const struct fault_report *report)
 		add_caveat(
 			&caveats, "with_calls",
 			memory_format(
-				"First calls were recorded too. That writes to each page of code "
-				"that runs, so there are far more faults in code than in a plain "
-				"run. Record with -e faults alone to count those."));
+				"First calls were recorded too, so the code ran from armed copies. "
+				"Those can fault more or less often than the files themselves. For "
+				"a plain run's faults in code, record with -e faults alone."));
 	return caveats;
 }
 

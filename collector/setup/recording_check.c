@@ -9,7 +9,7 @@
 static const struct problem failure = {
 	HEALTH_BROKEN, "first calls, and so `order` and `link`.",
 	"mend what is broken above, if anything. Otherwise run outside the debugger or sandbox: "
-	"onset needs /proc, Unix sockets, pidfds and writable code."
+	"onset needs /proc, Unix sockets, pidfds, and the right to run code from its cache."
 };
 
 static int read_trace(const char *path, struct trace_set *set, struct error *error)

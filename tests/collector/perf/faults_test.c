@@ -151,6 +151,27 @@ Test(collector_faults, with_calls_the_faults_in_code_are_the_module_s_and_the_re
 	expect_within(ok("onset faults"), "First calls were recorded too");
 }
 
+Test(collector_faults, recording_calls_adds_none_to_the_program_s_code)
+{
+	const char *in_code[2];
+
+	require_fault_sampling();
+	/* Each of these has a page to itself, and becomes hot. */
+	ok("for n in $(seq 200); do echo \"void f$n(void) { sum += $n; }\"; done >functions;"
+	   "{ echo 'volatile int sum;'; cat functions; echo 'int main() { for (int n = 9999; n--;) "
+	   "{';"
+	   "seq -f 'f%%g();' 200; echo '} }'; } | cc -O1 -fno-inline -falign-functions=4096 -xc - "
+	   "-o app");
+	for (int with_calls = 0; with_calls < 2; with_calls++) {
+		ok("onset record -e %sfaults ./app", with_calls ? "calls," : "");
+		in_code[with_calls] = ASK("in(.by_section; .section == \".text\" and (.module | "
+					  "endswith(\"/app\")))");
+	}
+	cr_expect_lt(strtol(in_code[1], NULL, 10), strtol(in_code[0], NULL, 10) + 30, "%s and %s",
+		     in_code[0], in_code[1]);
+	expect_text(ASK(".probe_faults >= 200"), "true");
+}
+
 Test(collector_faults, a_program_that_the_kernel_hides_is_named)
 {
 	require_fault_sampling();

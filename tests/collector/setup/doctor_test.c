@@ -90,8 +90,9 @@ Test(collector_doctor, shared_memory_is_needed)
 
 Test(collector_doctor, code_that_cannot_be_armed_is_found_by_recording)
 {
-	cr_expect_eq(examine("deny writable_code"), 1);
-	expect_found("recording", "broken", "writable code (");
+	cr_expect_eq(examine("deny writable_code"), 0);
+	cr_expect_eq(examine("deny armed_copies"), 1);
+	expect_found("recording", "broken", "may not map its armed copy");
 }
 
 Test(collector_doctor, the_cache_falls_back_and_then_fails)

@@ -3,8 +3,7 @@
 
 SHELL_SUITE(probe_stubs);
 
-#define MDWE "awkward denies_write_execute "
-#define require_mdwe() require(MDWE "true", "PR_SET_MDWE (Linux 6.3)")
+#define READ_ONLY "deny writable_code "
 #define require_stub_unwinding()                                                                   \
 	require("nm -D $(c++ -print-file-name=libgcc_s.so.1) | grep -q _dl_find_object",           \
 		"a libgcc that uses _dl_find_object")
@@ -21,10 +20,9 @@ Test(probe_stubs, a_fault_is_at_its_own_address_and_can_throw)
 
 Test(probe_stubs, so_it_is_where_code_may_not_be_writable)
 {
-	require_mdwe();
-	record_unharmed(MDWE "stubs faults");
+	record_unharmed(READ_ONLY "stubs faults");
 	require_stub_unwinding();
-	record_unharmed(MDWE "stubs faults in_threads");
+	record_unharmed(READ_ONLY "stubs faults in_threads");
 }
 
 Test(probe_stubs, each_of_their_instructions_can_be_unwound)
@@ -33,9 +31,8 @@ Test(probe_stubs, each_of_their_instructions_can_be_unwound)
 	expect_text(ok("onset record stubs unwinds"), "0 steps lost");
 	expect_text(query(".processes[0] | steps"), ALL_SHAPES);
 	record_unharmed("stubs cancels");
-	require_mdwe();
-	expect_text(ok("onset record " MDWE "stubs unwinds in_threads"), "0 steps lost");
-	record_unharmed(MDWE "stubs cancels");
+	expect_text(ok("onset record " READ_ONLY "stubs unwinds in_threads"), "0 steps lost");
+	record_unharmed(READ_ONLY "stubs cancels");
 }
 
 Test(probe_stubs, first_calls_and_restores_fit_on_a_stack_of_256_bytes)
