@@ -1,5 +1,6 @@
 #include "probe/preload/arming.h"
 
+#include "probe/preload/patching.h"
 #include "probe/preload/restoring.h"
 #include "shm/os/sys.h"
 
@@ -64,72 +65,39 @@ static long map_code(uint64_t address, const struct armed_segment *segment, int 
 	return result < 0 ? result : 0;
 }
 
-static long move_stubs(const struct site_table *table, uint64_t size, int64_t distance)
-{
-	long result = SYS(SYS_mprotect, table->sites, size, PROT_READ | PROT_WRITE);
-
-	for (uint32_t index = 0; index < table->function_count + table->guard_count && !result;
-	     index++) {
-		const struct armed_site *site = &table->sites[index];
-
-		if (!arch_move_stub(site, (uint8_t *)table->sites + site->stub, distance))
-			result = -ENOMEM;
-	}
-	return result ?: SYS(SYS_mprotect, table->sites, size, CODE_PROTECTION);
-}
-
-static long protect_text(const struct armed_layout *layout, uint64_t bias, int protection)
-{
-	long result = 0;
-
-	for (uint32_t index = 0; index < layout->segment_count && !result; index++)
-		result = SYS(SYS_mprotect, bias + layout->segments[index].address,
-			     layout->segments[index].size, protection);
-	return result;
-}
-
-/* Slower than mapping the copy, because it writes to every page of text. */
-static long patch_in_place(struct site_table *table, const struct armed_layout *layout)
-{
-	/* It stays executable throughout: under PR_SET_MDWE it could not become so again. */
-	const long result = protect_text(layout, table->bias, CODE_PROTECTION | PROT_WRITE);
-
-	table->is_in_place = true;
-	for (uint32_t index = 0; index < table->function_count + table->guard_count && !result;
-	     index++)
-		site_arm(table, &table->sites[index]);
-	protect_text(layout, table->bias, CODE_PROTECTION);
-	return result;
-}
-
-/* The stubs are mapped, which has met the same limits and policies. So this will not leave a hole.
+/*
+ * Returns how many it has mapped. The stubs have met the same limits and policies, so a failure is
+ * unlikely, and will not leave a hole.
  */
-static long map_text(const struct armed_layout *layout, uint64_t bias, int fd)
+static uint32_t map_text(const struct armed_layout *layout, uint64_t bias, int fd)
 {
-	for (uint32_t index = 0; index < layout->segment_count; index++) {
-		const struct armed_segment *segment = &layout->segments[index];
-		const long result = map_code(bias + segment->address, segment, fd);
+	uint32_t count = 0;
 
-		if (result)
-			return result;
-	}
-	return 0;
+	while (count < layout->segment_count &&
+	       !map_code(bias + layout->segments[count].address, &layout->segments[count], fd))
+		count++;
+	return count;
 }
 
-static long connect_stubs(struct site_table *table, const struct armed_layout *layout, int fd)
+/* Once the code has a jump, its stubs must stay, whatever else fails. */
+static long connect_stubs(struct site_table *table, const struct armed_layout *layout, int fd,
+			  bool *has_jumps)
 {
 	const int64_t moved_by =
 		(int64_t)((uint64_t)table->sites - table->bias - layout->stubs.address);
-	const long result = map_code((uint64_t)table->sites, &layout->stubs, fd);
+	long result = map_code((uint64_t)table->sites, &layout->stubs, fd);
+	uint32_t mapped = 0;
 
+	if (!result && moved_by)
+		result = patching_move_stubs(table, layout, moved_by);
 	if (result)
 		return result;
-	if (moved_by)
-		return move_stubs(table, layout->stubs.size, moved_by)
-			       ?: patch_in_place(table, layout);
-	if (layout->flags & ARMED_IN_PLACE || map_text(layout, table->bias, fd))
-		return patch_in_place(table, layout);
-	return 0;
+	if (!moved_by && !(layout->flags & ARMED_IN_PLACE))
+		mapped = map_text(layout, table->bias, fd);
+	if (mapped < layout->segment_count)
+		result = patching_write_jumps(table, layout);
+	*has_jumps = mapped || table->is_in_place;
+	return result;
 }
 
 enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const struct reply *reply,
@@ -143,6 +111,7 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 					.size = link_size + layout->stubs.size };
 	long result = reserve_at(&area, bias + layout->stubs.address - link_size);
 	struct site_table *table;
+	bool has_jumps = false;
 
 	if (result < 0)
 		result = reserve_nearby(&area);
@@ -164,10 +133,9 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 		restoring_stop();
 	if (layout->flags & ARMED_MAY_RESET)
 		restoring_hold_back();
-	result = connect_stubs(table, layout, copy_fd);
+	result = connect_stubs(table, layout, copy_fd, &has_jumps);
 	if (result) {
-		/* If some segment was mapped after all, its jumps need the stubs. */
-		if (layout->segment_count == 1 || !table->is_in_place)
+		if (!has_jumps)
 			arming_release(table);
 		return result == -EACCES || result == -EPERM ? ARM_NOT_PERMITTED : ARM_NO_ROOM;
 	}

@@ -24,9 +24,14 @@ long code_swap_unprotected(const struct code_patch *patch)
 	return 0;
 }
 
+long code_open_proc(void)
+{
+	return SYS(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+}
+
 void code_swap_through_proc(const struct code_patch *patch)
 {
-	const long fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+	const long fd = code_open_proc();
 
 	if (fd >= 0 && arch_read_code((const uint8_t *)patch->address) == patch->from)
 		SYS(SYS_pwrite64, fd, &patch->to, ARMED_MAX_JUMP_SIZE, patch->address);

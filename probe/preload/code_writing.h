@@ -9,6 +9,8 @@
  */
 long code_swap_unprotected(const struct code_patch *patch);
 
+/* A descriptor for pwrite, whose offsets are addresses. */
+long code_open_proc(void);
 /* As a debugger sets a breakpoint. That needs no writable code, but no other thread may exist. */
 void code_swap_through_proc(const struct code_patch *patch);
 

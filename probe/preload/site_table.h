@@ -35,12 +35,6 @@ static inline code_bytes site_jump(const struct site_table *table, const struct 
 			 (uint64_t)table->sites + site->stub + site->landing);
 }
 
-static inline bool site_arm(const struct site_table *table, const struct armed_site *site)
-{
-	return arch_swap_code(site_address(table, site), arch_read_code(site->original),
-			      site_jump(table, site));
-}
-
 /* Anything but the jump, such as a breakpoint or the program's own patch, is left as it is. */
 static inline bool site_restore(const struct site_table *table, const struct armed_site *site)
 {

@@ -111,7 +111,15 @@ Test(probe_own_code, calls_are_recorded_where_code_may_not_be_writable)
 	expect_outcome(MDWE "loader opens libplugin.so", "plugin_constructor opened plugin_work");
 	expect_outcome(MDWE "own_code contends libc", "before after");
 	ok("cp $TARGETS/calls app; echo payload >>app");
-	record_unharmed(MDWE "./app");
+	expect_outcome(MDWE "./app", "constructor a b c");
+	expect_outcome(MDWE "loader reserved libplugin.so",
+		       "plugin_constructor opened plugin_work");
+}
+
+Test(probe_own_code, a_module_that_cannot_be_patched_runs_and_is_reported)
+{
+	ok("cp $TARGETS/calls app; echo payload >>app");
+	record_unharmed("deny writable_code deny pwrite ./app");
 	expect_text(query("images(\"app\").untraced_modules[0].reason_code"), "no_writable_code");
 }
 
