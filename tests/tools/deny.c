@@ -37,7 +37,7 @@ static const struct feature features[] = {
 	{ "populate", SYS_madvise, 2, MADV_POPULATE_READ, EINVAL },
 	{ "writable_code", SYS_mprotect, 2, PROT_READ | PROT_WRITE | PROT_EXEC, EACCES },
 	{ "armed_copies", SYS_mmap, 3, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, EACCES },
-	{ "pwrite", SYS_pwrite64, 0, 0, EIO },
+	{ "jumps_through_proc", SYS_pwrite64, 2, 5, EIO },
 	{ "flock", SYS_flock, 0, 0, ENOLCK },
 	{ "range_locks", SYS_fcntl, 1, F_OFD_GETLK, ENOLCK },
 	{ "unnamed_files", SYS_openat, 2, O_WRONLY | O_TMPFILE | O_CLOEXEC, EOPNOTSUPP },

@@ -119,7 +119,7 @@ Test(probe_own_code, calls_are_recorded_where_code_may_not_be_writable)
 Test(probe_own_code, a_module_that_cannot_be_patched_runs_and_is_reported)
 {
 	ok("cp $TARGETS/calls app; echo payload >>app");
-	record_unharmed("deny writable_code deny pwrite ./app");
+	expect_text(ok("deny writable_code,jumps_through_proc onset record ./app"), "done");
 	expect_text(query("images(\"app\").untraced_modules[0].reason_code"), "no_writable_code");
 }
 

@@ -3,7 +3,6 @@
 
 SHELL_SUITE(probe_stubs);
 
-#define READ_ONLY "deny writable_code "
 #define require_stub_unwinding()                                                                   \
 	require("nm -D $(c++ -print-file-name=libgcc_s.so.1) | grep -q _dl_find_object",           \
 		"a libgcc that uses _dl_find_object")
@@ -11,6 +10,14 @@ SHELL_SUITE(probe_stubs);
 #define ALL_SHAPES                                                                                 \
 	"plain pushes calls branches loads_first must_load leaves_data goes_on guarded "           \
 	"guarded_later"
+
+/* Where code may not be writable. */
+static void record_read_only(const char *command)
+{
+	expect_text(ok("deny writable_code onset record %s; echo .", command),
+		    ok("%s; echo .", command));
+	expect_text(query(".processes[0] | steps != \"\""), "true");
+}
 
 Test(probe_stubs, a_fault_is_at_its_own_address_and_can_throw)
 {
@@ -20,9 +27,9 @@ Test(probe_stubs, a_fault_is_at_its_own_address_and_can_throw)
 
 Test(probe_stubs, so_it_is_where_code_may_not_be_writable)
 {
-	record_unharmed(READ_ONLY "stubs faults");
+	record_read_only("stubs faults");
 	require_stub_unwinding();
-	record_unharmed(READ_ONLY "stubs faults in_threads");
+	record_read_only("stubs faults in_threads");
 }
 
 Test(probe_stubs, each_of_their_instructions_can_be_unwound)
@@ -31,8 +38,8 @@ Test(probe_stubs, each_of_their_instructions_can_be_unwound)
 	expect_text(ok("onset record stubs unwinds"), "0 steps lost");
 	expect_text(query(".processes[0] | steps"), ALL_SHAPES);
 	record_unharmed("stubs cancels");
-	expect_text(ok("onset record " READ_ONLY "stubs unwinds in_threads"), "0 steps lost");
-	record_unharmed(READ_ONLY "stubs cancels");
+	record_read_only("stubs unwinds in_threads");
+	record_read_only("stubs cancels");
 }
 
 Test(probe_stubs, first_calls_and_restores_fit_on_a_stack_of_256_bytes)
