@@ -35,7 +35,8 @@ struct module {
 	struct prepared prepared;
 	struct trace_load load; /* once it is settled */
 	uint32_t first_function;
-	uint32_t *traced_as; /* for each prepared function: 0, or 1 + its number in the trace */
+	struct module *earlier; /* the same file, from before its copy in the cache was replaced */
+	uint32_t *traced_as;	/* for each prepared function: 0, or 1 + its number in the trace */
 	bool is_armed;
 	bool has_lost_entry; /* deleted as soon as built, so the next image tries again */
 	struct {
@@ -265,6 +266,7 @@ static struct module *add_module(struct module_catalog *catalog, const char *pat
 		module->alias = memory_copy(name, strlen(name));
 	module->entry = cache_name_of(identity);
 	arrput(catalog->modules, module);
+	module->earlier = hmget(catalog->by_file, key_of(path, identity));
 	hmput(catalog->by_file, key_of(path, identity), module);
 	return module;
 }
@@ -460,6 +462,10 @@ static uint32_t write_function(struct module_catalog *catalog, const struct modu
 
 static uint32_t traced_number(struct module_catalog *catalog, struct module *module, size_t index)
 {
+	/* With two numbers, a library that is opened again would make its first calls twice. */
+	while (module->earlier && module->earlier->traced_as &&
+	       module->earlier->prepared.summary.checksum == module->prepared.summary.checksum)
+		module = module->earlier;
 	/* It reads by writing, since a plain read of a new page would make two faults of one. */
 	if (!__atomic_fetch_add(&module->traced_as[index], 0, __ATOMIC_RELAXED))
 		module->traced_as[index] =

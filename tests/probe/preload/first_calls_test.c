@@ -78,6 +78,16 @@ Test(probe_first_calls, a_library_in_the_place_of_a_closed_one_is_told_apart)
 		    "[\"libplugin.so\",\"libplugin2.so\"]");
 }
 
+Test(probe_first_calls, one_that_is_prepared_again_meanwhile_repeats_no_call)
+{
+	ok("echo '#include <stdlib.h>\nint plugin_answer(void) { return system(\"rm "
+	   "$XDG_CACHE_HOME/onset/*.armed\"); }' |"
+	   "cc -shared -fPIC -xc - -o clear.so;"
+	   "XDG_CACHE_HOME=$PWD/cache onset record loader opens libplugin.so ./clear.so "
+	   "libplugin.so");
+	expect_text(query(".processes[0] | steps"), "plugin_constructor opened plugin_work");
+}
+
 Test(probe_first_calls, dlclose_gives_back_the_stubs)
 {
 	expect_steps("loader repeated libplugin.so", "plugin_constructor opened plugin_work");
