@@ -81,6 +81,6 @@ struct image_usage usage_settle(struct usage_ledger *ledger, const struct usage_
 	if (context.is_vfork_child)
 		usage.peak_kib = usage.peak_certainty = 0;
 	ledger->at_exec = *own;
-	ledger->has_earlier_image = true;
+	ledger->has_earlier_image = own->source || !context.is_vfork_child;
 	return usage;
 }

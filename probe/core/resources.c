@@ -72,6 +72,14 @@ void resources_record_own(void)
 	recorder_describe(EVENT_RESOURCES, recorder_now(), &event, sizeof(event), NULL, NULL);
 }
 
+void resources_record_before_exec(bool will_be_probed)
+{
+	/* A vfork child's microseconds are not worth a reading, and count in its program. One that
+	 * is not probed needs it, since it cannot tell what peak it inherited. */
+	if (recorder_is_ready() && !(will_be_probed && recorder.process->vfork_children.count))
+		resources_record_own();
+}
+
 void resources_record_child(int32_t child, const struct rusage *usage, bool was_killed)
 {
 	struct event_resources event = event_of(child, usage);

@@ -7,6 +7,7 @@
 
 /* After an exec. The kernel starts a program's peak memory at that of the image before it. */
 void resources_note_inherited(void);
-/* Before an exec, and at the exit. */
+/* At the exit. */
 void resources_record_own(void);
+void resources_record_before_exec(bool will_be_probed);
 void resources_record_child(int32_t child, const struct rusage *usage, bool was_killed);

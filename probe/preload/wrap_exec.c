@@ -110,7 +110,7 @@ static int perform_and_report(const struct launch *launch, char *const *environm
 
 	if (!launch->child) {
 		announce(launch, path, (struct event_launch){ 0, unprobed_reason }, time_ns);
-		resources_record_own();
+		resources_record_before_exec(!unprobed_reason);
 		handover_before_exec(recorder_handover());
 	}
 	result = launch->perform(launch, environment);
