@@ -12,9 +12,9 @@ enum {
 	SMALLEST_PART = 100
 };
 
+/* An entry's place in the set is that of its change in the array. */
 struct numbered {
 	uint64_t key;
-	size_t value;
 };
 
 /* The two sets have their own texts, and two builds often lie in two folders. */
@@ -39,16 +39,19 @@ static void add_cause(struct cause_changes *all, struct numbered **rows, int sid
 	struct cause_key key = cause->key;
 	struct cause_change *change;
 	uint64_t hash;
+	ptrdiff_t row;
 
 	/* Addresses move with each build. */
 	key.function = is_named_function(key.function) ? key.function : NULL;
 	key.subject = is_named_function(key.subject) ? key.subject : NULL;
 	hash = hash_key(&key);
-	if (hmgeti(*rows, hash) < 0) {
-		hmput(*rows, hash, arrlenu(all->changes));
+	row = hmgeti(*rows, hash);
+	if (row < 0 || !all->changes) {
+		row = arrlen(all->changes);
+		hmputs(*rows, (struct numbered){ hash });
 		arrput(all->changes, (struct cause_change){ 0 });
 	}
-	change = &all->changes[hmget(*rows, hash)];
+	change = &all->changes[row];
 	change->key = key;
 	change->ns[side] += cause->ns;
 	change->counts[side] += cause->count;

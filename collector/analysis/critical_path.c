@@ -9,7 +9,8 @@
 #define UNSEEN_LIFE (10 * MILLISECOND)
 
 enum {
-	MAX_WAITERS = 500 /* in a chain; it bounds the recursion */
+	MAX_WAITERS = 500, /* in a chain; it bounds the recursion */
+	CROWDED_PART = 4,
 };
 
 struct walk {
@@ -173,6 +174,18 @@ static const struct run_thread *find_last_thread(struct walk *walk, struct stret
 	return verdict.waker;
 }
 
+/* Nothing is recorded of a teardown, so its waits for a processor, and onset's, count as work. */
+static void doubt_teardowns_if_crowded(struct path_step *steps)
+{
+	uint64_t totals[STEP_UNKNOWN + 1] = { 0 };
+
+	array_each(step, steps)
+		totals[step->kind] += step->end_ns - step->start_ns;
+	array_each(step, steps)
+		step->is_guess |= step->kind == STEP_TEARDOWN &&
+				  totals[STEP_RUNNABLE] > totals[STEP_RUNNING] / CROWDED_PART;
+}
+
 struct path_step *critical_path(const struct trace_set *set, struct run_threads *run)
 {
 	struct walk walk = { set, run,
@@ -189,6 +202,7 @@ struct path_step *critical_path(const struct trace_set *set, struct run_threads 
 		walk.steps[low] = walk.steps[--high];
 		walk.steps[high] = step;
 	}
+	doubt_teardowns_if_crowded(walk.steps);
 	free(walk.is_waiting);
 	return walk.steps;
 }

@@ -39,7 +39,18 @@ const char *time_state_name(enum time_state state)
 	return names[state];
 }
 
-static void charge(struct tally *tally, struct cause_key key, uint64_t ns, bool is_guess)
+enum inference {
+	NOT_GUESSED,
+	PLACE_GUESSED, /* only its module and function are */
+	GUESSED,
+};
+
+static enum inference inference_of(const struct piece *piece, bool is_place_guessed)
+{
+	return piece->step->is_guess ? GUESSED : is_place_guessed ? PLACE_GUESSED : NOT_GUESSED;
+}
+
+static void charge(struct tally *tally, struct cause_key key, uint64_t ns, enum inference inference)
 {
 	struct cause *cause = hmgetp_null(tally->causes, key);
 
@@ -52,7 +63,8 @@ static void charge(struct tally *tally, struct cause_key key, uint64_t ns, bool 
 	if (!cause->run_ns)
 		arrput(tally->touched, (size_t)(cause - tally->causes));
 	cause->run_ns += ns;
-	cause->guessed_ns = saturating_add(cause->guessed_ns, is_guess ? ns : 0);
+	cause->guessed_ns = saturating_add(cause->guessed_ns, inference != NOT_GUESSED ? ns : 0);
+	cause->placed_ns = saturating_add(cause->placed_ns, inference == PLACE_GUESSED ? ns : 0);
 	cause->count += memcmp(&key, &tally->last_key, sizeof(key)) != 0;
 	tally->last_key = key;
 }
@@ -95,8 +107,7 @@ static void charge_running(struct tally *tally, const struct piece *piece)
 			cpu_slice_at(&tally->slicer, piece->step->thread, time_ns, piece->end_ns);
 		const struct cause_key key = key_of_slice(piece->key, &slice);
 
-		charge(tally, key, slice.ns,
-		       piece->step->is_guess || (slice.is_guess && key.module));
+		charge(tally, key, slice.ns, inference_of(piece, slice.is_guess && key.module));
 		time_ns += slice.ns;
 	}
 }
@@ -141,9 +152,9 @@ static void charge_piece(struct tally *tally, struct piece piece)
 		is_set_up ? piece.end_ns - piece.start_ns
 			  : intervals_overlap(tally->own_waits, piece.start_ns, piece.end_ns);
 	struct cause_key key = piece.key;
-	bool is_guess = piece.step->is_guess;
+	bool is_guess = false;
 
-	charge(tally, own_key(key), own_ns, false);
+	charge(tally, own_key(key), own_ns, NOT_GUESSED);
 	piece.start_ns += own_ns;
 	if (kind == STEP_RUNNING) {
 		charge_running(tally, &piece);
@@ -155,7 +166,8 @@ static void charge_piece(struct tally *tally, struct piece piece)
 		key.state = kind == STEP_RUNNABLE ? STATE_RUNNABLE : STATE_UNKNOWN;
 	else
 		key = key_of_wait(tally, &piece, &is_guess);
-	charge(tally, key, piece.end_ns - piece.start_ns, is_guess);
+	charge(tally, key, piece.end_ns - piece.start_ns,
+	       is_guess ? GUESSED : inference_of(&piece, false));
 }
 
 static void end_by(struct piece *piece, uint64_t time_ns)
@@ -367,6 +379,7 @@ static void take_means(struct explanation *explanation, struct cause *causes)
 
 		cause.ns /= runs;
 		cause.guessed_ns /= runs;
+		cause.placed_ns /= runs;
 		cause.count = howmany(cause.count, runs);
 		cause.variance = variance_of(cause.variance, cause.ns, runs);
 		cause.run_ns = index; /* keeps equal ones in the order of their first time */

@@ -42,6 +42,7 @@ struct cause {
 	struct cause_key key;
 	uint64_t ns;
 	uint64_t guessed_ns; /* the part of it that is inferred, and may belong elsewhere */
+	uint64_t placed_ns;  /* the part of that in which only the module and function are */
 	uint64_t count;	     /* of separate stretches; rounded up */
 	double variance;     /* of `ns` between the runs */
 	/* While they are added up. */

@@ -101,6 +101,7 @@ static void add_cause(struct topic *topic, const struct cause *cause, const char
 
 	topic->ns += cause->ns;
 	topic->guessed_ns += cause->guessed_ns;
+	topic->placed_ns += cause->placed_ns;
 	topic->count += cause->count;
 	if (part)
 		hmputs(topic->parts,
@@ -174,7 +175,8 @@ static struct time_advice advice_for(const struct topic *topic)
 	case TOPIC_IMPORTS:
 		return (struct time_advice){ ADVISE_IMPORT, topic, part_ns, part_ns / 2 };
 	case TOPIC_ENDING:
-		return (struct time_advice){ ADVISE_EXIT, topic, ns, ns / 2 };
+		return (struct time_advice){ ADVISE_EXIT, topic, ns,
+					     (ns - (topic->guessed_ns - topic->placed_ns)) / 2 };
 	case TOPIC_RUNNABLE:
 		return (struct time_advice){ ADVISE_PROCESSOR, topic, ns, ns / 2 };
 	default:

@@ -32,8 +32,8 @@ struct topic_part {
 
 struct topic {
 	struct topic_key key;
-	uint64_t ns, guessed_ns, count;
-	struct topic_part *parts; /* an array, the largest first */
+	uint64_t ns, guessed_ns, placed_ns, count; /* as in struct cause */
+	struct topic_part *parts;		   /* an array, the largest first */
 };
 
 /* An array, the largest first. */

@@ -69,9 +69,9 @@ static void find_base(Dwarf_Frame *frame, struct rule *rule)
 	if (dwarf_frame_cfa(frame, &operations, &count) || count != 1 ||
 	    operations->atom != DW_OP_bregx)
 		return;
-	for (uint8_t base = REGISTER_SP; base < FRAME_REGISTER_COUNT; base++)
+	for (int base = REGISTER_SP; base < FRAME_REGISTER_COUNT; base++)
 		if (operations->number == native_registers.dwarf[base])
-			rule->base = base;
+			rule->base = (uint8_t)base;
 	rule->offset = (int32_t)operations->number2;
 }
 

@@ -107,7 +107,11 @@ static void append_parts(char **text, const struct time_report *report, const st
 
 		if (index && part->ns < report->explanation.wall_ns / SMALLEST_PART)
 			return;
-		append_freed(text, index ? ", " : ": ", short_name(part->key));
+		append_freed(text,
+			     index				? ", "
+			     : topic->placed_ns > topic->ns / 2 ? ": probably "
+								: ": ",
+			     short_name(part->key));
 		if (part->ns < topic->ns - topic->ns / SMALLEST_PART)
 			text_append(text, " ", format_duration(part->ns).text);
 	}
@@ -185,7 +189,7 @@ char *explain_topic_text(const struct time_report *report, const struct topic *t
 	char *text = describe(topic);
 
 	append_parts(&text, report, topic);
-	if (topic->guessed_ns > topic->ns / 2)
+	if (topic->guessed_ns - topic->placed_ns > topic->ns / 2)
 		text_append(&text, " ", "(a guess)");
 	return text;
 }

@@ -7,6 +7,8 @@
 enum {
 	/* How long the kernel may work on a fault between two waits for it, or after the last. */
 	FAULT_WORK_NS = 300000,
+	/* The same for a wait that is known to be a fault's: reading ahead may take long. */
+	KNOWN_FAULT_WORK_NS = 5000000,
 };
 
 static void change(struct thread_history *thread, enum thread_state state, uint64_t time_ns)
@@ -55,7 +57,7 @@ static void take_page_read(struct process_history *history, struct thread_histor
 	uint64_t work_ns = 0;
 	uint32_t number = 0;
 
-	for (size_t index = arrlenu(thread->spans); index-- && work_ns < FAULT_WORK_NS;) {
+	for (size_t index = arrlenu(thread->spans); index-- && work_ns < KNOWN_FAULT_WORK_NS;) {
 		struct thread_span *span = &thread->spans[index];
 		const struct seen_wait *seen = span_wait(history, span);
 
@@ -63,7 +65,8 @@ static void take_page_read(struct process_history *history, struct thread_histor
 			work_ns += MAX(MIN(span->end_ns, time_ns), span->start_ns) - span->start_ns;
 		if (span_is_active(span))
 			continue;
-		if (seen && (seen->facts.call != event->facts.call || seen->facts.subject))
+		if (seen ? seen->facts.call != event->facts.call || seen->facts.subject
+			 : work_ns >= FAULT_WORK_NS)
 			return;
 		span->wait = number = number ?: add_wait(history, event);
 		span->state = THREAD_DISK;

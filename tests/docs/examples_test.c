@@ -123,6 +123,12 @@ Test(docs_examples, faults)
 	expect_within(follow("faults.md", "."), "By module and section");
 }
 
+Test(docs_examples, explaining)
+{
+	ok("echo 'int main(void) { return 0; }' >hello.c");
+	expect_within(follow("explaining.md", "."), "sleep (clock_nanosleep)");
+}
+
 /* Stand-ins, of which the first server is by far the slower. */
 static void make_programs_to_compare(void)
 {

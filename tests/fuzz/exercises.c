@@ -4,6 +4,7 @@
 #include "collector/prepared/prepared.h"
 #include "collector/record/image.h"
 #include "collector/report/difference.h"
+#include "collector/report/explain.h"
 #include "collector/report/faults.h"
 #include "collector/report/show.h"
 #include "collector/report/timers.h"
@@ -140,6 +141,24 @@ static void report_regions(FILE *sink, const struct trace_set *set)
 	difference_free(&difference);
 }
 
+static void report_time(FILE *sink, const struct trace_set *set)
+{
+	struct time_report report = time_report_of(set);
+	uint64_t reached_ns = 0;
+
+	array_each(link, report.explanation.path) {
+		PROMISE(link->start_ns < link->end_ns &&
+			(!link->start_ns || link->start_ns == reached_ns));
+		reached_ns = link->end_ns;
+	}
+	PROMISE(report.explanation.runs != 1 || report.explanation.wall_ns == reached_ns);
+	if (report.explanation.runs) {
+		explain_text(sink, &report, SIZE_MAX, 80);
+		explain_json(sink, &report);
+	}
+	time_report_free(&report);
+}
+
 static void use_every_way(struct trace_set *set)
 {
 	FILE *sink = fopen("/dev/null", "we");
@@ -150,6 +169,7 @@ static void use_every_way(struct trace_set *set)
 	show_text(sink, set, &(struct show_options){ VIEW_PROGRAMS, false, 80 });
 	report_faults(sink, set);
 	report_regions(sink, set);
+	report_time(sink, set);
 	PROMISE(exercise_ordering(set));
 	PROMISE(exercise_pictures(sink, set));
 	fclose(sink);

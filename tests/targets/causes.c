@@ -25,7 +25,7 @@
 #include <unistd.h>
 
 #define PLANTED_MS 300
-#define KEPT __attribute__((noipa))
+#define KEPT __attribute__((noinline))
 /* Keeps the call before it from becoming a jump, which would take its caller off the stack. */
 #define STAY() __asm__ volatile("")
 
@@ -62,8 +62,8 @@ static KEPT void planted_framed_sleep(void)
 {
 	const char *volatile frame = __builtin_frame_address(0);
 
-	__sleep_with_frame_pointer(1);
-	(void)frame;
+	__sleep_with_frame_pointer(frame ? 1 : 2);
+	STAY();
 }
 
 static KEPT void planted_timeout(void)
