@@ -67,8 +67,8 @@ static void add_samples(struct cpu_slicer *slicer, struct run_threads *run,
 
 		if (sample->loss_ns)
 			arrput(slicer->losses,
-			       ((struct interval){ time_ns - MIN(time_ns, sample->loss_ns), time_ns,
-						   0 }));
+			       ((struct interval){ time_ns,
+						   saturating_add(time_ns, sample->loss_ns), 0 }));
 		else if (sliced)
 			arrput(sliced->samples,
 			       ((struct placed_sample){ own_time(sliced, thread, time_ns),

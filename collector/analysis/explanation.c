@@ -258,7 +258,7 @@ static void take_step(struct tally *tally, const struct path_step *step)
 	const struct run_process *process = step->thread->process;
 	struct path_link **path = &tally->explanation->path;
 
-	if (step->start_ns && arrlast(*path).thread == step->thread->id)
+	if (step->start_ns && *path && arrlast(*path).thread == step->thread->id)
 		arrlast(*path).end_ns = step->end_ns;
 	else
 		arrput(*path,

@@ -5,8 +5,6 @@
 #include <sys/param.h>
 
 enum {
-	EXIT_TIME_NS =
-		100000, /* from an exit call to the end of a process's threads, at the least */
 	LONGEST_GAP_NS = 50000000, /* for which a loaded machine may hold a thread back */
 };
 
@@ -70,10 +68,8 @@ static void wake_at_end(struct thread_history *thread, uint64_t exit_call_ns)
 static uint64_t estimate_exit_call(struct run_process *process)
 {
 	const uint64_t main_end_ns = arrlast(find_main_thread(process)->spans).end_ns;
-	const uint64_t end_ns =
-		main_end_ns + LONGEST_GAP_NS > process->exit_ns ? main_end_ns : process->exit_ns;
 
-	return end_ns - MIN(end_ns, EXIT_TIME_NS);
+	return main_end_ns + LONGEST_GAP_NS > process->exit_ns ? main_end_ns : process->exit_ns;
 }
 
 static void find_exit(struct run_process *process)

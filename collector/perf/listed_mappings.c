@@ -55,12 +55,11 @@ void listed_mappings_read(struct area_catalog *areas, const struct module_catalo
 	struct perf_mapping **mappings = list_mappings(pid);
 
 	address_space_free(space);
-	if (!mappings)
-		return;
 	for (size_t index = 0; index < arrlenu(mappings); index++) {
 		const struct perf_mapping *mapping = mappings[index], *file = mapping;
 		struct backing *backing;
 
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each entry was allocated. */
 		if (!mapping->protection)
 			continue;
 		if (is_armed_copy(areas, modules, area_catalog_find(areas, mapping)))

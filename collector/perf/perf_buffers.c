@@ -24,6 +24,7 @@ enum {
 	LARGEST_BUFFER_BYTES = 2 << 20,
 	ALL_BUFFERS_BYTES = 4 << 20,
 	SMALLEST_BUFFER_BYTES = 64 << 10,
+	LARGEST_SAMPLE = STACK_COPY_BYTES + 256,
 	WAKE_BYTES = 128 << 10,
 	READ_LOST = 1 << 4, /* PERF_FORMAT_LOST, Linux 6.0 */
 };
@@ -34,7 +35,6 @@ struct buffer {
 	bool has_samples;
 	int major_fd; /* or -1, with samples */
 	uint64_t major_id;
-	uint64_t last_ns; /* of its latest record */
 	size_t size;
 	struct perf_event_mmap_page *control;
 };
@@ -413,7 +413,7 @@ static struct perf_item item_of_sample(const struct perf_buffers *buffers,
 	return item;
 }
 
-static void take_record(struct perf_buffers *buffers, struct buffer *buffer,
+static void take_record(struct perf_buffers *buffers, const struct buffer *buffer,
 			const struct perf_event_header *header)
 {
 	const struct trailer *trailer =
@@ -444,22 +444,31 @@ static void take_record(struct perf_buffers *buffers, struct buffer *buffer,
 		item.parent = ids[1];
 		item.thread = ids[2];
 		item.creator = trailer->thread;
-	} else if (header->type == PERF_RECORD_LOST && buffer->has_samples) {
-		item.kind = ITEM_SAMPLES_LOST;
-		item.loss_ns = item.time_ns - MIN(buffer->last_ns, item.time_ns - 1);
-		buffers->reported_lost_samples += ((const uint64_t *)(header + 1))[1];
 	} else {
 		if (header->type == PERF_RECORD_LOST)
-			buffers->reported_lost += ((const uint64_t *)(header + 1))[1];
+			*(buffer->has_samples ? &buffers->reported_lost_samples
+					      : &buffers->reported_lost) +=
+				((const uint64_t *)(header + 1))[1];
 		return;
 	}
-	buffer->last_ns = item.time_ns;
 	item.time_ns += (uint64_t)buffers->clock_offset_ns;
 	item.position = buffers->item_count++;
 	arrput(buffers->pending, item);
 }
 
-static void empty_buffer(struct perf_buffers *buffers, struct buffer *buffer)
+/* The kernel tells of a loss only with the next sample on that processor, and none may come. */
+static void add_loss(struct perf_buffers *buffers)
+{
+	struct perf_item loss = arrlast(buffers->pending);
+
+	loss.kind = ITEM_SAMPLES_LOST;
+	loss.position = buffers->item_count++;
+	loss.loss_ns = MAX(monotonic_ns(), loss.time_ns + 1) - loss.time_ns;
+	loss.stack = NULL;
+	arrput(buffers->pending, loss);
+}
+
+static void empty_buffer(struct perf_buffers *buffers, const struct buffer *buffer)
 {
 	static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
 	const char *data = (const char *)buffer->control + page_size();
@@ -467,6 +476,7 @@ static void empty_buffer(struct perf_buffers *buffers, struct buffer *buffer)
 	 */
 	const uint64_t head = __atomic_load_n(&buffer->control->data_head, __ATOMIC_ACQUIRE);
 	uint64_t tail = buffer->control->data_tail;
+	const bool has_filled = buffer->has_samples && head - tail + LARGEST_SAMPLE > buffer->size;
 
 	while (tail < head) {
 		const size_t start = tail & (buffer->size - 1), until_wrap = buffer->size - start;
@@ -482,6 +492,8 @@ static void empty_buffer(struct perf_buffers *buffers, struct buffer *buffer)
 	}
 	/* Release: we have read these records before the kernel may write over them. */
 	__atomic_store_n(&buffer->control->data_tail, tail, __ATOMIC_RELEASE);
+	if (has_filled && buffers->pending)
+		add_loss(buffers);
 }
 
 static int earliest_first(const void *left, const void *right)

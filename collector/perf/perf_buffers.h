@@ -42,7 +42,7 @@ struct perf_item {
 		};
 		char name[16];	  /* the new one */
 		int creator;	  /* the thread that made a new task */
-		uint64_t loss_ns; /* for how long before it samples were lost */
+		uint64_t loss_ns; /* for how long after it samples were lost */
 	};
 	struct perf_mapping *mapping;
 	struct stack_copy *stack; /* of a sample, or NULL */

@@ -17,7 +17,8 @@ struct cpu_sample {
 	uint32_t thread;
 	/* Only privileged users get such samples. For others, kernel time is a gap between two. */
 	bool is_in_kernel;
-	/* Unless it is 0, this is no sample, but says that any thread may lack its own for so long.
+	/* Unless it is 0, this is no sample, but says that any thread may lack its own for so long
+	 * after it.
 	 */
 	uint64_t loss_ns;
 	/* Of user code. A long run keeps only some stacks, and the other samples have none. */
