@@ -17,9 +17,7 @@ struct cpu_sample {
 	uint32_t thread;
 	/* Only privileged users get such samples. For others, kernel time is a gap between two. */
 	bool is_in_kernel;
-	/* Unless it is 0, this is no sample, but says that any thread may lack its own for so long
-	 * after it.
-	 */
+	/* Unless it is 0, this is no sample: for so long afterwards, any thread may lack some. */
 	uint64_t loss_ns;
 	/* Of user code. A long run keeps only some stacks, and the other samples have none. */
 	struct trace_stack stack;
