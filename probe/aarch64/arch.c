@@ -44,12 +44,12 @@ code_bytes arch_jump(uint64_t from, uint64_t to)
 	__builtin_trap();
 }
 
-bool arch_can_swap_live(uint64_t address)
+bool arch_can_swap_live(const struct code_patch *patch)
 {
 	__builtin_trap();
 }
 
-bool arch_swap_code(uint64_t address, code_bytes from, code_bytes to)
+bool arch_swap_code(const struct code_patch *patch)
 {
 	__builtin_trap();
 }

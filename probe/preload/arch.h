@@ -43,15 +43,16 @@ typedef uint64_t code_bytes;
 
 code_bytes arch_read_code(const uint8_t *code);
 code_bytes arch_jump(uint64_t from, uint64_t to);
-/* Whether other threads may be running code at this address while it is swapped. */
-bool arch_can_swap_live(uint64_t address);
-/* The pages are writable. It changes nothing, and says so, unless the code is `from`. */
-bool arch_swap_code(uint64_t address, code_bytes from, code_bytes to);
 
 struct code_patch {
 	uint64_t address;
 	code_bytes from, to;
 };
+
+/* Whether other threads may be running the code while it is swapped. */
+bool arch_can_swap_live(const struct code_patch *patch);
+/* The pages are writable. It changes nothing, and says so, unless the code is `from`. */
+bool arch_swap_code(const struct code_patch *patch);
 
 /* Plans a jump to `handler`. False if the function is not empty, or the jump does not fit. */
 bool arch_plan_hook(const uint8_t *empty_function, void (*handler)(void), struct code_patch *patch);

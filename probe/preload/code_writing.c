@@ -18,7 +18,7 @@ long code_swap_unprotected(const struct code_patch *patch)
 
 	if (result)
 		return result;
-	arch_swap_code(patch->address, patch->from, patch->to);
+	arch_swap_code(patch);
 	if (!is_writable)
 		SYS(SYS_mprotect, start, size, PROT_READ | PROT_EXEC);
 	return 0;

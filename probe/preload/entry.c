@@ -108,7 +108,7 @@ static bool restore_and_record(struct site_table *table, uint32_t index)
 	const uint32_t resets_before = resets;
 	const uint64_t time_ns = recorder_read_clock();
 	/* Until the tally is taken, every thread comes here and none runs the displaced code. */
-	const bool is_restored = restoring_site(table, index);
+	const bool is_restored = restoring_faulting_site(table, index);
 
 	if (take_first_call(table, index, is_restored))
 		put_call(table->first_function + index,
@@ -140,7 +140,7 @@ static bool restore_hot(struct site_table *table, uint32_t index)
 {
 	const bool is_restored = !restoring_is_held_back() &&
 				 table_tally(table, index)->state == TALLY_LAST_LAP &&
-				 restoring_site(table, index);
+				 restoring_hot_site(table, index);
 
 	return end_last_lap(table, index, is_restored ? TALLY_RESTORED : TALLY_PARKED);
 }

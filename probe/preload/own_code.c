@@ -47,8 +47,10 @@ static uint32_t find_site(const struct site_table *table, uint64_t address)
 /* Other threads run on meanwhile. A site that they could see half restored keeps its jump. */
 static bool give_back(const struct site_table *table, const struct armed_site *site)
 {
-	return (arch_can_swap_live(site_address(table, site)) || target_is_single_threaded()) &&
-	       site_restore(table, site);
+	const struct code_patch patch = site_restoration(table, site);
+
+	return (arch_can_swap_live(&patch) || target_is_single_threaded()) &&
+	       arch_swap_code(&patch);
 }
 
 static void disarm(struct site_table *table, const struct change *change)

@@ -19,36 +19,49 @@ bool restoring_is_possible(void)
 	return !has_stopped && !recorder_is_restricted();
 }
 
-static bool may_change(const struct site_table *table, const struct armed_site *site)
+static bool may_apply(const struct site_table *table, const struct code_patch *patch)
 {
-	const uint64_t address = site_address(table, site);
-
-	return !(site->flags & SITE_SHARED_WITH_GUARD) &&
-	       (page_floor(address) >= table->managed_end ||
-		page_ceiling(address + ARMED_MAX_JUMP_SIZE) <= table->managed_start) &&
-	       (arch_can_swap_live(address) || target_is_single_threaded());
+	return restoring_is_possible() &&
+	       (page_floor(patch->address) >= table->managed_end ||
+		page_ceiling(patch->address + ARMED_MAX_JUMP_SIZE) <= table->managed_start) &&
+	       (arch_can_swap_live(patch) || target_is_single_threaded());
 }
 
-bool restoring_site(struct site_table *table, uint32_t index)
+static bool apply(const struct site_table *table, const struct code_patch *patch, bool is_for_speed)
 {
-	const struct armed_site *site = &table->sites[index];
-	const struct code_patch patch = { site_address(table, site), site_jump(table, site),
-					  arch_read_code(site->original) };
-
-	if (!restoring_is_possible() || !may_change(table, site))
+	if (!may_apply(table, patch))
 		return false;
 	if (!is_refused) {
-		const long result = code_swap_unprotected(&patch);
+		const long result = code_swap_unprotected(patch);
 
 		is_refused = result == -EACCES || result == -EPERM;
 		if (!is_refused)
-			return !result && code_patch_is_applied(&patch);
+			return !result && code_patch_is_applied(patch);
 	}
 	/* Speed alone is no reason to go round a policy against writable code. */
-	if (!(site->flags & SITE_MAY_FAULT) || !target_is_single_threaded())
+	if (is_for_speed || !target_is_single_threaded())
 		return false;
-	code_swap_through_proc(&patch);
-	return code_patch_is_applied(&patch);
+	code_swap_through_proc(patch);
+	return code_patch_is_applied(patch);
+}
+
+bool restoring_faulting_site(struct site_table *table, uint32_t index)
+{
+	const struct code_patch patch = site_restoration(table, &table->sites[index]);
+
+	return apply(table, &patch, false);
+}
+
+bool restoring_hot_site(struct site_table *table, uint32_t index)
+{
+	const struct armed_site *site = &table->sites[index];
+	struct code_patch patch = site_restoration(table, site);
+
+	if (!(site->flags & SITE_SHARED_WITH_GUARD) && apply(table, &patch, true))
+		return true;
+	/* The next best is a jump past the counting, which seldom differs in more than a byte. */
+	patch.to = arch_jump(patch.address, (uint64_t)table->sites + site->stub + site->displaced);
+	return apply(table, &patch, true);
 }
 
 bool restoring_run(struct site_table *table, uint32_t index, site_task *task)

@@ -11,8 +11,9 @@
 bool restoring_is_possible(void);
 /* Runs the task under the code lock, on a stack of the probe's own. */
 bool restoring_run(struct site_table *table, uint32_t index, site_task *task);
-/* Only for such a task. Returns whether the function's site has its own bytes now. */
-bool restoring_site(struct site_table *table, uint32_t index);
+/* These two are only for such a task. They return whether calls no longer reach the tally. */
+bool restoring_faulting_site(struct site_table *table, uint32_t index);
+bool restoring_hot_site(struct site_table *table, uint32_t index);
 
 /* When one of the three below returns, no restore that it forbids is under way. */
 

@@ -36,8 +36,9 @@ static inline code_bytes site_jump(const struct site_table *table, const struct 
 }
 
 /* Anything but the jump, such as a breakpoint or the program's own patch, is left as it is. */
-static inline bool site_restore(const struct site_table *table, const struct armed_site *site)
+static inline struct code_patch site_restoration(const struct site_table *table,
+						 const struct armed_site *site)
 {
-	return arch_swap_code(site_address(table, site), site_jump(table, site),
-			      arch_read_code(site->original));
+	return (struct code_patch){ site_address(table, site), site_jump(table, site),
+				    arch_read_code(site->original) };
 }

@@ -55,17 +55,20 @@ code_bytes arch_jump(uint64_t from, uint64_t to)
 	return branch(X86_JUMP, from, to);
 }
 
-bool arch_can_swap_live(uint64_t address)
+/* Other processors fetch each cache line whole, so only one may change. */
+bool arch_can_swap_live(const struct code_patch *patch)
 {
-	return x86_is_in_one_line(address);
+	const uint64_t change = patch->from ^ patch->to;
+	const uint64_t in_first_line = X86_CACHE_LINE - patch->address % X86_CACHE_LINE;
+
+	return in_first_line >= X86_JUMP_SIZE || !(change >> 8 * in_first_line) ||
+	       !(change << (64 - 8 * in_first_line));
 }
 
-/*
- * Swaps the five bytes through eight that lie in one cache line. Other processors then fetch either
- * the whole jump or the whole original, and both work.
- */
-bool arch_swap_code(uint64_t address, code_bytes from, code_bytes to)
+/* Swaps the five bytes through eight, which lie in one cache line if the five do. */
+bool arch_swap_code(const struct code_patch *patch)
 {
+	const uint64_t address = patch->address, from = patch->from, to = patch->to;
 	const bool is_in_one_line = x86_is_in_one_line(address);
 	const uint64_t last_word = (address | (X86_CACHE_LINE - 1)) - (sizeof(uint64_t) - 1);
 	const uint64_t start = address < last_word || !is_in_one_line ? address : last_word;
@@ -75,8 +78,8 @@ bool arch_swap_code(uint64_t address, code_bytes from, code_bytes to)
 
 	/* The swap fails too when a neighbour's bytes change, so retry while ours are unchanged. */
 	while ((seen >> shift & CODE_MASK) == from) {
-		/* There is no other thread, and a lock across lines may be fatal. No signal can
-		 * come between the bytes of one store. */
+		/* A lock across lines may be fatal. No signal can come between one store's bytes.
+		 */
 		if (!is_in_one_line) {
 			*(volatile unaligned_u64 *)start = seen ^ change;
 			return true;

@@ -61,6 +61,28 @@ static void race(char **arguments)
 	}
 }
 
+static void *heat_all(void *result)
+{
+	for (int index = 0; index < FUNCTIONS; index++)
+		for (int call = 0; call < 10000; call++)
+			*(long *)result = functions[index](*(long *)result);
+	return NULL;
+}
+
+/* Functions are restored while other threads run them. */
+static void heat(char **arguments)
+{
+	pthread_t threads[THREADS];
+	long results[THREADS] = { 0 };
+
+	for (int index = 0; index < THREADS; index++)
+		CHECK(!pthread_create(&threads[index], NULL, heat_all, &results[index]));
+	for (int index = 0; index < THREADS; index++) {
+		pthread_join(threads[index], NULL);
+		printf("%ld\n", results[index]);
+	}
+}
+
 static void on_signal(int signal)
 {
 	step_handler();
@@ -112,4 +134,5 @@ static void jump(char **arguments)
 	step_landed();
 }
 
-SCENARIOS(SCENARIO(race), SCENARIO(small_stack), SCENARIO(interrupted), SCENARIO(jump))
+SCENARIOS(SCENARIO(race), SCENARIO(heat), SCENARIO(small_stack), SCENARIO(interrupted),
+	  SCENARIO(jump))

@@ -48,6 +48,7 @@ Test(probe_first_calls, no_function_is_skipped_for_where_it_starts)
 {
 	ok("cc -O0 -falign-functions=1 -pthread $SOURCE/tests/targets/threads.c -o app;"
 	   "nm app | grep -E '[37bf][c-f] t step_'");
+	record_unharmed("./app heat");
 	record_unharmed("./app interrupted");
 	expect_text(query(".processes[0] | steps | split(\" \") | length"), "256");
 }
@@ -125,6 +126,12 @@ Test(probe_first_calls, threads_that_enter_together_record_each_function_once)
 	record_unharmed("threads race");
 	expect_text(query(".processes[0] | steps | split(\" \") | [length, . == unique]"),
 		    "[256,true]");
+}
+
+Test(probe_first_calls, functions_are_restored_under_the_threads_that_run_them)
+{
+	record_unharmed("threads heat");
+	expect_text(query(".processes[0] | steps | split(\" \") | length"), "256");
 }
 
 Test(probe_first_calls, forking_while_threads_make_first_calls_mixes_nothing)
