@@ -57,9 +57,29 @@ static enum step_kind kind_of_wait(const struct wait_verdict *verdict)
 						   : STEP_WAIT;
 }
 
+/* What the walk has met in a thread's later spans. */
+struct sequel {
+	struct run_thread *child; /* whose end the next wait was for, or NULL */
+	uint64_t running_ns;	  /* until that wait */
+};
+
+static struct wait_verdict judge_with_sequel(struct walk *walk, const struct run_thread *thread,
+					     const struct thread_span *span, uint64_t wake_ns,
+					     struct sequel *sequel)
+{
+	struct wait_verdict verdict = judge_wait(walk->set, walk->run, thread, span, wake_ns);
+
+	if (verdict.is_child_end && sequel->child && sequel->running_ns < MILLISECOND &&
+	    was_awaited_earlier(sequel->child, wake_ns))
+		verdict.waker = sequel->child;
+	*sequel = (struct sequel){ verdict.is_child_end ? verdict.waker : NULL, 0 };
+	return verdict;
+}
+
 /* One wait can have several wakers in a row, where the looks did not tell its parts apart. */
 static void follow_wait(struct walk *walk, const struct run_thread *thread,
-			const struct thread_span *span, struct stretch *stretch)
+			const struct thread_span *span, struct stretch *stretch,
+			struct sequel *sequel)
 {
 	const uint64_t start_ns = MAX(span->start_ns, stretch->start_ns);
 	uint64_t wake_ns = span->end_ns;
@@ -67,7 +87,7 @@ static void follow_wait(struct walk *walk, const struct run_thread *thread,
 
 	while (stretch->end_ns > start_ns) {
 		const struct wait_verdict verdict =
-			judge_wait(walk->set, walk->run, thread, span, wake_ns);
+			judge_with_sequel(walk, thread, span, wake_ns, sequel);
 		struct stretch part = { start_ns, stretch->end_ns,
 					stretch->is_guess || verdict.is_guess };
 
@@ -88,20 +108,21 @@ static void follow_wait(struct walk *walk, const struct run_thread *thread,
 				 (struct path_step){
 					 thread, is_rest ? NULL : verdict.seen, start_ns,
 					 .kind = is_rest ? STEP_RUNNING : kind_of_wait(&verdict),
-					 .is_guess = is_rest });
+					 .is_guess = is_rest, .span = span });
 		}
 		wake_ns = stretch->end_ns = part.end_ns;
 	}
 }
 
-/* The kernel stops following a setuid program at its exec, which looks like an exit. */
+/* The kernel stops following a setuid or unreadable program at its exec, which looks like an exit.
+ */
 static enum step_kind kind_after_end(const struct run_thread *thread)
 {
 	const struct run_process *process = thread->process;
 	const struct trace_image *last = arrlast(process->images);
 
-	return last->unprobed_reason && process->end_ns - process->exit_ns > UNSEEN_LIFE &&
-			       (!arrlen(process->history.exec_ends) ||
+	return !process->history.is_polled && last->origin == ORIGIN_EXEC &&
+			       (!process->history.exec_ends ||
 				arrlast(process->history.exec_ends) < last->start_ns)
 		       ? STEP_UNKNOWN
 		       : STEP_TEARDOWN;
@@ -127,6 +148,8 @@ static struct path_step step_of_activity(const struct run_thread *thread,
 /* Goes back as far as the thread's birth. */
 static void follow(struct walk *walk, const struct run_thread *thread, struct stretch *stretch)
 {
+	struct sequel sequel = { 0 };
+
 	walk->is_waiting[thread->number] = true;
 	walk->waiters++;
 	add_step(walk, stretch,
@@ -135,10 +158,12 @@ static void follow(struct walk *walk, const struct run_thread *thread, struct st
 	while (stretch->end_ns > MAX(stretch->start_ns, thread_start(thread))) {
 		const struct thread_span *span = thread_span_before(thread, stretch->end_ns);
 
+		sequel.running_ns +=
+			span->state == THREAD_RUNNING ? span->end_ns - span->start_ns : 0;
 		if (span_is_active(span))
 			add_step(walk, stretch, step_of_activity(thread, span, stretch->end_ns));
 		else
-			follow_wait(walk, thread, span, stretch);
+			follow_wait(walk, thread, span, stretch, &sequel);
 	}
 	walk->waiters--;
 	walk->is_waiting[thread->number] = false;

@@ -21,7 +21,8 @@ struct path_step {
 	const struct seen_wait *wait; /* or NULL */
 	uint64_t start_ns, end_ns;
 	enum step_kind kind;
-	bool is_guess; /* that it lies on the path, or what it is */
+	const struct thread_span *span; /* of a wait, which may have several steps */
+	bool is_guess;			/* that it lies on the path, or what it is */
 };
 
 /* An array by time, without gaps, from 0 to the end of the command or to its goal. */

@@ -18,7 +18,8 @@ struct tally {
 	struct cpu_slicer slicer;
 	struct trace_mark *marks; /* an array */
 	struct cause_key last_key;
-	size_t *touched; /* an array of the causes that it has had */
+	const struct thread_span *wait; /* that the step is a part of, or NULL */
+	size_t *touched;		/* an array of the causes that it has had */
 	const struct trace_image *image;
 	struct interval *own_waits; /* arrays, of that image */
 	struct import_stretch *imports;
@@ -65,7 +66,9 @@ static void charge(struct tally *tally, struct cause_key key, uint64_t ns, enum 
 	cause->run_ns += ns;
 	cause->guessed_ns = saturating_add(cause->guessed_ns, inference != NOT_GUESSED ? ns : 0);
 	cause->placed_ns = saturating_add(cause->placed_ns, inference == PLACE_GUESSED ? ns : 0);
-	cause->count += memcmp(&key, &tally->last_key, sizeof(key)) != 0;
+	cause->count += tally->wait ? tally->wait != cause->last_wait
+				    : memcmp(&key, &tally->last_key, sizeof(key)) != 0;
+	cause->last_wait = tally->wait;
 	tally->last_key = key;
 }
 
@@ -258,6 +261,7 @@ static void take_step(struct tally *tally, const struct path_step *step)
 	const struct run_process *process = step->thread->process;
 	struct path_link **path = &tally->explanation->path;
 
+	tally->wait = step->span;
 	if (step->start_ns && *path && arrlast(*path).thread == step->thread->id)
 		arrlast(*path).end_ns = step->end_ns;
 	else
@@ -325,6 +329,7 @@ static void close_run(struct tally *tally)
 		cause->variance += (double)cause->run_ns * (double)cause->run_ns;
 		wall_ns += (double)cause->run_ns;
 		cause->run_ns = 0;
+		cause->last_wait = NULL;
 	}
 	tally->explanation->wall_variance += wall_ns * wall_ns;
 	tally->last_key = (struct cause_key){ .state = STATE_COUNT };
@@ -344,7 +349,8 @@ static void take_run(struct tally *tally, const struct trace_image *images, size
 	}
 	array_sort(tally->marks, earliest_mark_first);
 	/* A run may be over before the first look. */
-	threads.is_polled |= threads.processes[0]->threads->is_unseen;
+	threads.is_polled |=
+		threads.processes[0]->threads->is_unseen && tally->explanation->refusal;
 	steps = critical_path(tally->set, &threads);
 	tally->slicer = cpu_slicer_new(tally->set, &threads);
 	array_each(step, steps)

@@ -5,6 +5,8 @@
 
 /* Pointers to arrays in this file are stb_ds arrays. Times and counts are means per run. */
 
+struct thread_span;
+
 enum time_state {
 	STATE_CPU,
 	STATE_KERNEL,
@@ -47,6 +49,7 @@ struct cause {
 	double variance;     /* of `ns` between the runs */
 	/* While they are added up. */
 	uint64_t run_ns;
+	const struct thread_span *last_wait;
 };
 
 /* A stretch of the critical path in one thread. */

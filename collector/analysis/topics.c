@@ -159,7 +159,7 @@ static struct time_advice advice_for(const struct topic *topic)
 	case TOPIC_SLEEP:
 		return (struct time_advice){ ADVISE_SLEEP, topic, ns, ns };
 	case TOPIC_WAIT:
-		return (struct time_advice){ ADVISE_WAIT, topic, ns, topic->key.action ? ns : 0 };
+		return (struct time_advice){ ADVISE_WAIT, topic, ns, topic->key.subject ? ns : 0 };
 	case TOPIC_DISK:
 		return (struct time_advice){ ADVISE_DISK, topic, ns,
 					     topic->key.subject ? ns / 2 : 0 };

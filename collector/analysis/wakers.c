@@ -14,6 +14,7 @@
 #define STEADY_DISTANCE (5 * MILLISECOND)
 /* A wait that is longer than this is seldom missed by the looks. */
 #define SHORT_WAIT (4 * MILLISECOND)
+/* For how long a thread is taken to stay with one file. It stays longer with a partner. */
 #define LENDING_TIME (10 * MILLISECOND)
 
 enum {
@@ -202,6 +203,13 @@ static bool may_have_ended_wait(const struct search *search, const struct run_pr
 	       (is_sure || child->end_ns + WAKE_UP_TIME >= search->end_ns);
 }
 
+/* Where the looks cannot tell, a child that was killed is taken to have been so after the wait. */
+static uint64_t distance_to_exit(const struct search *search, const struct run_process *child)
+{
+	return distance(child->exit_ns, search->end_ns) +
+	       (arrlast(child->images)->end == END_SIGNAL ? search->error_ns * STARVED_LOOKS : 0);
+}
+
 /* The child whose end lies nearest to that of the wait. Only an estimate can lie after it. */
 static struct run_thread *find_ended_child(const struct search *search, bool is_sure)
 {
@@ -213,8 +221,8 @@ static struct run_thread *find_ended_child(const struct search *search, bool is_
 
 	for (size_t index = passed; index-- && passed - index <= NEARBY_TURNS;)
 		if (may_have_ended_wait(search, children[index], is_sure) &&
-		    (!best || distance(children[index]->exit_ns, search->end_ns) <
-				      distance(best->exit_ns, search->end_ns)))
+		    (!best ||
+		     distance_to_exit(search, children[index]) < distance_to_exit(search, best)))
 			best = children[index];
 	return best ? last_thread_of(best) : NULL;
 }
@@ -276,7 +284,8 @@ static const struct seen_wait *borrow_facts(const struct trace_set *set,
 			other ? span_wait(&thread->process->history, other) : NULL;
 
 		if (seen && other->end_ns - other->start_ns < SHORT_WAIT &&
-		    distance(other->start_ns, span->start_ns) < LENDING_TIME &&
+		    (seen->facts.partner_count ||
+		     distance(other->start_ns, span->start_ns) < LENDING_TIME) &&
 		    seen->facts.waker != WAKER_CHILD && !has_call(set, seen, CALL_PAGE_FAULT))
 			return seen;
 	}
@@ -298,6 +307,7 @@ static void find_child(const struct trace_set *set, struct search *search,
 			 : is_sure ? find_named_child(search)
 				   : NULL;
 	verdict->waker = verdict->waker ?: find_ended_child(search, is_sure);
+	verdict->is_child_end = verdict->waker && !is_vfork;
 	if (!seen && !verdict->waker)
 		verdict->waker = find_new_child(search);
 	verdict->is_guess |= verdict->waker && !is_sure;
@@ -350,6 +360,18 @@ struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *
 	if (verdict.state == THREAD_BLOCKED)
 		find_other_waker(&search, &verdict);
 	return verdict;
+}
+
+bool was_awaited_earlier(const struct run_thread *child, uint64_t time_ns)
+{
+	const struct thread_span *span =
+		thread_span_before(child, time_ns - MIN(time_ns, POLLING_ERROR));
+
+	/* One that wakes just then was waiting for the other child, or was told to end. */
+	return thread_start(child->process->threads) < time_ns &&
+	       arrlast(child->process->images)->end != END_SIGNAL &&
+	       child->process->exit_ns > time_ns + WAKE_UP_TIME &&
+	       (span_is_active(span) || span->end_ns > time_ns + WAKE_UP_TIME);
 }
 
 struct run_thread *thread_at_work(struct run_process *process, uint64_t time_ns)

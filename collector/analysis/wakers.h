@@ -10,6 +10,7 @@ struct wait_verdict {
 	const struct seen_wait *seen; /* what it was for, or NULL */
 	uint8_t state;		      /* enum thread_state; a wait that timed out is a sleep */
 	bool is_guess;
+	bool is_child_end;	  /* a child's end is what ended it */
 	struct run_thread *waker; /* or NULL */
 	/* When the waker was last active. From then on the waiter lacked only a processor. */
 	uint64_t woken_ns;
@@ -20,7 +21,12 @@ struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *
 			       const struct run_thread *waiter, const struct thread_span *span,
 			       uint64_t end_ns);
 
-/* The same for the output that a run was waited for, which onset saw at that time. */
+/*
+ * A shell that waits for one child is also woken by the end of each other, and then waits again.
+ * Whether a wait for a child, which ended then, was really for this one that ended a later wait.
+ */
+bool was_awaited_earlier(const struct run_thread *child, uint64_t time_ns);
+/* Who wrote the output that a run was waited for, which onset saw at that time. */
 struct wait_verdict judge_output(struct run_threads *run, uint64_t seen_ns);
 
 /* The thread that did what the process is known to have done then, such as setting a mark. */

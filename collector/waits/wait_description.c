@@ -362,5 +362,7 @@ void wait_describe(const struct blocked_thread *thread, struct wait_description 
 			stpcpy(call, CALL_PAGE_FAULT);
 		else if (!*call && number >= 0)
 			snprintf(call, sizeof(description->call), "system call %ld", number);
+		else if (!*call)
+			stpcpy(call, "a hidden call");
 	}
 }

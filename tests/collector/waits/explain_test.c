@@ -118,3 +118,27 @@ Test(collector_explain, diff_names_the_cause_that_grew_also_across_folders)
 	   "planted_sleep \\(clock_nanosleep\\)$'");
 	ok("onset diff --json base base | jq -e 'all(.causes[]; .within_noise)'");
 }
+
+Test(collector_explain, a_program_that_the_kernel_hides_is_unknown_and_not_a_long_exit)
+{
+	require_fault_sampling_without_root();
+	require("unshare --map-user=1 --map-group=1 true", "user namespaces");
+	ok("cp $(command -v sleep) sleep; chmod 111 sleep");
+	for (const char *const *command =
+		     (const char *[]){ "./sleep 0.3", "sh -c './sleep 0.3; true'", NULL };
+	     *command; command++)
+		ok("unshare --map-user=1 --map-group=1 onset explain --json -- %s | "
+		   "jq -e '.by_state.unknown > 2.5e8 and (.notes_code | index(\"no_perf_events\") "
+		   "| not)'",
+		   *command);
+}
+
+Test(collector_explain, a_background_job_that_wakes_the_shell_gets_no_blame)
+{
+	ok("cp $(command -v sleep) nap; for prefix in '' 'deny perf'; do "
+	   "$prefix onset explain --json -- sh -c './nap 0.3 & sleep 0.5' | jq -e '[.causes[] | "
+	   "select(.state == \"sleep\" and .ns > 1e8) | .program | sub(\".*/\"; \"\")] == "
+	   "[\"sleep\"]';"
+	   "$prefix onset explain --json -- sh -c './nap 9 & sleep 0.5; kill $!; wait' | jq -e "
+	   "'.causes[0].program | endswith(\"/sleep\")'; done");
+}
