@@ -19,6 +19,7 @@ struct walk {
 	struct path_step *steps; /* an array, latest first */
 	bool *is_waiting;	 /* for each thread: the walk is inside one of its waits */
 	size_t waiters;
+	uint64_t guessed_from_ns; /* the end of the path may be another thread's */
 };
 
 /* The part of the path that is being followed. It shrinks from its end. */
@@ -31,7 +32,7 @@ static void add_step(struct walk *walk, struct stretch *stretch, struct path_ste
 {
 	step.start_ns = MIN(MAX(step.start_ns, stretch->start_ns), stretch->end_ns);
 	step.end_ns = stretch->end_ns;
-	step.is_guess |= stretch->is_guess;
+	step.is_guess |= stretch->is_guess || step.end_ns > walk->guessed_from_ns;
 	stretch->end_ns = step.start_ns;
 	if (step.start_ns < step.end_ns)
 		arrput(walk->steps, step);
@@ -183,7 +184,6 @@ static const struct run_thread *find_last_thread(struct walk *walk, struct stret
 {
 	struct run_threads *run = walk->run;
 	struct run_process *root = run->processes[0], *marker;
-	struct wait_verdict verdict;
 
 	whole->end_ns = root->end_ns;
 	if (!(walk->set->runs[root->images[0]->run].flags & TRACE_REACHED_GOAL))
@@ -192,11 +192,8 @@ static const struct run_thread *find_last_thread(struct walk *walk, struct stret
 	array_each(process, run->processes)
 		whole->end_ns = MAX(whole->end_ns, (*process)->end_ns);
 	marker = find_marker(run, whole->end_ns);
-	if (marker)
-		return thread_at_work(marker, whole->end_ns);
-	verdict = judge_output(run, whole->end_ns);
-	whole->is_guess = verdict.is_guess;
-	return verdict.waker;
+	return marker ? thread_at_work(marker, whole->end_ns)
+		      : find_writer(run, whole->end_ns, &walk->guessed_from_ns);
 }
 
 /* Nothing is recorded of a teardown, so its waits for a processor, and onset's, count as work. */
@@ -213,7 +210,7 @@ static void doubt_teardowns_if_crowded(struct path_step *steps)
 
 struct path_step *critical_path(const struct trace_set *set, struct run_threads *run)
 {
-	struct walk walk = { set, run,
+	struct walk walk = { set, run, .guessed_from_ns = UINT64_MAX,
 			     .is_waiting = memory_zeroed(run->thread_count, sizeof(bool)) };
 	struct stretch whole = { 0 };
 	const struct run_thread *last = find_last_thread(&walk, &whole);

@@ -38,6 +38,7 @@ struct search {
 	struct run_thread *waker;
 	uint64_t distance_ns, woken_ns;
 	bool has_rivals;
+	uint64_t first_birth_ns; /* of the candidates, other than the command's main thread */
 };
 
 static uint64_t distance(uint64_t first, uint64_t second)
@@ -112,6 +113,8 @@ static void consider(struct search *search, struct run_thread *thread)
 	/* Between equals, the one that has had a processor more lately. */
 	if (active_ns >= search->end_ns)
 		distance_ns += (search->end_ns - MIN(span->end_ns, search->end_ns)) / 4;
+	if (thread->number)
+		search->first_birth_ns = MIN(search->first_birth_ns, thread_start(thread));
 	search->has_rivals |= search->waker != NULL;
 	if (distance_ns >= search->distance_ns)
 		return;
@@ -401,14 +404,15 @@ struct run_thread *last_thread_of(struct run_process *process)
 	return thread_at_work(process, process->exit_call_ns);
 }
 
-struct wait_verdict judge_output(struct run_threads *run, uint64_t seen_ns)
+struct run_thread *find_writer(struct run_threads *run, uint64_t seen_ns, uint64_t *guessed_from_ns)
 {
-	struct search search = { run, .end_ns = seen_ns, .distance_ns = NOT_A_WAKER };
+	struct search search = { run, .end_ns = seen_ns, .distance_ns = NOT_A_WAKER,
+				 .first_birth_ns = seen_ns };
 
 	array_each(process, run->processes)
 		array_each(thread, (*process)->threads)
 			if (thread_end(thread) + WAKE_UP_TIME >= seen_ns)
 				consider(&search, thread);
-	return (struct wait_verdict){ .waker = search.waker ?: run->processes[0]->threads,
-				      .is_guess = search.has_rivals };
+	*guessed_from_ns = search.has_rivals ? search.first_birth_ns : seen_ns;
+	return search.waker ?: run->processes[0]->threads;
 }

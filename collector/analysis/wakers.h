@@ -26,8 +26,12 @@ struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *
  * Whether a wait for a child, which ended then, was really for this one that ended a later wait.
  */
 bool was_awaited_earlier(const struct run_thread *child, uint64_t time_ns);
-/* Who wrote the output that a run was waited for, which onset saw at that time. */
-struct wait_verdict judge_output(struct run_threads *run, uint64_t seen_ns);
+/*
+ * The thread that wrote the awaited output, which onset saw at `seen_ns`. With several candidates
+ * the path is a guess, but only from the time at which their histories part.
+ */
+struct run_thread *find_writer(struct run_threads *run, uint64_t seen_ns,
+			       uint64_t *guessed_from_ns);
 
 /* The thread that did what the process is known to have done then, such as setting a mark. */
 struct run_thread *thread_at_work(struct run_process *process, uint64_t time_ns);

@@ -4,6 +4,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <sys/stat.h>
 
 enum {
 	NO_BASE = FRAME_REGISTER_COUNT
@@ -21,6 +22,8 @@ struct rule {
 struct frame_rules {
 	Elf *elf;
 	Dwarf_CFI *table;
+	int fd; /* of the file if it is mapped, or -1 */
+	struct stat file;
 	/* libdw takes microseconds to work a rule out, and stacks repeat. */
 	struct {
 		uint64_t key;
@@ -47,13 +50,13 @@ static void free_rules(struct frame_rules *rules)
 	free(rules);
 }
 
-/* Read and not mapped: a mapping would crash us if the file shrank, and keep its pages warm. */
-static struct frame_rules *read_rules(int fd)
+static struct frame_rules *read_rules(int fd, bool stays_open)
 {
 	struct frame_rules *rules = memory_zeroed(1, sizeof(*rules));
 
+	rules->fd = stays_open && !fstat(fd, &rules->file) ? fd : -1;
 	elf_version(EV_CURRENT);
-	rules->elf = elf_begin(fd, ELF_C_READ, NULL);
+	rules->elf = elf_begin(fd, rules->fd < 0 ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
 	rules->table = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
 	if (rules->table && !elf_cntl(rules->elf, ELF_C_FDDONE))
 		return rules;
@@ -91,6 +94,15 @@ static void find_place(Dwarf_Frame *frame, enum frame_register which, struct rul
 	}
 }
 
+/* A build may write over a module that it has run. To read past its new end would be fatal. */
+static bool is_intact(const struct frame_rules *rules)
+{
+	struct stat now;
+
+	return rules->fd < 0 || (!fstat(rules->fd, &now) && now.st_size == rules->file.st_size &&
+				 !memcmp(&now.st_mtim, &rules->file.st_mtim, sizeof(now.st_mtim)));
+}
+
 static struct rule rule_at(struct frame_rules *rules, uint64_t address)
 {
 	const ptrdiff_t known = hmgeti(rules->known, address);
@@ -99,6 +111,8 @@ static struct rule rule_at(struct frame_rules *rules, uint64_t address)
 
 	if (known >= 0)
 		return rules->known[known].value;
+	if (!is_intact(rules))
+		return (struct rule){ .base = NO_BASE };
 	if (!dwarf_cfi_addrframe(rules->table, address, &frame)) {
 		rule = (struct rule){ .base = NO_BASE };
 		find_base(frame, &rule);

@@ -41,8 +41,11 @@ struct frame_rules;
 
 struct unwinder {
 	const struct register_numbers *registers;
-	/* Copies what it needs from the file, which may then change. NULL if it has no rules. */
-	struct frame_rules *(*read_rules)(int fd);
+	/*
+	 * NULL if the file has no rules. If `fd` stays open for as long as they are used, they are
+	 * mapped. Otherwise they are copied, which takes milliseconds for a large module.
+	 */
+	struct frame_rules *(*read_rules)(int fd, bool stays_open);
 	void (*free_rules)(struct frame_rules *rules);
 	/*
 	 * Makes `registers` the caller's. `address` is the frame's place in the module. Where

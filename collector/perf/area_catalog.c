@@ -121,7 +121,7 @@ struct frame_rules *area_catalog_rules(struct area_catalog *catalog, struct back
 		const int fd =
 			module->fd >= 0 ? module->fd : open_same_file(module, &(struct stat){ 0 });
 
-		module->rules = catalog->unwinder->read_rules(fd);
+		module->rules = catalog->unwinder->read_rules(fd, fd == module->fd);
 		if (fd != module->fd)
 			sys_close(fd);
 	}

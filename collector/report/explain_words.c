@@ -261,9 +261,12 @@ static char *advise_on_topic(const struct time_advice *advice, const char *place
 	case ADVISE_LOADER:
 		return advise_on_loading(topic);
 	case ADVISE_CONSTRUCTORS:
-		return memory_format("Move the work of %s's constructors%s%s to the first use.",
-				     program, topic->parts ? ", above all " : "",
-				     topic->parts ? place : "");
+		if (!topic->parts || topic->parts->ns < topic->ns / 4)
+			return memory_format("Move the work of %s's constructors to the first use.",
+					     program);
+		return memory_format(
+			"Move the work of %s's constructors, above all %s, to the first use.",
+			program, place);
 	case ADVISE_IMPORT:
 		return memory_format("Import %s only when it is needed, or have it import and do "
 				     "less at its top level.",

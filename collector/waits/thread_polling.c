@@ -111,6 +111,7 @@ static void take_blocked(const struct poll *poll, struct blocked_thread *blocked
 	const uint64_t active_ns = MIN(gap_ns, new_activity(poll));
 	uint64_t start_ns = thread->polled_ns + active_ns;
 	struct thread_report report = report_of(poll, NEWS_WAIT_SEEN, poll->now_ns);
+	struct thread_counters later;
 
 	if (thread->is_blocked) {
 		start_ns += (gap_ns - active_ns) / 2;
@@ -122,7 +123,9 @@ static void take_blocked(const struct poll *poll, struct blocked_thread *blocked
 	thread->counters = poll->counters;
 	blocked->since_ns = thread->since_ns;
 	describe(&report, *blocked);
-	poll->watch->report(poll->watch->context, &report);
+	/* If it has run meanwhile, its stack and descriptors were another call's. */
+	if (!thread_read_counters(blocked->id, &later) || later.slices == poll->counters.slices)
+		poll->watch->report(poll->watch->context, &report);
 	thread_report_free(&report);
 }
 

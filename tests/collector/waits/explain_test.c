@@ -142,3 +142,11 @@ Test(collector_explain, a_background_job_that_wakes_the_shell_gets_no_blame)
 	   "$prefix onset explain --json -- sh -c './nap 9 & sleep 0.5; kill $!; wait' | jq -e "
 	   "'.causes[0].program | endswith(\"/sleep\")'; done");
 }
+
+Test(collector_explain, a_program_that_is_written_over_after_its_run_upsets_nothing)
+{
+	require_fault_sampling();
+	ok("onset explain --json -- sh -c 'cp $TARGETS/causes-static app; ./app constructor loop; "
+	   "cat $TARGETS/causes-nopie >app; ./app constructor copies' | "
+	   "jq -e '.by_state.cpu > 4e8 and all(.causes[]; .function != \"planted_copies\")'");
+}
