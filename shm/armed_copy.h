@@ -56,10 +56,12 @@ enum site_flag {
 	/* A displaced instruction can fault, and a signal handler would then find the stub's
 	 * address for its own. So this site is restored at the first call, wherever it may be. */
 	SITE_MAY_FAULT = 1 << 0,
-	SITE_KEEPS_RED_ZONE = 1 << 1, /* there may be data below the stack pointer */
-	SITE_IS_GUARD = 1 << 2,
+	SITE_IS_GUARD = 1 << 1,
 	/* A function's site that is a guard too. Its stub goes on to the guard's. */
-	SITE_SHARED_WITH_GUARD = 1 << 3,
+	SITE_SHARED_WITH_GUARD = 1 << 2,
+	/* A loop passes it too, so after a reset a call that is under way would pass for a new one.
+	 */
+	SITE_IN_LOOP = 1 << 3,
 };
 
 /* Those of the functions come first, and then the guards. Each kind is by address, as its stubs
@@ -76,7 +78,7 @@ struct armed_site {
 	/* The fields that lead into the module, and so change if the stubs move. 0 is none. */
 	uint8_t references[ARMED_MAX_REFERENCES];
 	uint8_t stub_size;
-	uint8_t unused;
+	uint8_t red_zone; /* the bytes below the stack pointer that may hold the program's data */
 };
 
 /* Whole pages of executable code. */
@@ -90,7 +92,8 @@ enum armed_flag {
 	/* Write the jumps into the module's own mapping, so that /proc/self/maps still names it. */
 	ARMED_IN_PLACE = 1 << 0,
 	ARMED_HAS_UNGUARDED_CALLS = 1 << 1,
-	ARMED_MAY_RESET = 1 << 2, /* it was linked with onset_reset */
+	ARMED_MAY_RESET = 1 << 2,      /* it was linked with onset_reset */
+	ARMED_NAMES_MPROTECT = 1 << 3, /* so it might get the C library's own from dlsym */
 };
 
 struct armed_layout {
@@ -114,6 +117,7 @@ static inline uint64_t armed_link_size(uint32_t function_count)
 static inline bool armed_needs_guard(long number)
 {
 	return number == SYS_mprotect || number == SYS_pkey_mprotect || number == SYS_mmap ||
-	       number == SYS_mremap || number == SYS_madvise || number == SYS_clone ||
-	       number == SYS_clone3 || number == SYS_prctl || number == SYS_seccomp;
+	       number == SYS_munmap || number == SYS_mremap || number == SYS_madvise ||
+	       number == SYS_clone || number == SYS_clone3 || number == SYS_prctl ||
+	       number == SYS_seccomp;
 }

@@ -21,7 +21,7 @@ struct instruction {
 	bool may_fault; /* other than on the stack, or on data that the program has protected */
 	bool is_padding;
 	bool is_prologue;
-	bool uses_red_zone;
+	uint8_t red_zone;	/* the bytes below the stack pointer that it may use */
 	bool leaves_stack;	/* after it, a push might overwrite something */
 	bool jumps_through_got; /* as an entry of the PLT does */
 };
@@ -30,7 +30,8 @@ struct instruction {
 struct decoder {
 	const struct elf_file *file;
 	uint64_t address;
-	bool has_frame_pointer;
+	bool has_frame_pointer, has_copied_stack_pointer;
+	uint64_t frame_size; /* the stack pointer is at least this far below the frame pointer */
 	/* The number that a system call would have here, if the instructions so far fix it. */
 	bool knows_call_number;
 	long call_number;
@@ -41,6 +42,7 @@ struct site {
 	uint64_t address;
 	uint8_t size;
 	uint8_t flags; /* enum site_flag */
+	uint8_t red_zone;
 };
 
 /* What a stub refers to. It is written as if the first site lay at address 0. */
@@ -57,6 +59,7 @@ struct arch {
 	uint32_t relative_relocation, ifunc_relocation;
 	/* At a function's entry, DWARF's frame address is this register plus this offset. */
 	uint32_t stack_register, entry_frame_offset;
+	uint8_t red_zone; /* the bytes below the stack pointer that the ABI leaves to a function */
 
 	/* The jump that arms a function: the bytes that it covers, and how far it can lead. */
 	uint32_t jump_size;

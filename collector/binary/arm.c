@@ -12,8 +12,16 @@
 /* Failing that, far above its heap, and below ASan's shadow at 2 GiB. */
 #define FIXED_STUBS_END UINT64_C(0x70000000)
 
+static bool is_program(const struct elf_file *file)
+{
+	uint64_t flags;
+
+	return file->header.e_type == ET_EXEC ||
+	       (elf_file_dynamic_tag(file, DT_FLAGS_1, &flags) && flags & DF_1_PIE);
+}
+
 /* Where the link goes, for `size` bytes with the stubs. */
-static uint64_t place_link(const struct elf_file *file, uint64_t size)
+static uint64_t place_link(const struct elf_file *file, uint64_t size, bool is_in_place)
 {
 	const uint64_t reach = arch_of(file)->jump_reach;
 	uint64_t lowest = FIXED_STUBS_END, highest = 0;
@@ -24,6 +32,9 @@ static uint64_t place_link(const struct elf_file *file, uint64_t size)
 		lowest = MIN(lowest, page_floor(segment->p_vaddr));
 		highest = MAX(highest, page_ceiling(segment->p_vaddr + segment->p_memsz));
 	}
+	/* A program that reads its mappings may take the first for its own. */
+	if (is_in_place && is_program(file))
+		return FIXED_STUBS_END - size;
 	if (file->header.e_type == ET_EXEC)
 		return lowest >= NULL_POINTER_REACH + size ? lowest - size : FIXED_STUBS_END - size;
 	/* Moving every library's stubs by one distance keeps them apart, as the libraries are. */
@@ -38,7 +49,8 @@ static void add_stub(uint8_t **stubs, const struct elf_file *file, size_t number
 {
 	const struct arch *arch = arch_of(file);
 	struct armed_site record = { .address = (uint32_t)request->site.address,
-				     .flags = request->site.flags };
+				     .flags = request->site.flags,
+				     .red_zone = request->site.red_zone };
 	uint64_t available;
 
 	memcpy(record.original, elf_file_at(file, record.address, &available), arch->jump_size);
@@ -86,7 +98,9 @@ uint8_t *arm_file(struct elf_file *file, const struct plan *plan, struct armed_l
 			 (elf_file_section(file, RESET_NOTE_SECTION) ? ARMED_MAY_RESET : 0);
 	layout->stubs.offset = page_ceiling(file->size);
 	layout->stubs.size = page_ceiling(arrlenu(stubs));
-	layout->stubs.address = place_link(file, link_size + layout->stubs.size) + link_size;
+	layout->stubs.address =
+		place_link(file, link_size + layout->stubs.size, layout->flags & ARMED_IN_PLACE) +
+		link_size;
 	/* Backwards, so that a function's jump replaces that of a guard at the same site. */
 	for (size_t index = layout->function_count + layout->guard_count; index--;) {
 		uint64_t available;

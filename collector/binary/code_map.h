@@ -7,14 +7,14 @@ enum code_mark {
 	/* Reached from within its own function, and so only after that was entered. */
 	MARK_FROM_INSIDE = 1 << 0,
 	MARK_FROM_OUTSIDE = 1 << 1,
-	/* A word of data holds its address, which may be chance. */
+	/* Its address is taken, or a word of data holds it, which may be chance. */
 	MARK_POINTED_AT = 1 << 2,
 	/* Code that may have data below the stack pointer jumps here from outside. */
 	MARK_RED_ZONE = 1 << 3,
 	/* The start of a piece of which some bytes are no instruction. */
 	MARK_UNCLEAR = 1 << 4,
 	MARK_GUARD_START = 1 << 5,
-	MARK_GUARDED = 1 << 6, /* the further bytes of a guard's site */
+	MARK_GUARDED = 1 << 6, /* the further bytes of a guard's site, or others that must stay */
 	MARK_NAMED = 1 << 7,
 
 	MARKS_OF_BRANCHES = MARK_FROM_INSIDE | MARK_FROM_OUTSIDE,

@@ -18,7 +18,7 @@ struct planner {
 	const struct arch *arch;
 	struct address_range *areas; /* by address */
 	struct address_range *stubs; /* the PLT and its like */
-	bool are_areas_sections;
+	bool are_areas_sections, is_mostly_bare;
 	struct code_map map;
 	uint64_t *resolvers; /* sorted */
 	uint32_t *skipped;   /* a count for each reason */
@@ -126,6 +126,22 @@ static bool is_linker_stub(const struct planner *planner, uint64_t address)
 	       first.jumps_through_got;
 }
 
+/* Among functions with unwind entries, one without is likely assembly, which may be a template. */
+static bool is_compiled_code(const struct planner *planner, uint64_t bare_function)
+{
+	return !(code_map_marks(&planner->map, bare_function, bare_function + 1) &
+		 (MARK_UNCLEAR | (planner->is_mostly_bare ? 0 : MARK_POINTED_AT)));
+}
+
+static bool is_mostly_bare(const struct unwind_entry *entries)
+{
+	size_t bare = 0;
+
+	array_each(entry, entries)
+		bare += entry->is_bare;
+	return 2 * bare > arrlenu(entries);
+}
+
 static enum skip_reason judge(const struct planner *planner, const struct unwind_entry *entry,
 			      const struct address_range *area, struct planned_function *function)
 {
@@ -137,7 +153,7 @@ static enum skip_reason judge(const struct planner *planner, const struct unwind
 	if (planner->resolvers && bsearch(&start, planner->resolvers, arrlenu(planner->resolvers),
 					  sizeof(uint64_t), compare_addresses))
 		return SKIP_IFUNC_RESOLVER;
-	if (entry->is_bare && code_map_marks(&planner->map, start, start + 1) & MARK_UNCLEAR)
+	if (entry->is_bare && !is_compiled_code(planner, start))
 		return SKIP_NO_UNWIND_ENTRY;
 	return site_choose(&planner->search, entry->range, end_of_loaded_code(planner->file, area),
 			   &function->site);
@@ -230,6 +246,7 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 
 	planner.areas = find_code_areas(file, &planner.are_areas_sections);
 	bare_functions_add(&entries, symbols, planner.areas);
+	planner.is_mostly_bare = is_mostly_bare(entries);
 	code_map_build(&planner.map, file, planner.areas, entries, progress, context);
 	mark_known_starts(&planner, symbols, entries);
 	plan->guards = sites_for_guards(&planner.map, &plan->has_unguarded_calls);

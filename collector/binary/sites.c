@@ -4,6 +4,7 @@
 #include "formats/base/search.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
 	/* Of those that a function starts with. Further on, a site seldom gets better. */
@@ -15,16 +16,18 @@ enum {
 enum drawback {
 	/* It is restored only while the process has one thread. */
 	DRAWBACK_CROSSES_CACHE_LINE = 1 << 0,
-	/* With a line table, a debugger that attaches later may break on any of its instructions.
+	/* Mocks save the bytes of a jump at the function's start, and would get a part of this one.
 	 */
-	DRAWBACK_COVERS_STATEMENT = 1 << 1,
+	DRAWBACK_OVERLAPS_START = 1 << 1,
+	/* With a line table, a debugger that attaches later may break on any statement. */
+	DRAWBACK_COVERS_STATEMENT = 1 << 2,
 	/* A call that faults on its way there goes unrecorded. */
-	DRAWBACK_FOLLOWS_FAULT = 1 << 2,
+	DRAWBACK_FOLLOWS_FAULT = 1 << 3,
 	/* See SITE_MAY_FAULT. */
-	DRAWBACK_MAY_FAULT = 1 << 3,
+	DRAWBACK_MAY_FAULT = 1 << 4,
 	/* Such a debugger puts a function's breakpoint at the prologue's end. */
-	DRAWBACK_COVERS_BREAKPOINT = 1 << 4,
-	DRAWBACK_NO_SITE = 1 << 5,
+	DRAWBACK_COVERS_BREAKPOINT = 1 << 5,
+	DRAWBACK_NO_SITE = 1 << 6,
 };
 
 struct placed_instruction {
@@ -111,6 +114,10 @@ static unsigned drawbacks_of(const struct opening *opening, struct site site, ui
 
 	if (!opening->arch->can_restore_at(site.address))
 		drawbacks |= DRAWBACK_CROSSES_CACHE_LINE;
+	if (site.address > opening->function.start &&
+	    site.address < opening->function.start + opening->arch->jump_size)
+		drawbacks |= DRAWBACK_OVERLAPS_START;
+
 	if (opening->has_line_table && site.size > first_size)
 		drawbacks |= DRAWBACK_COVERS_STATEMENT;
 	if (opening->prologue_end > site.address &&
@@ -161,23 +168,25 @@ enum skip_reason site_choose(const struct site_search *search, struct address_ra
 				   .has_line_table = search->has_line_table,
 				   .decoder = { .file = map->file, .address = function.start },
 				   .prologue_end = function.start };
-	uint8_t flags = enters_with_red_zone(&opening) ? SITE_KEEPS_RED_ZONE : 0;
+	uint8_t red_zone = enters_with_red_zone(&opening) ? opening.arch->red_zone : 0;
 	unsigned least = DRAWBACK_NO_SITE, on_the_way = 0;
 	enum skip_reason first_reason = SKIP_NOT_DECODED;
 
 	for (size_t index = 0; instruction_at(&opening, index); index++) {
 		const struct placed_instruction *first = &opening.decoded[index];
 		/* A loop that leads back here brings along whatever the function has stored. */
-		const bool is_in_loop = marks_at(map, first->address) & MARK_FROM_INSIDE;
-		struct site candidate = { first->address, 0,
-					  flags | (is_in_loop ? SITE_KEEPS_RED_ZONE : 0) };
+		const bool is_in_loop =
+			code_map_marks(map, function.start, first->address + 1) & MARK_FROM_INSIDE;
+		struct site candidate = { .address = first->address,
+					  .flags = is_in_loop ? SITE_IN_LOOP : 0,
+					  .red_zone =
+						  is_in_loop ? opening.arch->red_zone : red_zone };
 		const enum skip_reason reason = measure_site(&opening, index, &candidate);
 		const unsigned drawbacks =
 			reason == SKIP_NONE ? on_the_way | drawbacks_of(&opening, candidate,
 									first->instruction.size)
 					    : least;
 
-		flags = candidate.flags & SITE_KEEPS_RED_ZONE;
 		first_reason = index ? first_reason : reason;
 		if (drawbacks < least) {
 			least = drawbacks;
@@ -185,11 +194,12 @@ enum skip_reason site_choose(const struct site_search *search, struct address_ra
 		}
 		if (marks_at(map, first->address) & MARK_GUARD_START && least == DRAWBACK_NO_SITE) {
 			*site = *site_find_guard(search->guards, first->address);
-			site->flags = flags | SITE_SHARED_WITH_GUARD;
+			site->flags = SITE_SHARED_WITH_GUARD | (candidate.flags & SITE_IN_LOOP);
+			site->red_zone = candidate.red_zone;
 			return SKIP_NONE;
 		}
 		on_the_way |= first->instruction.may_fault ? DRAWBACK_FOLLOWS_FAULT : 0;
-		flags |= first->instruction.uses_red_zone ? SITE_KEEPS_RED_ZONE : 0;
+		red_zone = MAX(red_zone, first->instruction.red_zone);
 		if (least <= on_the_way || index + 1 == MAX_INSTRUCTIONS ||
 		    !may_move_to(&opening, index + 1))
 			break;
@@ -252,10 +262,14 @@ struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
 
 	array_each(call, map->system_calls) {
 		struct placed_instruction decoded[MAX_SYSTEM_CALL_LEAD_IN];
-		struct site guard = { call->address, 0, SITE_IS_GUARD | SITE_KEEPS_RED_ZONE };
+		struct site guard = { call->address, 0, SITE_IS_GUARD,
+				      arch_of(map->file)->red_zone };
 		struct decoder decoder;
 		size_t count = read_lead_in(map, call, &decoder, decoded);
 
+		/* Unwinders know a return from a signal by its very bytes. */
+		if (decoder.knows_call_number && decoder.call_number == SYS_rt_sigreturn && count)
+			code_map_mark(map, decoded[count - 1].address, MARK_GUARDED);
 		if (decoder.knows_call_number && !armed_needs_guard(decoder.call_number))
 			continue;
 		/* A fault in loading the arguments would show the stub, but a blind spot is worse.

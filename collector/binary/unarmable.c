@@ -111,9 +111,15 @@ static bool has_payload(const struct elf_file *file)
 /* Its mappings would lead to the copy, which has another name and another end. */
 static bool may_look_for_its_file(const struct elf_file *file)
 {
-	static const char own_maps[] = "/proc/self/maps";
+	static const char own_maps[] = "/proc/self/maps", maps_by_pid[] = "/proc/%d/maps";
 
-	return has_payload(file) || mentions(file, own_maps, sizeof(own_maps));
+	return has_payload(file) || mentions(file, own_maps, sizeof(own_maps)) ||
+	       mentions(file, maps_by_pid, sizeof(maps_by_pid));
+}
+
+static bool may_look_up_mprotect(const struct elf_file *file)
+{
+	return mentions(file, "mprotect", sizeof("mprotect"));
 }
 
 enum unarmable_reason unarmable_reason_find(const struct elf_file *file,
@@ -138,5 +144,6 @@ enum unarmable_reason unarmable_reason_find(const struct elf_file *file,
 	if (checks_itself(file, symbols))
 		return UNARMABLE_SELF_CHECKING;
 	layout->flags |= may_look_for_its_file(file) ? ARMED_IN_PLACE : 0;
+	layout->flags |= may_look_up_mprotect(file) ? ARMED_NAMES_MPROTECT : 0;
 	return layout->segment_count ? UNARMABLE_NONE : UNARMABLE_NOTHING_TO_ARM;
 }

@@ -4,7 +4,8 @@
 #include "collector/binary/symbol_table.h"
 #include "collector/prepared/prepared.h"
 
-/* Unless it refuses, this fills in the layout's segments and ARMED_IN_PLACE. */
+/* Unless it refuses, this fills in the layout's segments and the flags that its contents call for.
+ */
 enum unarmable_reason unarmable_reason_find(const struct elf_file *file,
 					    const struct symbol_table *symbols,
 					    struct armed_layout *layout);

@@ -1,5 +1,6 @@
 #include "probe/preload/arming.h"
 
+#include "probe/preload/hooks.h"
 #include "probe/preload/patching.h"
 #include "probe/preload/restoring.h"
 #include "shm/os/sys.h"
@@ -131,6 +132,8 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 				      .managed_start = UINT64_MAX };
 	if (layout->flags & ARMED_HAS_UNGUARDED_CALLS)
 		restoring_stop();
+	if (layout->flags & ARMED_NAMES_MPROTECT)
+		hook_first_mprotect();
 	if (layout->flags & ARMED_MAY_RESET)
 		restoring_hold_back();
 	result = connect_stubs(table, layout, copy_fd, &has_jumps);

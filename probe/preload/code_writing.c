@@ -3,25 +3,45 @@
 #include "shm/os/sys.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
+
+/* Sequentially consistent. It is set throughout, since another thread may fork at any moment. */
+static _Atomic uint64_t unprotected_address;
+
+static long protect(uint64_t address, int protection)
+{
+	const uint64_t start = page_floor(address);
+
+	return SYS(SYS_mprotect, start, page_ceiling(address + ARMED_MAX_JUMP_SIZE) - start,
+		   protection);
+}
 
 long code_swap_unprotected(const struct code_patch *patch)
 {
 	const uint64_t start = page_floor(patch->address);
-	const uint64_t size = page_ceiling(patch->address + ARMED_MAX_JUMP_SIZE) - start;
-	/* If this works, the program has made them writable in some way unseen, and so they stay.
-	 */
-	const bool is_writable = !SYS(SYS_madvise, start, size, MADV_POPULATE_WRITE);
-	const long result =
-		is_writable ? 0
-			    : SYS(SYS_mprotect, start, size, PROT_READ | PROT_WRITE | PROT_EXEC);
+	long result;
 
-	if (result)
-		return result;
-	arch_swap_code(patch);
-	if (!is_writable)
-		SYS(SYS_mprotect, start, size, PROT_READ | PROT_EXEC);
-	return 0;
+	/* If this works, the program has made them writable itself, and so they stay. */
+	if (!SYS(SYS_madvise, start, patch->address + ARMED_MAX_JUMP_SIZE - start,
+		 MADV_POPULATE_WRITE)) {
+		arch_swap_code(patch);
+		return 0;
+	}
+	unprotected_address = patch->address;
+	result = protect(patch->address, PROT_READ | PROT_WRITE | PROT_EXEC);
+	if (!result) {
+		arch_swap_code(patch);
+		protect(patch->address, PROT_READ | PROT_EXEC);
+	}
+	unprotected_address = 0;
+	return result;
+}
+
+void code_protect_after_fork(void)
+{
+	if (unprotected_address)
+		protect(atomic_exchange(&unprotected_address, 0), PROT_READ | PROT_EXEC);
 }
 
 long code_open_proc(void)

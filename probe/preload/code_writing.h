@@ -8,6 +8,8 @@
  * PR_SET_MDWE they could not become so again. Returns 0, or the error of mprotect.
  */
 long code_swap_unprotected(const struct code_patch *patch);
+/* In the child, for a swap that another thread had under way. */
+void code_protect_after_fork(void);
 
 /* A descriptor for pwrite, whose offsets are addresses. */
 long code_open_proc(void);

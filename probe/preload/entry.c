@@ -193,10 +193,12 @@ void entry_reset(struct site_table *table)
 	for (uint32_t index = 0; index < table->function_count; index++) {
 		_Atomic uint8_t *state = &table_tally(table, index)->state;
 
+		if (*state == TALLY_UNCALLED)
+			continue;
 		/* Arming a site again is not safe: some thread or signal may be inside it. */
-		if (*state == TALLY_RESTORED)
+		if (*state == TALLY_RESTORED || table->sites[index].flags & SITE_IN_LOOP)
 			recorder_put(EVENT_NOT_RESET, table->first_function + index);
-		else if (*state != TALLY_UNCALLED)
+		else
 			*state = TALLY_UNCALLED;
 	}
 }

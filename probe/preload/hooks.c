@@ -3,6 +3,7 @@
 #include "probe/core/code_lock.h"
 #include "probe/core/symbols.h"
 #include "probe/preload/code_writing.h"
+#include "probe/preload/inquiry.h"
 
 /* r_brk is an empty function, which the loader calls so that debuggers can break on it. */
 bool hook_loader(void (*handler)(void))
@@ -29,4 +30,15 @@ void hook_mprotect(const struct link_map *libc)
 	if (!recorder_is_restricted())
 		code_swap_unprotected(&guard);
 	code_lock_release(mask);
+}
+
+void hook_first_mprotect(void)
+{
+	/* It was loaded at the start, so this walk ends before any link that may be changing. */
+	const struct link_map *map = loader_state()->r_map;
+
+	while (map && !module_is_libc(map))
+		map = map->l_next;
+	if (map)
+		hook_mprotect(map);
 }

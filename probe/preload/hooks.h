@@ -9,3 +9,5 @@ bool hook_loader(void (*handler)(void));
 
 /* Makes this C library's mprotect show its calls to the probe, as a guard would. It may fail. */
 void hook_mprotect(const struct link_map *libc);
+/* The same for the C library that the program started with. */
+void hook_first_mprotect(void);

@@ -185,12 +185,5 @@ void modules_expect_direct_binding(void)
 	if (!module_count || !arch_jump_reach || atomic_exchange(&binds_directly, true))
 		return;
 	restoring_stop();
-	/* The first C library was loaded at the start, so this walk ends before any link changes.
-	 */
-	for (const struct link_map *map = loader_state()->r_map; map; map = map->l_next) {
-		if (module_is_libc(map)) {
-			hook_mprotect(map);
-			break;
-		}
-	}
+	hook_first_mprotect();
 }

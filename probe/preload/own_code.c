@@ -1,6 +1,7 @@
 #include "probe/preload/own_code.h"
 
-#include "probe/core/recorder.h"
+#include "probe/core/code_lock.h"
+#include "probe/preload/code_writing.h"
 #include "probe/preload/modules.h"
 #include "probe/preload/restoring.h"
 #include "probe/preload/target.h"
@@ -44,13 +45,52 @@ static uint32_t find_site(const struct site_table *table, uint64_t address)
 	return low;
 }
 
-/* Other threads run on meanwhile. A site that they could see half restored keeps its jump. */
-static bool give_back(const struct site_table *table, const struct armed_site *site)
+/* Other threads run on meanwhile, and could see a site across two cache lines half restored. */
+static bool give_back(const struct site_table *table, const struct armed_site *site, bool is_hot)
 {
 	const struct code_patch patch = site_restoration(table, site);
 
-	return (arch_can_swap_live(&patch) || target_is_single_threaded()) &&
+	return (!is_hot || arch_can_swap_live(&patch) || target_is_single_threaded()) &&
 	       arch_swap_code(&patch);
+}
+
+/*
+ * A mock saves a function's first bytes, makes them writable, and later puts them back. If they end
+ * within the site, that joins the start of our jump to the end of the original.
+ */
+static void mend_site(const struct site_table *table, const struct armed_site *site)
+{
+	struct code_patch patch = site_restoration(table, site);
+	const code_bytes jump = patch.from;
+
+	patch.from = arch_read_code((const uint8_t *)patch.address);
+	for (unsigned bits = 8;
+	     bits < 8 * ARMED_MAX_JUMP_SIZE && patch.from != jump && patch.from != patch.to;
+	     bits += 8)
+		if (patch.from == (patch.to >> bits << bits | (jump & ((UINT64_C(1) << bits) - 1))))
+			code_swap_unprotected(&patch);
+}
+
+/* The program has had this range writable, and is about to protect it again. */
+static void mend(struct site_table *table, const struct change *change)
+{
+	const struct change range = {
+		.start =
+			change->start > table->managed_start ? change->start : table->managed_start,
+		.end = change->end < table->managed_end ? change->end : table->managed_end,
+	};
+	uint64_t mask;
+
+	/* It fails where reading would fault. */
+	if (range.start >= range.end || recorder_is_restricted() ||
+	    SYS(SYS_madvise, range.start, range.end - range.start, MADV_POPULATE_READ))
+		return;
+	mask = code_lock_take();
+	for (uint32_t index = find_site(table, range.start);
+	     index < table->function_count && is_within(table, &table->sites[index], &range);
+	     index++)
+		mend_site(table, &table->sites[index]);
+	code_lock_release(mask);
 }
 
 static void disarm(struct site_table *table, const struct change *change)
@@ -63,14 +103,14 @@ static void disarm(struct site_table *table, const struct change *change)
 		if (!is_within(table, guard, change))
 			continue;
 		restoring_stop();
-		give_back(table, guard);
+		give_back(table, guard, true);
 	}
 	for (uint32_t index = find_site(table, change->start);
 	     index < table->function_count && is_within(table, &table->sites[index], change);
 	     index++) {
 		_Atomic uint8_t *state = &table_tally(table, index)->state;
 
-		if (!give_back(table, &table->sites[index]))
+		if (!give_back(table, &table->sites[index], *state == TALLY_PARKED))
 			continue;
 		/* An uncalled one stays so, since the program may put back bytes that it saved. */
 		if (*state == TALLY_UNCALLED)
@@ -92,6 +132,8 @@ static void before_protection(struct site_table *table, const void *context)
 	const long *arguments = change->arguments;
 	const bool has_key = change->number == SYS_pkey_mprotect && (int)arguments[3] > 0;
 
+	if (!(arguments[2] & PROT_WRITE))
+		mend(table, change);
 	restoring_keep_out(table, change->start, change->end);
 	/* A key may forbid this thread to write. */
 	if (arguments[2] & PROT_WRITE && !has_key &&

@@ -2,6 +2,7 @@
 #include "probe/core/recorder_services.h"
 #include "probe/core/symbols.h"
 #include "probe/preload/auxiliary_vector.h"
+#include "probe/preload/code_writing.h"
 #include "probe/preload/modules.h"
 #include "probe/preload/target.h"
 #include "shm/exec/environment.h"
@@ -24,6 +25,12 @@ static void reset(void)
 EXPORTED const struct probe_services onset_probe_services = RECORDER_SERVICES(reset);
 EXPORTED const size_t onset_probe_services_size = sizeof(onset_probe_services);
 
+static void in_fork_child(void)
+{
+	code_protect_after_fork();
+	recorder_in_fork_child();
+}
+
 static void record_exit(int code, void *unused)
 {
 	(void)unused;
@@ -40,7 +47,7 @@ static void start_recording(struct recorder_setup *setup, const struct auxiliary
 	if (!recorder_start(setup))
 		return;
 	NEXT(__register_atfork)
-	(recorder_before_fork, recorder_after_fork, recorder_in_fork_child, NULL);
+	(recorder_before_fork, recorder_after_fork, in_fork_child, NULL);
 	NEXT(on_exit)(record_exit, NULL);
 	if (!(recorder_handover()->config.flags & POOL_RECORD_CALLS))
 		return;

@@ -26,6 +26,9 @@ void system_call_expect(long number, const long *arguments)
 		if (arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE))
 			own_code_expect_replacement(address, size);
 		break;
+	case SYS_munmap:
+		own_code_expect_replacement(address, size);
+		break;
 	case SYS_mremap:
 		if (arguments[3] & MREMAP_FIXED)
 			own_code_expect_replacement((uint64_t)arguments[4], (uint64_t)arguments[2]);

@@ -6,6 +6,7 @@
 #include "probe/core/recorder.h"
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
+#include "probe/preload/own_code.h"
 #include "shm/os/page.h"
 
 #include <dlfcn.h>
@@ -36,6 +37,7 @@ static long cover(uint64_t start, uint64_t size, int placement)
 /* Covers the range before unmapping it, since afterwards another thread could take it. */
 EXPORTED int munmap(void *address, size_t size)
 {
+	own_code_expect_replacement((uint64_t)address, size);
 	if (address && wants_gaps())
 		cover((uint64_t)address, size, MAP_FIXED);
 	return NEXT(munmap)(address, size);

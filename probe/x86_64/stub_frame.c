@@ -20,9 +20,8 @@ struct saving {
 	int start, end;
 };
 
-static uint8_t stack_used_in(struct saving saving, int offset, bool keeps_red_zone)
+static uint8_t stack_used_in(struct saving saving, int offset, uint8_t zone)
 {
-	const uint8_t zone = keeps_red_zone ? X86_RED_ZONE : 0;
 	const int push = saving.start + (zone ? SKIP_RED_ZONE : 0);
 	const int pop = saving.end - POP - (zone ? REGAIN_RED_ZONE : 0);
 
@@ -41,7 +40,6 @@ static uint8_t stack_used_by_call(int offset)
 struct stub_frame arch_stub_frame(const struct armed_site *site, uint64_t site_address,
 				  const uint8_t *stub, uint8_t offset)
 {
-	const bool keeps_red_zone = site->flags & SITE_KEEPS_RED_ZONE;
 	const int call = site->displaced_call, into_call = offset - call;
 	const int guard_end = site->stub_size - X86_JUMP_SIZE;
 	const int guard = guard_end - (SKIP_RED_ZONE + PUSH + CALL_HANDLER + POP + REGAIN_RED_ZONE);
@@ -56,12 +54,12 @@ struct stub_frame arch_stub_frame(const struct armed_site *site, uint64_t site_a
 					       : (struct saving){ site->landing, site->displaced };
 
 		return (struct stub_frame){ site_address,
-					    stack_used_in(saving, offset, keeps_red_zone) };
+					    stack_used_in(saving, offset, site->red_zone) };
 	}
 	if (site->flags & SITE_IS_GUARD && offset >= guard)
 		return (struct stub_frame){ site_address + (uint64_t)guard,
 					    stack_used_in((struct saving){ guard, guard_end },
-							  offset, true) };
+							  offset, site->red_zone) };
 	if (call && into_call >= 0 && into_call <= 2 * PUSH + WRITE_RETURN_ADDRESS + POP)
 		return (struct stub_frame){ site_address + (uint64_t)(call - site->displaced),
 					    stack_used_by_call(into_call) };

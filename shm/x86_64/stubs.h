@@ -2,7 +2,7 @@
  * The code of an armed copy on x86-64. Only the x86_64 folders of the two sides include this.
  *
  * A stub changes no flag and no register, so a site may lie anywhere in a function. That is why it
- * counts with `lea` and branches with `jrcxz`. The lines with a * are only for SITE_KEEPS_RED_ZONE,
+ * counts with `lea` and branches with `jrcxz`. The lines with a * are only for a red zone in use,
  * and those with a + only for SITE_MAY_FAULT.
  *
  *   slow:       mov    $ticket, %ecx
@@ -10,9 +10,9 @@
  *             + jrcxz  again
  *               jmp    resume
  *   again:    + pop    %rcx
- *            +* lea    128(%rsp), %rsp
+ *            +* lea    red_zone(%rsp), %rsp
  *             + jmp    site
- *   landing:  * lea    -128(%rsp), %rsp
+ *   landing:  * lea    -red_zone(%rsp), %rsp
  *               push   %rcx
  *               movzbl state(%rip), %ecx
  *               jrcxz  slow                TALLY_UNCALLED
@@ -23,7 +23,7 @@
  *               mov    %cl, calls_left(%rip)
  *               jrcxz  slow
  *   resume:     pop    %rcx
- *             * lea    128(%rsp), %rsp
+ *             * lea    red_zone(%rsp), %rsp
  *   displaced:  the instructions, each at its own distance from the first
  *               jmp    site + their size
  *               jmp    target              one for each short branch among them

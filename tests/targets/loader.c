@@ -45,12 +45,10 @@ static void reserved(char **names)
 
 static int count_mappings(void)
 {
-	char path[32];
 	FILE *maps;
 	int count = 0;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", getpid());
-	maps = fopen(path, "r");
+	maps = fopen(OWN_MAPS, "r");
 	for (int byte; (byte = getc(maps)) != EOF;)
 		count += byte == '\n';
 	fclose(maps);

@@ -1,7 +1,7 @@
 /*
  * Programs that change their own code. The first argument of each is its route to the kernel: libc,
- * syscall, key, inline, or handle (from dlsym). With -DLOOPING, the inline call has no room for a
- * guard.
+ * syscall, key, inline, or from dlsym, handle or neighbour. With -DLOOPING, the inline call has no
+ * room for a guard.
  */
 #include "steps.h"
 
@@ -18,6 +18,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define READ_EXECUTE (PROT_READ | PROT_EXEC)
@@ -51,6 +52,8 @@ __attribute__((noinline)) static long call_inline(long number, const long *a)
 
 static void *find(const char *name)
 {
+	if (!strcmp(route, "neighbour"))
+		return dlsym(dlopen("libm.so.6", RTLD_NOW), name);
 	return dlsym(strcmp(route, "handle") ? RTLD_DEFAULT : dlopen("libc.so.6", RTLD_NOW), name);
 }
 
@@ -139,6 +142,25 @@ static void mocks(char **arguments)
 	protect(READ_EXECUTE);
 	heat(step_after);
 	printf("%d\n", steps_taken);
+}
+
+/* Its site starts within its first five bytes, since it must not displace the load. */
+long load_first(const long *address);
+__asm__(".pushsection .text; .balign 16; .type load_first, @function; load_first: .cfi_startproc;"
+	"mov (%rdi), %rdx; mov $7, %eax; ret; .cfi_endproc; .size load_first, . - load_first;"
+	".popsection");
+
+static void mocks_five_bytes(char **arguments)
+{
+	long (*volatile function)(const long *) = load_first;
+	char saved[5];
+
+	begin(arguments);
+	memcpy(saved, (void *)function, sizeof(saved));
+	protect(READ_EXECUTE | PROT_WRITE);
+	memcpy((void *)function, saved, sizeof(saved));
+	protect(READ_EXECUTE);
+	printf("%ld\n", function(&text));
 }
 
 /* These two are how programs get their code onto huge pages. */
@@ -238,24 +260,43 @@ static void filters(char **arguments)
 	heat(step_after);
 }
 
+/* Returns how many mappings there are, and counts those of writable code. */
+static int read_mappings(int *writable)
+{
+	FILE *maps = fopen(OWN_MAPS, "r");
+	char line[PAGE];
+	int count = 0;
+
+	for (; fgets(line, sizeof(line), maps); count++)
+		*writable += strstr(line, " rwx") != NULL;
+	fclose(maps);
+	return count;
+}
+
 /* It is run with a payload after its ELF data too, and is then patched in place. */
 static void counts_writable_code(char **arguments)
 {
-	char line[PAGE], path[32];
-	FILE *maps;
-	int writable = 0, lines[2] = { 0 };
+	int writable = 0, before = read_mappings(&writable), after;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", getpid());
-	for (int pass = 0; pass < 2; pass++) {
-		maps = fopen(path, "r");
-		for (; fgets(line, sizeof(line), maps); lines[pass]++)
-			writable += strstr(line, " rwx") != NULL;
-		fclose(maps);
-		heat_all(NULL);
-	}
-	printf("%d writable, %d more mappings\n", writable, arguments[0] ? 0 : lines[1] - lines[0]);
+	heat_all(NULL);
+	after = read_mappings(&writable);
+	printf("%d writable, %d more mappings\n", writable, arguments[0] ? 0 : after - before);
 }
 
-SCENARIOS(SCENARIO(protects), SCENARIO(edits), SCENARIO(mocks), SCENARIO(moves_copy),
-	  SCENARIO(maps_copy), SCENARIO(maps_file), SCENARIO(discards), SCENARIO(contends),
-	  SCENARIO(filters), SCENARIO(counts_writable_code))
+static void forks_meanwhile(char **arguments)
+{
+	pthread_t thread;
+	int writable = 0, status;
+
+	CHECK(!pthread_create(&thread, NULL, heat_all, NULL));
+	while (!is_done) {
+		if (!fork())
+			_exit(read_mappings(&writable) && writable);
+		CHECK(wait(&status) > 0 && !status);
+	}
+}
+
+SCENARIOS(SCENARIO(protects), SCENARIO(edits), SCENARIO(mocks), SCENARIO(mocks_five_bytes),
+	  SCENARIO(moves_copy), SCENARIO(maps_copy), SCENARIO(maps_file), SCENARIO(discards),
+	  SCENARIO(contends), SCENARIO(forks_meanwhile), SCENARIO(filters),
+	  SCENARIO(counts_writable_code))

@@ -20,6 +20,9 @@ static volatile int steps_taken;
 #define TIMES_64(f, n) TIMES_16(f, n##0) TIMES_16(f, n##1) TIMES_16(f, n##2) TIMES_16(f, n##3)
 #define TIMES_256(f) TIMES_64(f, 10) TIMES_64(f, 11) TIMES_64(f, 12) TIMES_64(f, 13)
 
+/* By a name that does not get the program patched in place. */
+#define OWN_MAPS "/proc/thread-self/maps"
+
 #define CHECK(condition)                                                                           \
 	do {                                                                                       \
 		if (!(condition)) {                                                                \

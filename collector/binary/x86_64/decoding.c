@@ -144,6 +144,7 @@ static void scan_instruction(struct scan *scan, struct x86_shape shape, const ui
 	case X86_ROLE_LOAD_ADDRESS:
 		target = next + x86_read_displacement(immediate - 4);
 		mark_target(scan->map, scan->own, target);
+		code_map_mark(scan->map, target, MARK_POINTED_AT);
 		arrput(scan->tables,
 		       ((struct table_candidate){
 			       .address = target, .end = UINT64_MAX, .user = scan->own }));

@@ -4,12 +4,16 @@
 #include "formats/base/containers.h"
 #include "shm/x86_64/stubs.h"
 
+#include <sys/param.h>
+
 enum {
 	RAX = 0,
 	RSP = 4,
 	RBP = 5,
 	NO_REGISTER = -1,
 	ANY_REGISTER = -2,
+	WORD = 8,
+	PUSH_RSP = 0x54,
 	PREFIX_FS = 0x64,
 	PREFIX_GS = 0x65,
 };
@@ -243,12 +247,58 @@ static bool is_prologue(const ZydisDecodedInstruction *decoded, enum operand ope
 		(decoded->opcode == 0x89 || decoded->opcode == 0x88 || decoded->opcode == 0x11));
 }
 
+static bool lowers_stack(const ZydisDecodedInstruction *decoded)
+{
+	return decoded->mnemonic == ZYDIS_MNEMONIC_SUB && written_register(decoded) == RSP &&
+	       decoded->raw.imm[0].value.s > 0;
+}
+
+static bool is_based_on_rsp(const ZydisDecodedInstruction *decoded)
+{
+	return has_modrm(decoded) && decoded->raw.modrm.mod != 3 && decoded->raw.modrm.rm == RSP &&
+	       decoded->raw.sib.base == RSP;
+}
+
+static uint8_t red_zone_of(const struct decoder *decoder, const ZydisDecodedInstruction *decoded,
+			   enum operand operand)
+{
+	const int64_t depth = -decoded->raw.disp.value -
+			      (operand == OPERAND_FRAME ? (int64_t)decoder->frame_size : 0);
+
+	/* Where it goes is not known, but only an address that comes from rsp can lie there. */
+	if (may_fault(decoded, operand))
+		return decoder->has_copied_stack_pointer || is_based_on_rsp(decoded) ? X86_RED_ZONE
+										     : 0;
+	if ((operand != OPERAND_STACK && operand != OPERAND_FRAME) || depth <= 0)
+		return 0;
+	return (uint8_t)MIN(roundup(depth, WORD), X86_RED_ZONE);
+}
+
+/* It errs towards a copy: a field that reads as rsp may be another register, or none. */
+static void follow_stack(struct decoder *decoder, const ZydisDecodedInstruction *decoded)
+{
+	if (lowers_stack(decoded))
+		decoder->frame_size += decoded->raw.imm[0].value.u;
+	else if (decoded->mnemonic == ZYDIS_MNEMONIC_PUSH && decoded->operand_width == 64)
+		decoder->frame_size += WORD;
+	else if (sets_frame_pointer(decoded))
+		decoder->frame_size = 0;
+	if (!lowers_stack(decoded) && decoded->mnemonic != ZYDIS_MNEMONIC_NOP)
+		decoder->has_copied_stack_pointer |=
+			has_modrm(decoded)
+				? reg_field(decoded) == RSP || rm_field(decoded) == RSP ||
+					  (decoded->mnemonic == ZYDIS_MNEMONIC_LEA &&
+					   is_based_on_rsp(decoded))
+				: decoded->opcode == PUSH_RSP && !decoded->raw.rex.B;
+}
+
 static bool leaves_stack(const ZydisDecodedInstruction *decoded)
 {
 	return decoded->mnemonic == ZYDIS_MNEMONIC_POP ||
 	       decoded->mnemonic == ZYDIS_MNEMONIC_LEAVE ||
 	       decoded->mnemonic == ZYDIS_MNEMONIC_XCHG ||
-	       (written_register(decoded) == RSP && decoded->mnemonic != ZYDIS_MNEMONIC_SUB);
+	       decoded->mnemonic == ZYDIS_MNEMONIC_ENTER ||
+	       (written_register(decoded) == RSP && !lowers_stack(decoded));
 }
 
 bool x86_decode(struct decoder *decoder, struct instruction *instruction)
@@ -268,13 +318,12 @@ bool x86_decode(struct decoder *decoder, struct instruction *instruction)
 		.is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
 			      decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
 		.is_prologue = is_prologue(&decoded, operand),
-		/* Any register may have been made to point there, which the sign then shows. */
-		.uses_red_zone = has_modrm(&decoded) && decoded.raw.disp.value < 0 &&
-				 decoded.raw.modrm.mod == 1,
+		.red_zone = red_zone_of(decoder, &decoded, operand),
 		.leaves_stack = leaves_stack(&decoded),
 		.jumps_through_got =
 			decoded.mnemonic == ZYDIS_MNEMONIC_JMP && zydis_is_rip_relative(&decoded),
 	};
+	follow_stack(decoder, &decoded);
 	follow_registers(decoder, &decoded);
 	decoder->address += decoded.length;
 	return true;

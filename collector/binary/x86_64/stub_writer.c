@@ -70,16 +70,18 @@ static void land_here(struct stub *stub, uint8_t branch_end)
 
 static void put_enter(struct stub *stub)
 {
-	if (stub->record->flags & SITE_KEEPS_RED_ZONE)
-		PUT(stub, 0x48, 0x8d, 0x64, 0x24, 0x80); /* lea -128(%rsp), %rsp */
+	if (stub->record->red_zone)
+		PUT(stub, 0x48, 0x8d, 0x64, 0x24,
+		    (uint8_t)-stub->record->red_zone); /* lea -red_zone(%rsp), %rsp */
 	PUT(stub, PUSH_RCX);
 }
 
 static void put_leave(struct stub *stub)
 {
 	PUT(stub, POP_RCX);
-	if (stub->record->flags & SITE_KEEPS_RED_ZONE)
-		PUT(stub, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0); /* lea 128(%rsp), %rsp */
+	if (stub->record->red_zone)
+		PUT(stub, 0x48, 0x8d, 0xa4, 0x24, stub->record->red_zone, 0, 0,
+		    0); /* lea red_zone(%rsp), %rsp */
 }
 
 static void put_handler_call(struct stub *stub, uint32_t ticket, uint64_t link)

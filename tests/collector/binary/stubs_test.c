@@ -41,7 +41,8 @@ Test(collector_stubs, those_of_awkward_entries_and_of_every_kind_of_build_are_so
 	ok("for target in entries entries-nopie x86_64 calls-static; do check-stubs "
 	   "$TARGETS/$target; "
 	   "done");
-	ok("for flags in -O0 -Os '-O2 -fno-plt -fstack-protector-all' '-O1 -fno-pie -no-pie' "
+	ok("for flags in -O0 '-O0 -g' -Os '-O2 -fno-plt -fstack-protector-all' '-O1 -fno-pie "
+	   "-no-pie' "
 	   "'-O2 -fcf-protection -fpatchable-function-entry=5' '-fno-asynchronous-unwind-tables'; "
 	   "do cc $flags -D_GNU_SOURCE -pthread $SOURCE/tests/targets/threads.c -o app; "
 	   "check-stubs app; done");
@@ -66,6 +67,7 @@ static const char *const instructions[] = {
 	"cltq",
 	"div %ecx",
 	"mov %edi, -4(%rbp)",
+	"push %rbp; mov %rsp, %rbp; sub $72, %rsp; mov %edi, -180(%rbp)",
 	"mov %edi, -8(%rsp)",
 	"mov 8(%rsp), %eax",
 	"mov (%rdi), %eax",

@@ -45,11 +45,13 @@ Test(probe_own_code, code_that_becomes_writable_has_its_own_bytes)
 {
 	expect_on_seen_routes("edits", "before disarmed");
 	expect_outcome("own_code edits handle", "before disarmed");
+	expect_outcome("own_code edits neighbour", "before disarmed");
 }
 
 Test(probe_own_code, bytes_that_are_replaced_and_put_back_still_work)
 {
 	expect_on_seen_routes("mocks", "before after disarmed");
+	expect_on_seen_routes("mocks_five_bytes", "before disarmed");
 	ok(BUILD_LOOPING);
 	expect_outcome("./looping mocks inline", "before after");
 }
@@ -103,6 +105,7 @@ Test(probe_own_code, it_is_never_left_writable_or_in_pieces)
 		    "0 writable, 0 more mappings");
 	ok("cp $TARGETS/own_code app; echo payload >>app");
 	record_unharmed("./app counts_writable_code in_place");
+	record_unharmed("own_code forks_meanwhile");
 }
 
 Test(probe_own_code, calls_are_recorded_where_code_may_not_be_writable)
@@ -144,4 +147,38 @@ Test(probe_own_code, a_program_finds_what_follows_its_elf_data_through_its_mappi
 	   "cc -xc - -xnone ./where.so -o app; printf PAYLOAD >>app");
 	expect_text(ok("onset record ./app"), "PAYLOAD");
 	expect_text(query("[.processes[0].calls[].name] | index(\"main\") != null"), "true");
+}
+
+Test(probe_own_code, the_first_mapping_is_the_program_s_for_one_that_reads_them)
+{
+	ok("echo '#include <stdio.h>\nint main(void) { char line[999], *name = line;"
+	   "fgets(line, 999, fopen(\"/proc/self/maps\", \"r\")); while (*name && *name++ != 47);"
+	   "puts(name); }' >app.c; cc app.c -pie -fPIE -o app; cc app.c -no-pie -o fixed");
+	record_unharmed("./app");
+	record_unharmed("./fixed");
+}
+
+Test(probe_own_code, assembly_that_is_copied_or_known_by_its_bytes_is_left_alone)
+{
+	ok("cat >app.c <<'END'\n"
+	   "#include <string.h>\n"
+	   "#include <sys/mman.h>\n"
+	   "#define BARE(name, code) void name(void); "
+	   "asm(\".text; .type \" #name \", @function; \" #name \": \" code \"; .size \" #name \", "
+	   ". - \" #name)\n"
+	   "BARE(step_template, \"mov $7, %%eax; ret\");\n"
+	   "BARE(step_return, \"mov $15, %%rax; syscall\");\n"
+	   "BARE(step_called, \"mov $8, %%eax; ret\");\n"
+	   "void (*volatile template)(void) = step_template;\n"
+	   "int main(void) {\n"
+	   "  void *copy = mmap(0, 6, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n"
+	   "  step_called();\n"
+	   "  return ((int (*)(void))memcpy(copy, template, 6))();\n"
+	   "}\n"
+	   "void one(void) {} void two(void) {}\n"
+	   "END\n"
+	   "cc app.c -o app");
+	record_unharmed("./app");
+	expect_text(query("[(.processes[0] | steps), .modules[0].skipped.not_movable]"),
+		    "[\"called\",1]");
 }

@@ -50,6 +50,21 @@ Test(probe_stubs, first_calls_and_restores_fit_on_a_stack_of_256_bytes)
 	expect_text(query(".processes[0] | steps"), "plain loads_first must_load");
 }
 
+/* Without -O the arguments go below the stack pointer. These start at every place in a cache line.
+ */
+Test(probe_stubs, what_a_function_has_stored_before_its_site_is_kept)
+{
+	ok("for n in $(seq 64); do echo \"int f$n(int a, int b) { int t[40];"
+	   "for (int i = 0; i < 40; i++) t[i] = a + i; return t[9] + b$(printf ' + a%%.0s' $(seq "
+	   "$((n %% 3)))); }"
+	   "int g$n(int a) { return a + $n; }\"; done >app.c;"
+	   "{ echo 'int printf(const char *, ...); int main(void) {';"
+	   "for n in $(seq 64); do echo \"printf(\\\"%%d %%d \\\", f$n(3, 4), g$n(5));\"; done; "
+	   "echo }; } >>app.c;"
+	   "cc -O0 -g app.c -o app");
+	record_unharmed("./app");
+}
+
 #define BUILD_LOOP(flags)                                                                          \
 	"cat >loop.c <<'END'\n"                                                                    \
 	"#include <stdio.h>\n"                                                                     \
@@ -113,6 +128,20 @@ Test(probe_stubs, a_reset_that_comes_unannounced_names_the_functions_that_were_r
 	expect_text(query(NAMES), "a c");
 	expect_text(query(".processes[0] | [.notes[].text_code, .not_reset[].name]"),
 		    "[\"reset_inexact\",\"b\"]");
+}
+
+Test(probe_stubs, a_loop_that_runs_through_a_reset_is_no_new_call)
+{
+	ok("echo '#include <onset.h>\n#include <stdlib.h>\nint n;"
+	   "__attribute__((noinline)) void a(void) { if (++n == 2) onset_reset(); if (n == 4) "
+	   "exit(0); }"
+	   "asm(\".text; .type b, @function; b: .cfi_startproc; call a; jmp b; .cfi_endproc; .size "
+	   "b, . - b\");"
+	   "void b(void); int main(void) { asm(\"and $-16, %%rsp; push %%rax\"); b(); }' >app.c;"
+	   "cc -O1 -I$SOURCE/probe app.c $BUILD/libonset.a -o app");
+	record_unharmed("./app");
+	expect_text(query(NAMES), "a");
+	expect_text(query("[.processes[0].not_reset[].name | select(length == 1)]"), "[\"b\"]");
 }
 
 Test(probe_stubs, each_call_carries_its_thread)

@@ -16,7 +16,7 @@ struct checked_site {
 	const struct armed_site *record;
 	const struct prepared_function *function; /* NULL for a guard */
 	struct listed *displaced; /* an array, or NULL if the site itself is at fault */
-	bool needs_red_zone;
+	long red_zone;		  /* the bytes below rsp that are in use */
 };
 
 struct checked_copy {

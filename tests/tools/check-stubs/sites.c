@@ -133,10 +133,11 @@ static bool has_frame_at(const struct listed *code, const struct listed *last)
 	return false;
 }
 
-/* Whether the instructions up to `end` keep anything below the stack pointer. */
-static bool uses_red_zone(const struct listed *code, uint64_t end)
+/* How far below the stack pointer the instructions up to `end` keep anything. */
+static long red_zone_in_use(const struct listed *code, uint64_t end)
 {
 	long frame_depth = -1; /* of rsp below rbp, while that is a frame pointer */
+	long deepest = 0;
 
 	for (const struct listed *each = code; each < code + arrlen(code) && each->address < end;
 	     each++) {
@@ -144,19 +145,23 @@ static bool uses_red_zone(const struct listed *code, uint64_t end)
 		char *base = NULL;
 		const long depth = minus ? strtol(minus + 1, &base, 16) : 0;
 
-		if (base && strcmp(each->mnemonic, "lea") != 0 &&
-		    (!strncmp(base, "(%rsp)", strlen("(%rsp)")) ||
-		     (frame_depth >= 0 && depth > frame_depth &&
-		      !strncmp(base, "(%rbp)", strlen("(%rbp)")))))
-			return true;
+		if (base && strcmp(each->mnemonic, "lea") != 0) {
+			if (!strncmp(base, "(%rsp)", strlen("(%rsp)")))
+				deepest = MAX(deepest, depth);
+			if (frame_depth >= 0 && !strncmp(base, "(%rbp)", strlen("(%rbp)")))
+				deepest = MAX(deepest, depth - frame_depth);
+		}
 		if (listed_is(each, "mov", "%rsp,%rbp"))
 			frame_depth = 0;
 		else if (frame_depth >= 0 && !strcmp(each->mnemonic, "push"))
 			frame_depth += (long)sizeof(uint64_t);
-		else if (strstr(each->operands, ",%rsp"))
+		else if (frame_depth >= 0 && !strcmp(each->mnemonic, "sub") &&
+			 *each->operands == '$' && strstr(each->operands, ",%rsp"))
+			frame_depth += (int32_t)strtoul(each->operands + 1, NULL, 16);
+		else if (strstr(each->operands, ",%rsp") || strstr(each->operands, ",%rbp"))
 			frame_depth = -1;
 	}
-	return false;
+	return MIN(deepest, RED_ZONE);
 }
 
 static void check_branch(const struct listed *branch)
@@ -236,8 +241,9 @@ static void check_function(struct checked_site *site, const struct listed *code)
 			      is_inside(function, each->address) &&
 			      each->target >= function->address && each->target <= address;
 	}
-	site->needs_red_zone =
-		uses_red_zone(code, is_in_loop ? function->address + function->size : address);
+	site->red_zone = red_zone_in_use(code, address);
+	if (is_in_loop && red_zone_in_use(code, function->address + function->size))
+		site->red_zone = RED_ZONE;
 	take_displaced(site, code);
 }
 
@@ -253,7 +259,7 @@ static void check_piece(size_t number, const struct listed *code)
 	     guard && guard >= copy.sites && !guard->function &&
 	     guard->record->address >= piece->address;
 	     guard--) {
-		guard->needs_red_zone = true;
+		guard->red_zone = RED_ZONE;
 		take_displaced(guard, code);
 	}
 	array_each(each, code)

@@ -118,7 +118,8 @@ static bool follow_counting(struct stub *stub, uint64_t address, struct machine 
 		if (!run(stub, next, &machine))
 			return report(site, "its stub has a wrong `%s %s`", next->mnemonic,
 				      next->operands);
-		if (site->needs_red_zone && machine.saved_rcx >= -RED_ZONE && machine.saved_rcx)
+		if (machine.saved_rcx &&
+		    machine.saved_rcx + (int64_t)sizeof(uint64_t) > -site->red_zone)
 			return report(site, "its stub writes to the red zone, which is in use");
 		if (listed_is(next, "jrcxz", "") && !follow_counting(stub, next->target, machine))
 			return false;
