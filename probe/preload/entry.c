@@ -32,8 +32,7 @@ static inline bool take_first_call(struct site_table *table, uint32_t index, boo
 		is_restored ? TALLY_RESTORED : (uint8_t)(TALLY_LAST_LAP + laps - 1));
 }
 
-/* It returns false, so that it can be a sibling call. */
-APART static bool put_call(uint32_t function, uint64_t time_ns)
+APART static void put_call(uint32_t function, uint64_t time_ns)
 {
 	const struct ring_writer *ring = &recorder.own_ring;
 	uint64_t position;
@@ -48,7 +47,6 @@ APART static bool put_call(uint32_t function, uint64_t time_ns)
 		ring_fill(ring, position + 1, RING_BODY_CELL, function,
 			  sandbox_is_entered() ? 0 : (uint64_t)SYS(SYS_gettid));
 	}
-	return false;
 }
 
 /* The vDSO takes 150 bytes of stack or more, which only the main thread's own is sure to have. */
@@ -60,18 +58,19 @@ static inline uint64_t read_clock(void)
 		target_is_on_main_stack() || sandbox_is_entered() ? probe_clock.read : NULL);
 }
 
-/* The time is read first: once the tally is taken, other threads run on to later calls. */
+/*
+ * The tally is taken last, since a signal handler may never return here. Threads that race all
+ * record the call, and the collector keeps the earliest.
+ */
 APART static bool record_first_call(struct site_table *table, uint32_t index)
 {
 	const uint32_t resets_before = resets;
-	uint64_t time_ns = read_clock();
 
-	if (!take_first_call(table, index, false))
-		return false;
-	/* The collector would forget a call from before the reset, and no other would follow. */
-	if (resets != resets_before)
-		time_ns = read_clock();
-	return put_call(table->first_function + index, time_ns);
+	put_call(table->first_function + index, read_clock());
+	/* The collector forgets a call from before a reset, so the next one must come here. */
+	if (take_first_call(table, index, false) && resets != resets_before)
+		table_tally(table, index)->state = TALLY_UNCALLED;
+	return false;
 }
 
 /* Whether the child is done with this call. Past its list's end it takes its parent's tallies. */
