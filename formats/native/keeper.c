@@ -14,21 +14,22 @@
 #define EXTENSION ".onset"
 
 enum {
-	MAX_SPARE = 4 << 20,
 	MAX_STEM = 200, /* leaves room for a number within the longest name of a file */
 	MAX_TRIES = 100,
 };
 
 void native_keeper_init(struct native_keeper *keeper, struct output_file *file, uint64_t sequence)
 {
-	*keeper = (struct native_keeper){ { .file = file }, sequence, .presence_fd = -1 };
+	*keeper = (struct native_keeper){
+		{ .file = file }, sequence, .presence_fd = -1, .spare = spare_new()
+	};
 }
 
 void native_keeper_free(struct native_keeper *keeper)
 {
 	if (keeper->presence_fd >= 0)
 		close(keeper->presence_fd);
-	arrfree(keeper->spare);
+	spare_free(&keeper->spare);
 }
 
 int native_keeper_begin(struct native_keeper *keeper, struct error *error)
@@ -113,7 +114,7 @@ static void follow_merge(struct native_keeper *keeper)
 static int start_again_from_spare(struct native_keeper *keeper, struct error *error)
 {
 	struct output_file *file = keeper->appender.file;
-	const int fd = keeper->is_too_long ? -1 : memfd_create("onset-trace", MFD_CLOEXEC);
+	const int fd = keeper->spare.is_given_up ? -1 : memfd_create("onset-trace", MFD_CLOEXEC);
 	struct stat earlier;
 
 	if (fd < 0)
@@ -123,16 +124,7 @@ static int start_again_from_spare(struct native_keeper *keeper, struct error *er
 	close(file->fd);
 	file->fd = fd;
 	keeper->appender = (struct native_appender){ .file = file };
-	return native_append(&keeper->appender, keeper->spare, arrlenu(keeper->spare), error);
-}
-
-static void add_to_spare(struct native_keeper *keeper, const void *chunks, size_t size)
-{
-	keeper->is_too_long |= arrlenu(keeper->spare) + size > MAX_SPARE;
-	if (keeper->is_too_long)
-		arrfree(keeper->spare);
-	else
-		memcpy(arraddnptr(keeper->spare, size), chunks, size);
+	return spare_append_to(&keeper->spare, &keeper->appender, error);
 }
 
 int native_keeper_write(struct native_keeper *keeper, const void *chunks, size_t size,
@@ -145,7 +137,7 @@ int native_keeper_write(struct native_keeper *keeper, const void *chunks, size_t
 	if (result == -ESTALE)
 		result = start_again_from_spare(keeper, error)
 				 ?: native_append(&keeper->appender, chunks, size, error);
-	add_to_spare(keeper, chunks, size);
+	spare_add(&keeper->spare, chunks, size);
 	if (!result && !keeper->appender.was_named && !keeper->has_no_successor)
 		follow_merge(keeper);
 	return result;

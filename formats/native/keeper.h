@@ -6,15 +6,14 @@
 #pragma once
 
 #include "formats/native/append.h"
+#include "formats/native/spare.h"
 
 struct native_keeper {
 	struct native_appender appender;
 	uint64_t sequence;
 	int presence_fd;
 	bool has_no_successor; /* the file that took the name does not continue the recording */
-	/* An array of all that has been written, until that is too much. */
-	uint8_t *spare;
-	bool is_too_long;
+	struct spare spare;
 };
 
 void native_keeper_init(struct native_keeper *keeper, struct output_file *file, uint64_t sequence);

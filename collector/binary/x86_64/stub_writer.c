@@ -10,7 +10,8 @@ enum {
 	POP_RCX = 0x59,
 	JRCXZ = 0xe3,
 	SHORT_JUMP = 0xeb,
-	MAX_SHORT_BRANCHES = 3, /* that can start within a jump's bytes */
+	CALL_TO_JUMP = (4 - 2) << 3, /* in the ModRM byte of an indirect one */
+	MAX_SHORT_BRANCHES = 3,	     /* that can start within a jump's bytes */
 };
 
 struct stub {
@@ -142,7 +143,7 @@ static void put_copy(struct stub *stub, const uint8_t *code, const ZydisDecodedI
 
 	put(stub, code, decoded->length);
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_CALL)
-		stub->code[start + decoded->raw.modrm.offset] ^= (2 ^ 4) << 3; /* now a jmp */
+		stub->code[start + decoded->raw.modrm.offset] += CALL_TO_JUMP;
 	if (zydis_is_rip_relative(decoded))
 		aim_into_module(stub, start + decoded->raw.disp.offset, target);
 	else if (decoded->raw.imm[0].is_relative && decoded->raw.imm[0].size == 32)
