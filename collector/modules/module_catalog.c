@@ -6,6 +6,7 @@
 #include "formats/base/clock.h"
 #include "formats/base/paths.h"
 #include "formats/base/search.h"
+#include "formats/base/sparse_numbers.h"
 #include "shm/os/sys.h"
 
 #include <errno.h>
@@ -36,7 +37,9 @@ struct module {
 	struct trace_load load; /* once it is settled */
 	uint32_t first_function;
 	struct module *earlier; /* the same file, from before its copy in the cache was replaced */
-	uint32_t *traced_as;	/* for each prepared function: 0, or 1 + its number in the trace */
+	bool has_functions;
+	struct sparse_numbers
+		traced_as; /* for each prepared function: 1 + its number in the trace */
 	bool is_armed;
 	bool has_lost_entry; /* deleted as soon as built, so the next image tries again */
 	struct {
@@ -91,7 +94,7 @@ static void publish(const struct module_catalog *catalog, const struct waiter *w
 static void reply_with(const struct module_catalog *catalog, struct waiter waiter,
 		       const struct module *module, int copy_fd, bool was_prepared)
 {
-	const bool is_served = module->traced_as && module->is_armed != waiter.is_compiled;
+	const bool is_served = module->has_functions && module->is_armed != waiter.is_compiled;
 	const struct reply reply = { .ticket = waiter.ticket,
 				     .status = is_served ? ARM_DONE : ARM_DECLINED,
 				     .module = module->number,
@@ -129,9 +132,7 @@ static void settle(struct module_catalog *catalog, struct module *module,
 	reason = reason ?: reason_of_unarmable(summary->unarmable_reason);
 	if (!reason && summary->layout.function_count > UINT32_MAX - catalog->function_count)
 		reason = reason_of_collector(REASON_TOO_MANY_FUNCTIONS);
-	if (!reason)
-		module->traced_as =
-			memory_zeroed(summary->layout.function_count, sizeof(*module->traced_as));
+	module->has_functions = !reason;
 	if (!reason && !summary->has_compiled_probes) {
 		module->is_armed = true;
 		record.armed = summary->layout.function_count;
@@ -233,7 +234,7 @@ void module_catalog_free(struct module_catalog *catalog)
 
 		prepared_close(&module->prepared);
 		arrfree(module->waiters);
-		free(module->traced_as);
+		sparse_numbers_free(&module->traced_as);
 		hmfree(module->unnamed);
 		free(module->path);
 		free(module->alias);
@@ -462,15 +463,16 @@ static uint32_t write_function(struct module_catalog *catalog, const struct modu
 
 static uint32_t traced_number(struct module_catalog *catalog, struct module *module, size_t index)
 {
+	uint32_t *number;
+
 	/* With two numbers, a library that is opened again would make its first calls twice. */
-	while (module->earlier && module->earlier->traced_as &&
+	while (module->earlier && module->earlier->has_functions &&
 	       module->earlier->prepared.summary.checksum == module->prepared.summary.checksum)
 		module = module->earlier;
-	/* It reads by writing, since a plain read of a new page would make two faults of one. */
-	if (!__atomic_fetch_add(&module->traced_as[index], 0, __ATOMIC_RELAXED))
-		module->traced_as[index] =
-			1 + write_function(catalog, module, &module->prepared.functions[index]);
-	return module->traced_as[index] - 1;
+	number = sparse_numbers_at(&module->traced_as, index);
+	if (!*number)
+		*number = 1 + write_function(catalog, module, &module->prepared.functions[index]);
+	return *number - 1;
 }
 
 bool module_catalog_function(struct module_catalog *catalog, uint32_t number, uint32_t *function)
@@ -508,7 +510,7 @@ int module_catalog_function_at(struct module_catalog *catalog, uint32_t number, 
 		number < arrlenu(catalog->modules) ? catalog->modules[number] : NULL;
 	int64_t index;
 
-	if (!module || !module->traced_as || module->is_armed)
+	if (!module || !module->has_functions || module->is_armed)
 		return -EINVAL;
 	index = prepared_find(&module->prepared, address);
 	if (index >= 0 && !module->prepared.functions[index].name)

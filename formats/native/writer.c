@@ -9,7 +9,7 @@
 
 enum {
 	/* Bounds memory, and is large enough that a write costs little more than its copy. */
-	FLUSH_SIZE = 128 << 10,
+	FLUSH_SIZE = 32 << 10,
 	/* A cut loses at most one chunk. In a short trace that is one image, and in a long one,
 	 * where the headers would add up, a few. */
 	SHORT_TRACE_CHUNKS = 64,
