@@ -13,6 +13,7 @@ enum {
 	/* Linkers put the headers and the build id this early. No machine has a smaller page. */
 	HASHED_BYTES = 4096,
 	SMALLEST_MAPPED_TABLES = 16 << 10,
+	LARGEST_FOLIO = 2 << 20,
 };
 
 const char *skip_reason_code(enum skip_reason reason)
@@ -59,6 +60,9 @@ static void *load_tables(int fd, off_t offset, size_t size)
 		if (tables == MAP_FAILED)
 			return NULL;
 		madvise(tables, size, MADV_DONTFORK);
+		/* Tables that come back from the disk in large folios take far fewer faults. */
+		if (size >= LARGEST_FOLIO)
+			madvise(tables, size, MADV_HUGEPAGE);
 		return tables;
 	}
 	tables = memory_zeroed(size + 1, 1); /* the last name ends, even if it is damaged */
