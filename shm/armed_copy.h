@@ -13,6 +13,12 @@
  *
  * A guard is a site just before a system call in the module's own code. Its stub shows the call to
  * the handler. The instructions are the processor's: see shm/x86_64/stubs.h.
+ *
+ * For the syscalls stream, the C library and the loader have copies of another kind, without armed
+ * functions. Each system call has a guard, and a site just after it that shows the return. The
+ * instruction stays in its place, where cancellation and unwinders expect a blocked thread. Since
+ * glibc 2.41, all calls that can be cancelled pass one function, the gate, which must stay whole.
+ * There the sites lie around the calls of the gate.
  */
 #pragma once
 
@@ -52,6 +58,15 @@ struct armed_link {
 #define TICKET_MAY_FAULT (UINT32_C(1) << 31)
 #define TICKET_GUARD UINT32_MAX
 
+/* What a stub beside a system call gives its own handler. */
+enum system_call_ticket {
+	TICKET_PLACE = (1 << 27) - 1, /* the ELF virtual address at which the call returns */
+	TICKET_AFTER_BARE_READ = 1 << 27,
+	TICKET_AT_GATE = 1 << 28,
+	TICKET_AFTER_CALL = 1 << 29,
+	TICKET_AFTER_CLONE = 1 << 30,
+};
+
 enum site_flag {
 	/* A displaced instruction can fault, and a signal handler would then find the stub's
 	 * address for its own. So this site is restored at the first call, wherever it may be. */
@@ -62,6 +77,13 @@ enum site_flag {
 	/* A loop passes it too, so after a reset a call that is under way would pass for a new one.
 	 */
 	SITE_IN_LOOP = 1 << 3,
+	/* These count among the guards. One site may lie after a call and before the next. */
+	SITE_BEFORE_SYSTEM_CALL = 1 << 4,
+	SITE_BEFORE_GATE = 1 << 5,
+	SITE_AFTER_SYSTEM_CALL = 1 << 6,
+	SITE_AFTER_CLONE = 1 << 7,
+	/* After a read that has no room for a site before it. Only the stub's writer sees this. */
+	SITE_AFTER_BARE_READ = 1 << 8,
 };
 
 /* Those of the functions come first, and then the guards. Each kind is by address, as its stubs
@@ -94,6 +116,8 @@ enum armed_flag {
 	ARMED_HAS_UNGUARDED_CALLS = 1 << 1,
 	ARMED_MAY_RESET = 1 << 2,      /* it was linked with onset_reset */
 	ARMED_NAMES_MPROTECT = 1 << 3, /* so it might get the C library's own from dlsym */
+	ARMED_FOR_SYSTEM_CALLS = 1 << 4,
+	ARMED_MISSES_SYSTEM_CALLS = 1 << 5,
 };
 
 struct armed_layout {

@@ -30,6 +30,9 @@ enum ring_event_kind {
 	EVENT_THREAD_CALL,   /* struct event_thread_call */
 	EVENT_IMPORT,	     /* struct event_import, the name */
 	EVENT_RESOURCES,     /* struct event_resources */
+	EVENT_SYSTEM_CALL,   /* struct event_system_call */
+	EVENT_RETURN,	     /* struct event_return, perhaps the path */
+	EVENT_CALLER,	     /* struct event_caller, the top of the stack; before EVENT_RETURN */
 
 	/* value: the low half of the position of its EVENT_REGION */
 	EVENT_REGION_END = RING_TIME_LAST,
@@ -141,6 +144,29 @@ struct event_resources {
 	uint64_t user_us, system_us;
 };
 
+enum {
+	SYSTEM_CALL_OTHER = 1023, /* stands for every number from here on */
+	CALLER_STACK_BYTES = 1024,
+};
+
+struct event_system_call {
+	uint32_t token; /* pairs it with its return */
+	uint32_t thread : 22, number : 10;
+	int32_t first_argument;
+};
+
+/* Code may also jump to the place where a call returns, so not every one has a call. */
+struct event_return {
+	uint32_t token;
+	int32_t result; /* INT32_MAX if it does not fit */
+	int32_t detail; /* the folder that a path starts from, or else the second argument */
+};
+
+struct __attribute__((packed)) event_caller {
+	uint64_t address, stack_pointer, frame_pointer;
+	uint32_t token;
+};
+
 #define REGION_IS_ACTIVITY (UINT32_C(1) << 31)
 
 struct __attribute__((packed)) event_region {
@@ -185,6 +211,7 @@ enum note {
 	NOTE_PYTHON_IMPORTS_UNSEEN,
 	NOTE_NODE_MODULES_UNSEEN,
 	NOTE_ES_MODULES_JOINED,
+	NOTE_SYSTEM_CALLS_UNSEEN,
 	NOTE_COUNT,
 };
 

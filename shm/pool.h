@@ -41,6 +41,7 @@ enum pool_flag {
 	POOL_COUNT_INSTRUCTIONS = 1 << 7,
 	POOL_COUNT_STAND_IN = 1 << 8, /* for tests: a software event counts as instructions */
 	POOL_COUNTERS = 15 << 5,
+	POOL_RECORD_SYSTEM_CALLS = 1 << 18,
 	POOL_RECORD_IMPORTS = 1 << 19,
 	POOL_RECORD_PHASES = 1 << 12, /* when main and the destructors begin */
 };

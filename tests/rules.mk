@@ -11,7 +11,7 @@ SUITE_SOURCES := $(sort $(shell find tests -name '*_test.c')) $(call sources,tes
 ALL_OBJECTS := $(call objects,collector,$(CORE_SOURCES) $(ELF_SOURCES))
 TEST_LIBRARIES := $(LIBRARIES) $(PREPARE_LIBRARIES)
 LINKED_TARGETS := $(addprefix $(T)/,causes marks pages regions)
-PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward own_code x86_64)
+PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward own_code system_calls x86_64)
 TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%=%-static) \
 	$(PLAIN_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked entries \
 	entries-nopie exceptions stubs loader libplugin.so libplugin2.so deny \

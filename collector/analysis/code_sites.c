@@ -95,7 +95,11 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 
 	if (!stack.depth)
 		return site;
-	site.is_probe = area_is_probe(set, stack.frames[0].area);
+	/* The probe reads the clock in the vDSO. */
+	site.is_probe =
+		area_is_probe(set, stack.frames[0].area) ||
+		(stack.depth > 1 && !strcmp(path_of(set, stack.frames[0]) ?: "", "[vdso]") &&
+		 area_is_probe(set, stack.frames[1].area));
 	site.outermost = find_outermost(set, stack);
 	for (; index < stack.depth && !is_own_code(set, stack.frames[index]); index++) {
 		const struct trace_frame frame = stack.frames[index];

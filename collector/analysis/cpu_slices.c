@@ -1,15 +1,23 @@
 #include "collector/analysis/cpu_slices.h"
 
+#include "collector/analysis/thread_calls.h"
 #include "formats/base/search.h"
 #include "formats/model/cpu.h"
 
 #include <sys/param.h>
 
+enum {
+	/* Among many short calls, chance decides which samples fall outside them. */
+	CREDIT_AMONG_CALLS = 8,
+	/* How far a call's caller is sought, past samples that fell into the probe. */
+	NEIGHBOURS = 16,
+};
+
 struct site_entry {
 	struct code_site key;
 };
 
-/* Its times are by the thread's own clock, which advances only while it runs. */
+/* Its times are by the thread's own clock, which advances only while it runs outside its calls. */
 struct placed_sample {
 	uint64_t run_ns;
 	uint32_t covered_ns;
@@ -17,30 +25,36 @@ struct placed_sample {
 	uint32_t is_in_kernel : 1, is_borrowed : 1;
 };
 
+/* Its members are arrays. */
 struct sliced_thread {
-	uint64_t *run_before; /* an array: its own clock at the start of each span */
+	struct interval *clock; /* when its own clock advances */
 	struct placed_sample *samples;
+	struct placed_sample *samples_in_calls; /* by the run's clock */
 };
 
-static uint64_t own_time(const struct sliced_thread *sliced, const struct run_thread *thread,
-			 uint64_t time_ns)
+static uint64_t own_time(const struct sliced_thread *sliced, uint64_t time_ns)
 {
-	const struct thread_span *span = thread_span_before(thread, time_ns);
-	const uint64_t within_ns = MIN(MAX(time_ns, span->start_ns), span->end_ns) - span->start_ns;
-
-	return sliced->run_before[span - thread->spans] +
-	       (span->state == THREAD_RUNNING ? within_ns : 0);
+	return intervals_overlap(sliced->clock, 0, time_ns);
 }
 
 static void add_clock(struct cpu_slicer *slicer, const struct run_thread *thread)
 {
 	struct sliced_thread sliced = { 0 };
-	uint64_t run_ns = 0;
 
 	array_each(span, thread->spans) {
-		arrput(sliced.run_before, run_ns);
-		run_ns += span->state == THREAD_RUNNING ? span->end_ns - span->start_ns : 0;
+		for (uint64_t time_ns = span->start_ns;
+		     span->state == THREAD_RUNNING && time_ns < span->end_ns;) {
+			const struct thread_call *call = thread_call_from(thread, time_ns);
+
+			arrput(sliced.clock,
+			       ((struct interval){ time_ns,
+						   call ? MIN(call->start_ns, span->end_ns)
+							: span->end_ns,
+						   0 }));
+			time_ns = call ? call->end_ns : span->end_ns;
+		}
 	}
+	intervals_unite(sliced.clock);
 	arrput(slicer->threads, sliced);
 }
 
@@ -69,9 +83,13 @@ static void add_samples(struct cpu_slicer *slicer, struct run_threads *run,
 			arrput(slicer->losses,
 			       ((struct interval){ time_ns,
 						   saturating_add(time_ns, sample->loss_ns), 0 }));
+		else if (sliced && thread_call_at(thread, time_ns))
+			arrput(sliced->samples_in_calls,
+			       ((struct placed_sample){
+				       time_ns, .site = number_site(slicer, sample->stack) }));
 		else if (sliced)
 			arrput(sliced->samples,
-			       ((struct placed_sample){ own_time(sliced, thread, time_ns),
+			       ((struct placed_sample){ own_time(sliced, time_ns),
 							.site = number_site(slicer, sample->stack),
 							.is_in_kernel = sample->is_in_kernel }));
 	}
@@ -84,7 +102,7 @@ static int earliest_first(const void *left, const void *right)
 }
 
 /* Each processor has its own timer, so samples may come early. The next one makes up for that. */
-static void cover(struct placed_sample *samples)
+static void cover(struct placed_sample *samples, uint64_t most_credit_ns)
 {
 	uint64_t last_ns = 0, credit_ns = 0;
 	uint32_t last_site = 0;
@@ -95,7 +113,7 @@ static void cover(struct placed_sample *samples)
 	array_each(sample, samples) {
 		credit_ns += CPU_PERIOD_NS;
 		sample->covered_ns = (uint32_t)MIN(sample->run_ns - last_ns, credit_ns);
-		credit_ns = MIN(credit_ns - sample->covered_ns, CPU_PERIOD_NS);
+		credit_ns = MIN(credit_ns - sample->covered_ns, most_credit_ns);
 		last_ns = sample->run_ns;
 		sample->is_borrowed = !sample->site;
 		last_site = sample->site = sample->site ?: last_site;
@@ -113,8 +131,15 @@ struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads
 	array_each(process, run->processes)
 		array_each(image, (*process)->images)
 			add_samples(&slicer, run, *image);
-	array_each(thread, slicer.threads)
-		cover(thread->samples);
+	array_each(process, run->processes) {
+		array_each(thread, (*process)->threads) {
+			const struct sliced_thread *sliced = &slicer.threads[thread->number];
+
+			cover(sliced->samples,
+			      CPU_PERIOD_NS * (thread->calls ? CREDIT_AMONG_CALLS : 1));
+			array_sort(sliced->samples_in_calls, earliest_first);
+		}
+	}
 	intervals_unite(slicer.losses);
 	return slicer;
 }
@@ -122,7 +147,8 @@ struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads
 void cpu_slicer_free(struct cpu_slicer *slicer)
 {
 	array_each(thread, slicer->threads) {
-		arrfree(thread->run_before);
+		arrfree(thread->clock);
+		arrfree(thread->samples_in_calls);
 		arrfree(thread->samples);
 	}
 	arrfree(slicer->threads);
@@ -141,7 +167,7 @@ struct cpu_slice cpu_slice_at(const struct cpu_slicer *slicer, const struct run_
 {
 	const struct sliced_thread *sliced = &slicer->threads[thread->number];
 	const struct placed_sample *samples = sliced->samples;
-	const uint64_t now_ns = own_time(sliced, thread, start_ns);
+	const uint64_t now_ns = own_time(sliced, start_ns);
 	const size_t passed =
 		partition_point(sample, samples, arrlenu(samples), sample->run_ns <= now_ns);
 	const struct placed_sample *next = passed < arrlenu(samples) ? &samples[passed] : NULL;
@@ -162,4 +188,40 @@ struct cpu_slice cpu_slice_at(const struct cpu_slicer *slicer, const struct run_
 	slice.site = site_of(slicer, next ?: previous);
 	slice.is_kernel = slice.is_guess = true;
 	return slice;
+}
+
+/* That of the first sample from that time on which is outside the probe, or NULL. */
+static const struct code_site *site_from(const struct cpu_slicer *slicer,
+					 const struct placed_sample *samples, uint64_t time_ns,
+					 uint64_t end_ns)
+{
+	const size_t count = arrlenu(samples);
+	const size_t passed = partition_point(sample, samples, count, sample->run_ns < time_ns);
+
+	for (size_t index = passed;
+	     index < MIN(count, passed + NEIGHBOURS) && samples[index].run_ns <= end_ns; index++) {
+		const struct code_site *site = site_of(slicer, &samples[index]);
+
+		if (site && !site->is_probe)
+			return site;
+	}
+	return NULL;
+}
+
+struct cpu_slice cpu_slice_of_call(const struct cpu_slicer *slicer, const struct run_thread *thread,
+				   const struct thread_call *call)
+{
+	const struct sliced_thread *sliced = &slicer->threads[thread->number];
+	const uint64_t now_ns = own_time(sliced, call->start_ns);
+	const struct code_site *site =
+		site_from(slicer, sliced->samples_in_calls, call->start_ns, call->end_ns);
+	const bool is_guess = !site;
+
+	site = site
+		       ?: site_from(slicer, sliced->samples_in_calls, call->end_ns,
+				    call->end_ns + NEIGHBOURS * CPU_PERIOD_NS);
+	site = site
+		       ?: site_from(slicer, sliced->samples,
+				    now_ns - MIN(now_ns, CPU_PERIOD_NS / 2), UINT64_MAX);
+	return (struct cpu_slice){ call->end_ns - call->start_ns, site, true, is_guess };
 }

@@ -1,6 +1,7 @@
 /*
  * Divides a thread's running time among its CPU samples. Each stands for the period of running
  * before it. Without privileges the kernel is not sampled, so what no sample covers is its time.
+ * The time in recorded system calls is known, and is left out.
  */
 #pragma once
 
@@ -27,6 +28,10 @@ struct cpu_slicer {
 struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads *run);
 void cpu_slicer_free(struct cpu_slicer *slicer);
 
-/* The slice that starts at `start_ns`. The time up to `end_ns` must lie in one running span. */
+/* The slice from `start_ns`. The time up to `end_ns` must lie in one running span, and in no call.
+ */
 struct cpu_slice cpu_slice_at(const struct cpu_slicer *slicer, const struct run_thread *thread,
 			      uint64_t start_ns, uint64_t end_ns);
+/* The whole of one of the thread's system calls. */
+struct cpu_slice cpu_slice_of_call(const struct cpu_slicer *slicer, const struct run_thread *thread,
+				   const struct thread_call *call);

@@ -5,6 +5,7 @@
 #include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
 #include "collector/analysis/import_stretches.h"
+#include "collector/analysis/thread_calls.h"
 #include "formats/base/search.h"
 #include "formats/model/cpu.h"
 
@@ -30,6 +31,7 @@ struct piece {
 	const struct path_step *step;
 	struct cause_key key;
 	uint64_t start_ns, end_ns;
+	const struct thread_call *call; /* that it lies in, or NULL */
 };
 
 const char *time_state_name(enum time_state state)
@@ -103,6 +105,30 @@ static struct cause_key key_of_slice(struct cause_key key, const struct cpu_slic
 	return key;
 }
 
+static void charge_call(struct tally *tally, const struct piece *piece)
+{
+	const struct thread_call *call = piece->call;
+	struct cause_key key = piece->key;
+	bool is_guess = false;
+
+	if (call->function) {
+		key.module = call->module;
+		key.function = call->function;
+	} else {
+		const struct cpu_slice slice =
+			cpu_slice_of_call(&tally->slicer, piece->step->thread, call);
+
+		key = key_of_slice(key, &slice);
+		is_guess = slice.is_guess && key.module;
+	}
+	key.state = STATE_KERNEL;
+	key.action = call->name;
+	key.subject = call->path;
+	key.is_system_call = true;
+	key.found_nothing = call->found_nothing;
+	charge(tally, key, piece->end_ns - piece->start_ns, inference_of(piece, is_guess));
+}
+
 static void charge_running(struct tally *tally, const struct piece *piece)
 {
 	for (uint64_t time_ns = piece->start_ns; time_ns < piece->end_ns;) {
@@ -133,6 +159,11 @@ static struct cause_key key_of_wait(const struct tally *tally, const struct piec
 	key.state = piece->step->kind == STEP_DISK    ? STATE_DISK
 		    : piece->step->kind == STEP_SLEEP ? STATE_SLEEP
 						      : STATE_WAIT;
+	if (!wait && piece->call) {
+		key.action = piece->call->name;
+		key.subject = piece->call->path;
+		key.state = strstr(key.action, "nanosleep") ? STATE_SLEEP : key.state;
+	}
 	if (!wait)
 		return key;
 	site = site_of_stack(tally->set, wait_stack(&piece->step->thread->process->history, wait),
@@ -160,7 +191,7 @@ static void charge_piece(struct tally *tally, struct piece piece)
 	charge(tally, own_key(key), own_ns, NOT_GUESSED);
 	piece.start_ns += own_ns;
 	if (kind == STEP_RUNNING) {
-		charge_running(tally, &piece);
+		(piece.call ? charge_call : charge_running)(tally, &piece);
 		return;
 	}
 	if (kind == STEP_TEARDOWN)
@@ -221,7 +252,22 @@ static void place_in_import(const struct tally *tally, struct piece *piece)
 	piece->key.outer_import = stretch.outer_name;
 }
 
-/* Ends the piece where its image, import or phase does, and starts its key. */
+/* The edges of a wait are estimates where threads were polled, so its middle tells its call. */
+static void place_in_call(struct piece *piece)
+{
+	const struct path_step *step = piece->step;
+	const struct thread_call *call;
+
+	if (step->kind != STEP_RUNNING) {
+		piece->call = thread_call_at(step->thread,
+					     step->start_ns + (step->end_ns - step->start_ns) / 2);
+	} else if ((call = thread_call_from(step->thread, piece->start_ns))) {
+		piece->call = call->start_ns <= piece->start_ns ? call : NULL;
+		end_by(piece, piece->call ? call->end_ns : call->start_ns);
+	}
+}
+
+/* Ends the piece where its image, import, call or phase does, and starts its key. */
 static void place_piece(struct tally *tally, struct piece *piece)
 {
 	const struct trace_image **images = piece->step->thread->process->images;
@@ -243,6 +289,7 @@ static void place_piece(struct tally *tally, struct piece *piece)
 	if (marked < arrlenu(tally->marks))
 		end_by(piece, tally->marks[marked].time_ns);
 	place_in_import(tally, piece);
+	place_in_call(piece);
 	piece->key.program = trace_text(tally->set, image->exe);
 	piece->key.phase = phase_in_image(piece, image);
 	/* Any process's mark counts, since a script sets its marks through processes of their own.
@@ -351,6 +398,7 @@ static void take_run(struct tally *tally, const struct trace_image *images, size
 	/* A run may be over before the first look. */
 	threads.is_polled |=
 		threads.processes[0]->threads->is_unseen && tally->explanation->refusal;
+	thread_calls_add(tally->set, &threads);
 	steps = critical_path(tally->set, &threads);
 	tally->slicer = cpu_slicer_new(tally->set, &threads);
 	array_each(step, steps)

@@ -38,6 +38,9 @@ struct cause_key {
 	const char *action;  /* a system call, a function of the C library, or the loader's work */
 	const char *subject; /* a path, a peer, or a constructor */
 	const char *import, *outer_import; /* as in struct import_stretch */
+	/* Together as wide as a pointer, since the whole is a hash key. */
+	uint32_t is_system_call; /* the thread ran in one that was recorded */
+	uint32_t found_nothing;	 /* that call sought a file in vain */
 };
 
 struct cause {

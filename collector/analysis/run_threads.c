@@ -1,5 +1,6 @@
 #include "collector/analysis/run_threads.h"
 
+#include "collector/analysis/thread_calls.h"
 #include "formats/base/search.h"
 
 #include <sys/param.h>
@@ -202,6 +203,8 @@ void run_threads_free(struct run_threads *run)
 
 		history_free(&process->history);
 		arrfree(process->images);
+		array_each(thread, process->threads)
+			arrfree(thread->calls);
 		arrfree(process->threads);
 		arrfree(process->children_by_start);
 		arrfree(process->children_by_exit);

@@ -9,6 +9,7 @@ struct run_thread {
 	uint32_t id;
 	struct run_process *process;
 	const struct thread_span *spans; /* at least one, without gaps */
+	struct thread_call *calls;	 /* by time; see thread_calls.h */
 	struct run_thread *creator;	 /* or NULL */
 	uint64_t followed_ns; /* the kernel's records of the command begin only within its exec */
 	size_t number;	      /* among the run's threads */

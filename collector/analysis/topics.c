@@ -18,6 +18,11 @@ static struct topic_key key_on_processor(const struct cause_key *cause, const ch
 {
 	struct topic_key key = { .program = cause->program };
 
+	if (cause->found_nothing) {
+		*part = cause->subject;
+		key.kind = TOPIC_SEARCHING;
+		return key;
+	}
 	if (cause->import) {
 		*part = import_short_name(cause->outer_import);
 		key.kind = TOPIC_IMPORTS;
@@ -38,7 +43,7 @@ static struct topic_key key_on_processor(const struct cause_key *cause, const ch
 		break;
 	case TIME_PHASE_CONSTRUCTORS:
 		key.kind = TOPIC_CONSTRUCTORS;
-		*part = cause->subject ?: *part;
+		*part = cause->is_system_call ? *part : cause->subject ?: *part;
 		break;
 	case TIME_PHASE_EXIT:
 		*part = cause->state == STATE_KERNEL ? "the kernel's teardown" : *part;
@@ -98,10 +103,13 @@ static int largest_first(const void *left, const void *right)
 static void add_cause(struct topic *topic, const struct cause *cause, const char *part)
 {
 	const struct topic_part *known = hmgetp_null(topic->parts, part);
+	/* A recorded call is certain, even where its caller is not. */
+	const uint64_t unshown_ns =
+		cause->key.is_system_call && part != cause->key.function ? cause->placed_ns : 0;
 
 	topic->ns += cause->ns;
-	topic->guessed_ns += cause->guessed_ns;
-	topic->placed_ns += cause->placed_ns;
+	topic->guessed_ns += cause->guessed_ns - unshown_ns;
+	topic->placed_ns += cause->placed_ns - unshown_ns;
 	topic->count += cause->count;
 	if (part)
 		hmputs(topic->parts,
@@ -167,6 +175,8 @@ static struct time_advice advice_for(const struct topic *topic)
 		return (struct time_advice){ ADVISE_FUNCTION, topic, part_ns, part_ns / 2 };
 	case TOPIC_KERNEL:
 		return (struct time_advice){ ADVISE_KERNEL, topic, part_ns, part_ns / 2 };
+	case TOPIC_SEARCHING:
+		return (struct time_advice){ ADVISE_SEARCH, topic, ns, ns };
 	case TOPIC_STARTING:
 		return (struct time_advice){ ADVISE_LOADER, topic, ns,
 					     (ns - time_in_exec(topic)) / 2 };

@@ -6,7 +6,8 @@
 enum topic_kind {
 	TOPIC_COMPUTING, /* in one module */
 	TOPIC_KERNEL,
-	TOPIC_STARTING, /* exec and the loader */
+	TOPIC_SEARCHING, /* for files that are not there */
+	TOPIC_STARTING,	 /* exec and the loader */
 	TOPIC_CONSTRUCTORS,
 	TOPIC_IMPORTS,
 	TOPIC_ENDING, /* destructors and exit */
@@ -47,6 +48,7 @@ struct time_advice {
 		ADVISE_DISK,
 		ADVISE_FUNCTION,
 		ADVISE_KERNEL,
+		ADVISE_SEARCH,
 		ADVISE_LOADER,
 		ADVISE_CONSTRUCTORS,
 		ADVISE_IMPORT,

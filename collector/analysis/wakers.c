@@ -1,5 +1,6 @@
 #include "collector/analysis/wakers.h"
 
+#include "collector/analysis/thread_calls.h"
 #include "formats/base/clock.h"
 #include "formats/base/search.h"
 
@@ -271,12 +272,14 @@ static bool has_call(const struct trace_set *set, const struct seen_wait *seen, 
 	return call && !strncmp(call, start, strlen(start));
 }
 
-/* The nearest short wait that was seen: a thread's short waits tend to come in series. */
+/* The nearest short wait that was seen in the same call: such waits tend to come in series. */
 static const struct seen_wait *borrow_facts(const struct trace_set *set,
 					    const struct run_thread *thread,
 					    const struct thread_span *span)
 {
 	const ptrdiff_t place = span - thread->spans;
+	const struct thread_call *call =
+		thread_call_at(thread, span->start_ns + (span->end_ns - span->start_ns) / 2);
 
 	for (ptrdiff_t step = 2;
 	     span->end_ns - span->start_ns < SHORT_WAIT && step < 2 * LENDING_SPANS; step++) {
@@ -286,7 +289,8 @@ static const struct seen_wait *borrow_facts(const struct trace_set *set,
 		const struct seen_wait *seen =
 			other ? span_wait(&thread->process->history, other) : NULL;
 
-		if (seen && other->end_ns - other->start_ns < SHORT_WAIT &&
+		if (seen && (!call || has_call(set, seen, call->name)) &&
+		    other->end_ns - other->start_ns < SHORT_WAIT &&
 		    (seen->facts.partner_count ||
 		     distance(other->start_ns, span->start_ns) < LENDING_TIME) &&
 		    seen->facts.waker != WAKER_CHILD && !has_call(set, seen, CALL_PAGE_FAULT))

@@ -41,7 +41,7 @@ struct decoder {
 struct site {
 	uint64_t address;
 	uint8_t size;
-	uint8_t flags; /* enum site_flag */
+	uint16_t flags; /* enum site_flag */
 	uint8_t red_zone;
 };
 
@@ -73,6 +73,8 @@ struct arch {
 	bool (*shows_red_zone)(const struct elf_file *file, struct address_range range);
 	/* Marks what the code branches to, reads or takes the address of. `pieces` is an array. */
 	void (*mark_targets)(struct code_map *map, struct code_piece *pieces);
+	/* If the call is the gate's (see armed_copy.h), an array of what leads there. Else NULL. */
+	uint64_t *(*find_gate_callers)(const struct code_map *map, const struct system_call *call);
 
 	/* Appends the stub to the array, and fills in its record from `stub` on. */
 	void (*write_stub)(uint8_t **stubs, const struct elf_file *file,

@@ -49,7 +49,7 @@ static void add_stub(uint8_t **stubs, const struct elf_file *file, size_t number
 {
 	const struct arch *arch = arch_of(file);
 	struct armed_site record = { .address = (uint32_t)request->site.address,
-				     .flags = request->site.flags,
+				     .flags = (uint8_t)request->site.flags,
 				     .red_zone = request->site.red_zone };
 	uint64_t available;
 

@@ -1,6 +1,7 @@
 #include "collector/binary/plan.h"
 
 #include "collector/binary/bare_functions.h"
+#include "collector/binary/system_call_sites.h"
 #include "collector/prepared/cold_part.h"
 #include "formats/base/containers.h"
 #include "formats/base/name_set.h"
@@ -295,6 +296,25 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 	arrfree(planner.stubs);
 	arrfree(entries);
 	return *plan;
+}
+
+struct plan plan_system_calls(const struct elf_file *file, const struct symbol_table *symbols)
+{
+	struct planner planner = { .file = file, .arch = arch_of(file) };
+	struct unwind_entry *entries = unwind_entries_read(file);
+	struct plan plan = { 0 };
+
+	planner.areas = find_code_areas(file, &planner.are_areas_sections);
+	code_map_build(&planner.map, file, planner.areas, entries, NULL, NULL);
+	mark_known_starts(&planner, symbols, entries);
+	if (planner.map.span.end <= TICKET_PLACE)
+		plan.guards =
+			sites_around_system_calls(&planner.map, entries, &plan.missed_system_calls);
+	code_map_free(&planner.map);
+	arrfree(planner.resolvers);
+	arrfree(planner.areas);
+	arrfree(entries);
+	return plan;
 }
 
 void plan_free(struct plan *plan)

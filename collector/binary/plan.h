@@ -15,6 +15,7 @@ struct plan {
 	struct planned_function *functions; /* arrays, by address */
 	struct site *guards;
 	bool has_unguarded_calls;
+	uint32_t missed_system_calls;
 };
 
 /*
@@ -31,4 +32,6 @@ struct planned_function *plan_compiled(const struct elf_file *file,
 struct plan plan_functions(const struct elf_file *file, const struct symbol_table *symbols,
 			   uint32_t skipped[SKIP_REASON_COUNT], struct coverage *coverage,
 			   code_progress *progress, void *context);
+/* Arms no function, and watches each system call. The module is not refused. */
+struct plan plan_system_calls(const struct elf_file *file, const struct symbol_table *symbols);
 void plan_free(struct plan *plan);

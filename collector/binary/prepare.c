@@ -119,7 +119,35 @@ static int prepare_file(struct elf_file *file, const char *path, int fd,
 	return result;
 }
 
-int prepare_module(int module_fd, const char *path, int output_fd, _Atomic uint32_t *percent)
+static int prepare_file_for_system_calls(struct elf_file *file, const char *path, int fd,
+					 struct prepared_summary *summary, uint64_t *end,
+					 _Atomic uint32_t *percent)
+{
+	struct plan plan = { 0 };
+	struct symbol_table symbols;
+	int result = 0;
+
+	(void)percent;
+	/* Without the debug file, which is slow to read and would make the sites depend on it. */
+	summary->debug_stamp = debug_file_stamp(&summary->debug, path);
+	symbol_table_read(&symbols, file, &summary->debug, path);
+	summary->unarmable_reason = unarmable_reason_find(file, &symbols, &summary->layout);
+	if (!summary->unarmable_reason)
+		plan = plan_system_calls(file, &symbols);
+	/* glibc names /proc/self/maps and mprotect, but does not look for itself through them. */
+	summary->layout.flags =
+		ARMED_FOR_SYSTEM_CALLS | (plan.missed_system_calls ? ARMED_MISSES_SYSTEM_CALLS : 0);
+	if (plan.guards)
+		result = write_copy(fd, file, &plan, NULL, summary, end);
+	else if (!summary->unarmable_reason)
+		summary->unarmable_reason = UNARMABLE_NOTHING_TO_ARM;
+	plan_free(&plan);
+	symbol_table_free(&symbols);
+	return result;
+}
+
+static int prepare_with(__typeof__(prepare_file) *prepare, int module_fd, const char *path,
+			int output_fd, _Atomic uint32_t *percent)
 {
 	struct prepared_summary summary = { .headers_hash = prepared_headers_hash(module_fd) };
 	struct elf_file file;
@@ -130,9 +158,20 @@ int prepare_module(int module_fd, const char *path, int output_fd, _Atomic uint3
 		summary.unarmable_reason = UNARMABLE_MALFORMED;
 		result = 0;
 	} else if (!result) {
-		result = prepare_file(&file, path, output_fd, &summary, &end, percent);
+		result = prepare(&file, path, output_fd, &summary, &end, percent);
 	}
 	elf_file_close(&file);
 	summary.checksum = prepared_checksum(&summary, end);
 	return result ?: write_at(output_fd, end, &summary, sizeof(summary));
+}
+
+int prepare_module(int module_fd, const char *path, int output_fd, _Atomic uint32_t *percent)
+{
+	return prepare_with(prepare_file, module_fd, path, output_fd, percent);
+}
+
+int prepare_for_system_calls(int module_fd, const char *path, int output_fd,
+			     _Atomic uint32_t *percent)
+{
+	return prepare_with(prepare_file_for_system_calls, module_fd, path, output_fd, percent);
 }

@@ -12,3 +12,5 @@ typedef int prepare_function(int module_fd, const char *path, int output_fd,
 			     _Atomic uint32_t *percent);
 
 __attribute__((visibility("default"))) prepare_function prepare_module;
+/* For the C library and the loader: a copy that shows their system calls. */
+__attribute__((visibility("default"))) prepare_function prepare_for_system_calls;

@@ -207,6 +207,17 @@ enum skip_reason site_choose(const struct site_search *search, struct address_ra
 	return least == DRAWBACK_NO_SITE ? first_reason : SKIP_NONE;
 }
 
+bool site_fits(const struct code_map *map, struct address_range function, struct site *site)
+{
+	struct opening opening = { .map = map,
+				   .arch = arch_of(map->file),
+				   .function = function,
+				   .limit = map->span.end,
+				   .decoder = { .file = map->file, .address = site->address } };
+
+	return measure_site(&opening, 0, site) == SKIP_NONE;
+}
+
 const struct site *site_find_guard(const struct site *guards, uint64_t address)
 {
 	const size_t passed =

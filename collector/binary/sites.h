@@ -26,3 +26,6 @@ enum skip_reason site_choose(const struct site_search *search, struct address_ra
 
 /* The guard whose site starts at this address, or NULL. */
 const struct site *site_find_guard(const struct site *guards, uint64_t address);
+
+/* Whether a jump can lie at the site's address, within the function. It fills in the size. */
+bool site_fits(const struct code_map *map, struct address_range function, struct site *site);

@@ -52,13 +52,23 @@ static int prepare(int module_fd, const char *path, int output_fd, _Atomic uint3
 	return loaded ? loaded(module_fd, path, output_fd, percent ?: &unwatched) : -ELIBACC;
 }
 
+static int prepare_system_calls(int module_fd, const char *path, int output_fd,
+				_Atomic uint32_t *percent)
+{
+	prepare_function *loaded = companion_load("prepare_for_system_calls");
+
+	return loaded ? loaded(module_fd, path, output_fd, percent) : -ELIBACC;
+}
+
 static int build(void *context)
 {
 	const struct copy_builder *builder = context;
 	const struct module_file *module = &builder->module;
 
-	return -cache_build_entry(builder->cache, &builder->draft, prepare, module->fd,
-				  module->path, &module->identity, builder->percent);
+	return -cache_build_entry(builder->cache, &builder->draft,
+				  module->identity.is_for_system_calls ? prepare_system_calls
+								       : prepare,
+				  module->fd, module->path, &module->identity, builder->percent);
 }
 
 int copy_builder_start(struct copy_builder *builder)

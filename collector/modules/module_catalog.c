@@ -40,7 +40,7 @@ struct module {
 	bool has_functions;
 	struct sparse_numbers
 		traced_as; /* for each prepared function: 1 + its number in the trace */
-	bool is_armed;
+	bool is_armed, is_for_system_calls;
 	bool has_lost_entry; /* deleted as soon as built, so the next image tries again */
 	struct {
 		uint64_t key;
@@ -52,6 +52,7 @@ struct module_catalog {
 	struct native_writer *writer;
 	const char **patterns;
 	bool *matched;
+	bool skips_first_calls, serves_system_calls;
 	module_reply_handler *on_reply;
 	struct answer_table answers; /* without a config, nothing is published */
 	struct cache cache;
@@ -120,8 +121,8 @@ static struct coverage coverage_of(const struct prepared *prepared)
 }
 
 /* Writes the module to the trace, and numbers its functions unless a `reason` forbids. */
-static void settle(struct module_catalog *catalog, struct module *module,
-		   const struct reason *reason)
+static void settle_for_first_calls(struct module_catalog *catalog, struct module *module,
+				   const struct reason *reason)
 {
 	const struct prepared_summary *summary = &module->prepared.summary;
 	struct native_writer *writer = catalog->writer;
@@ -161,6 +162,17 @@ static void settle(struct module_catalog *catalog, struct module *module,
 						 summary->covered_bytes }));
 	arrfree(record.skipped);
 	arrfree(record.coverage.skipped_names);
+}
+
+static void settle(struct module_catalog *catalog, struct module *module,
+		   const struct reason *reason)
+{
+	if (!module->is_for_system_calls) {
+		settle_for_first_calls(catalog, module, reason);
+	} else if (!reason && !module->prepared.summary.unarmable_reason) {
+		module->has_functions = module->is_armed = true;
+		hmputs(catalog->copies, (__typeof__(*catalog->copies)){ module->prepared.inode });
+	}
 }
 
 /* Of an entry that has just been built. Returns its open file or a negative errno. */
@@ -219,6 +231,12 @@ struct module_catalog *module_catalog_new(struct event_loop *loop, struct native
 	return catalog;
 }
 
+void module_catalog_serve(struct module_catalog *catalog, bool first_calls, bool system_calls)
+{
+	catalog->skips_first_calls = !first_calls;
+	catalog->serves_system_calls = system_calls;
+}
+
 void module_catalog_publish_in(struct module_catalog *catalog, struct answer_table answers)
 {
 	catalog->answers = answers;
@@ -266,6 +284,7 @@ static struct module *add_module(struct module_catalog *catalog, const char *pat
 	if (*name && strcmp(name, base_name(path)) != 0)
 		module->alias = memory_copy(name, strlen(name));
 	module->entry = cache_name_of(identity);
+	module->is_for_system_calls = identity->is_for_system_calls;
 	arrput(catalog->modules, module);
 	module->earlier = hmget(catalog->by_file, key_of(path, identity));
 	hmput(catalog->by_file, key_of(path, identity), module);
@@ -299,6 +318,8 @@ static bool is_selected(struct module_catalog *catalog, const char *path,
 {
 	bool selected = false;
 
+	if (catalog->skips_first_calls)
+		return false;
 	if (!catalog->patterns)
 		return !request->is_libc && !request->is_loader;
 	for (size_t index = 0; index < arrlenu(catalog->patterns); index++)
@@ -383,8 +404,6 @@ static const struct reason *find_untraced_reason(struct module_catalog *catalog,
 						 const struct module_request *request, int fd,
 						 const struct stat *file, uint64_t *mapped_inode)
 {
-	if (request->is_loader)
-		return reason_of_collector(REASON_LOADER);
 	if (!has_cache(catalog))
 		return reason_of_collector(REASON_NO_CACHE);
 	return reason_of_arm_status(check_process(view, request, fd, file, mapped_inode));
@@ -402,6 +421,8 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 			       .module = NO_MODULE };
 	char path[PATH_MAX];
 	const struct reason *reason = NULL;
+	struct file_identity identity;
+	bool is_refused_loader;
 	uint64_t mapped_inode;
 	struct stat file;
 
@@ -411,20 +432,28 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 		return;
 	}
 	path_last_name(fd, &file, path);
+	identity = file_identity_of(&file);
 	reply.ignored = !is_selected(catalog, path, request);
+	identity.is_for_system_calls = reply.ignored && catalog->serves_system_calls &&
+				       (request->is_libc || request->is_loader);
+	reply.ignored &= !identity.is_for_system_calls;
+	is_refused_loader = !reply.ignored && request->is_loader && !identity.is_for_system_calls;
 	mapped_inode = file.st_ino;
-	if (!reply.ignored)
+	if (is_refused_loader)
+		reason = reason_of_collector(REASON_LOADER);
+	else if (!reply.ignored)
 		reason = find_untraced_reason(catalog, view, request, fd, &file, &mapped_inode);
 	/* The other reasons are the process's, not the module's. */
-	waiter.has_key = !reason || request->is_loader;
+	waiter.has_key = !reason || is_refused_loader;
 	waiter.key = answer_key_of(&file, path, mapped_inode, request);
+	reply.ignored |= reason && identity.is_for_system_calls;
 	if (reply.ignored) {
 		publish(catalog, &waiter, &reply, NULL, -1);
 		catalog->on_reply(asker, &reply, -1);
 	} else if (reason) {
 		reply_with(catalog, waiter, find_unknown(catalog, path, reason), -1, false);
 	} else if (serve(catalog, waiter, request->name,
-			 &(struct module_file){ fd, path, file_identity_of(&file) })) {
+			 &(struct module_file){ fd, path, identity })) {
 		return;
 	}
 	close(fd);
@@ -437,6 +466,11 @@ bool module_catalog_describe(const struct module_catalog *catalog, uint32_t numb
 		return false;
 	*load = catalog->modules[number]->load;
 	return true;
+}
+
+bool module_catalog_is_for_system_calls(const struct module_catalog *catalog, uint32_t number)
+{
+	return number < arrlenu(catalog->modules) && catalog->modules[number]->is_for_system_calls;
 }
 
 static struct module *owner_of_function(const struct module_catalog *catalog, uint32_t number)

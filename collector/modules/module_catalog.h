@@ -16,6 +16,9 @@ struct module_catalog *module_catalog_new(struct event_loop *loop, struct native
 					  const char **patterns, module_reply_handler *on_reply);
 void module_catalog_free(struct module_catalog *catalog);
 
+/* Without this, modules are armed for their first calls, and none for its system calls. */
+void module_catalog_serve(struct module_catalog *catalog, bool first_calls, bool system_calls);
+
 /* From now on each reply is published there, or nowhere for a table of zeros. */
 void module_catalog_publish_in(struct module_catalog *catalog, struct answer_table answers);
 
@@ -27,9 +30,11 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 uint32_t module_catalog_add_unknown(struct module_catalog *catalog, const char *path,
 				    const struct reason *reason);
 
-/* These three take the numbers that probes use, and are false for one that was never given out. */
+/* These four take the numbers that probes use, and are false for one that was never given out. */
 bool module_catalog_describe(const struct module_catalog *catalog, uint32_t number,
 			     struct trace_load *load);
+/* Such a copy has no record in the trace. */
+bool module_catalog_is_for_system_calls(const struct module_catalog *catalog, uint32_t number);
 /* Writes the function to the trace when it is first asked for. */
 bool module_catalog_function(struct module_catalog *catalog, uint32_t number, uint32_t *function);
 /* Names it without a number in the trace, as events other than first calls do. */

@@ -1,6 +1,7 @@
 #include "collector/reasons/reasons.h"
 
 #include "collector/prepared/prepared.h"
+#include "formats/model/system_calls.h"
 #include "shm/events.h"
 #include "shm/exec/unprobed.h"
 
@@ -141,6 +142,10 @@ const struct reason *reason_of_note(uint32_t number)
 		[NOTE_ES_MODULES_JOINED] = { "es_modules_joined",
 					     "its ES modules are not timed one by one, which needs "
 					     "Node 20.20 or later with its inspector" },
+		[NOTE_SYSTEM_CALLS_UNSEEN] = { SYSTEM_CALLS_UNSEEN_CODE,
+					       "some of its system calls are not recorded, since "
+					       "its C library or loader "
+					       "could not be armed for them, or was changed" },
 		[NOTE_TOO_MANY_MODULES] = { "too_many_modules",
 					    "modules not traced, for lack of room in the probe" },
 	};

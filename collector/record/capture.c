@@ -6,6 +6,7 @@
 #include "formats/base/clock.h"
 #include "formats/base/paths.h"
 #include "formats/model/imports.h"
+#include "formats/model/system_calls.h"
 #include "shm/os/instructions.h"
 
 #include <errno.h>
@@ -40,6 +41,7 @@ struct capture {
 	struct module_catalog *catalog;
 	struct harvest harvest;
 	struct label_catalog labels;
+	struct system_call_catalog system_calls;
 	char *perf_warning, *counter_warning;
 	uint64_t tick_ns, next_tick_ns, next_flush_ns;
 	bool is_behind; /* connections are waiting to be accepted */
@@ -61,7 +63,7 @@ static void on_module(void *context, struct process_view *view,
 
 	if (converter->on_file && fd >= 0 && !is_after_cut)
 		converter->on_file(converter->context, path_of_fd(fd).text, false);
-	if (is_after_cut || !(capture->options->events & TRACE_CALLS))
+	if (is_after_cut || !(capture->options->events & (TRACE_CALLS | TRACE_SYSTEM_CALLS)))
 		ignore_module(asker, request, fd);
 	else
 		module_catalog_request(capture->catalog, view, request, fd, asker);
@@ -99,6 +101,7 @@ static uint32_t pool_flags(struct capture *capture)
 	return (events & TRACE_CALLS || capture->options->lists_modules ? POOL_RECORD_CALLS : 0) |
 	       (events & TRACE_FAULTS ? POOL_RECORD_FAULTS : 0) |
 	       (events & KERNEL_EVENTS ? POOL_RECORD_PHASES : 0) |
+	       (events & TRACE_SYSTEM_CALLS ? POOL_RECORD_SYSTEM_CALLS : 0) |
 	       (events & TRACE_IMPORTS ? POOL_RECORD_IMPORTS : 0) |
 	       (events & TRACE_COUNTS_CPU ? POOL_COUNT_CPU : 0) |
 	       (events & TRACE_COUNTS_MEMORY ? POOL_COUNT_MEMORY : 0) |
@@ -161,7 +164,8 @@ static void open_harvest(struct capture *capture, size_t spare_fds, uint64_t key
 	const struct capture_options *options = capture->options;
 	const struct image_reader reader = { .writer = capture->writer,
 					     .catalog = capture->catalog,
-					     .labels = &capture->labels };
+					     .labels = &capture->labels,
+					     .system_calls = &capture->system_calls };
 	struct harvest *harvest = &capture->harvest;
 
 	*harvest = (struct harvest){
@@ -217,6 +221,8 @@ static int open_parts(struct capture *capture, struct output_file *output, struc
 	capture->writer = native_writer_new(output, random.sequence);
 	capture->catalog = module_catalog_new(capture->loop, capture->writer,
 					      capture->options->module_patterns, listener_reply);
+	module_catalog_serve(capture->catalog, capture->options->events & TRACE_CALLS,
+			     capture->options->events & TRACE_SYSTEM_CALLS);
 	open_harvest(capture, spare_fds, random.key_seed);
 	/* Finds a file that cannot be appended to before the command has run. */
 	return native_begin(capture->writer, error);
@@ -245,6 +251,7 @@ void capture_free(struct capture *capture)
 	module_catalog_free(capture->catalog);
 	harvest_free(&capture->harvest);
 	hmfree(capture->labels.numbers);
+	system_call_catalog_free(&capture->system_calls);
 	free(capture->perf_warning);
 	free(capture->counter_warning);
 	ring_pool_close(&capture->pool);

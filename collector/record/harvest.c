@@ -90,8 +90,11 @@ static int read_rings(struct harvest *harvest, bool reads_all)
 	kernel_intake_catch_up(&harvest->kernel);
 	array_each(snapshot, snapshotter->snapshots) {
 		struct image *image = snapshot->image;
+		struct image_reader reader = snapshotter->reader;
 
 		ring_pool_beat(snapshotter->pool);
+		reader.image = image;
+		system_call_intake_name_callers(&harvest->kernel, &reader);
 		converter_learn_program(&harvest->converter, image);
 		probe_intake_learn(&harvest->probes, image, snapshot->had_start);
 		if (snapshot->is_final)
@@ -139,6 +142,7 @@ static void write_image(void *context, struct image *image)
 	if (process_is_root(image->process) && image->trace.end != END_EXEC)
 		time_intake_note_losses(&harvest->kernel, image);
 	reader.image = image;
+	system_call_intake_finish(&reader);
 	image_end_waits(&reader, image->process->pid);
 	time_intake_correct_end(&harvest->kernel.time, image);
 	converter_write_image(&harvest->converter, image, window_of(harvest, image));

@@ -35,6 +35,7 @@ void image_free(struct image *image)
 	arrfree(image->children);
 	arrfree(image->calls);
 	hmfree(image->not_reset);
+	system_call_intake_free(&image->system_calls);
 	writers_free(&image->streams);
 	launch_record_free(image->exec);
 	launch_record_free(image->launch);
@@ -153,10 +154,12 @@ static bool take_module(const struct image_reader *reader, struct byte_reader *b
 		event.module = module_catalog_add_unknown(reader->catalog, name, reason);
 	if (!module_catalog_describe(reader->catalog, event.module, &load))
 		return false;
-	if (reason)
-		load.untraced_reason = native_intern_reason(reader->writer, reason);
 	if (event.waited_ns)
 		add_wait(reader, event.module, event.waited_ns, time_ns);
+	if (module_catalog_is_for_system_calls(reader->catalog, event.module))
+		return true;
+	if (reason)
+		load.untraced_reason = native_intern_reason(reader->writer, reason);
 	array_each(earlier, trace->loads)
 		if (earlier->module == load.module &&
 		    earlier->untraced_reason == load.untraced_reason)
@@ -398,6 +401,10 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 	case EVENT_IMPORT_END:
 		take_import_end(image, event);
 		return true;
+	case EVENT_SYSTEM_CALL:
+	case EVENT_RETURN:
+	case EVENT_CALLER:
+		return system_call_intake_take(reader, event);
 	case EVENT_RESOURCES:
 		return take_resources(image, &body, event->time_ns);
 	case EVENT_LABEL:

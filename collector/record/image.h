@@ -8,6 +8,7 @@
 #include "collector/launch/launcher.h"
 #include "collector/modules/module_catalog.h"
 #include "collector/record/region_intake.h"
+#include "collector/record/system_call_intake.h"
 #include "collector/record/usage_ledger.h"
 #include "formats/model/faults.h"
 
@@ -99,6 +100,7 @@ struct image {
 	uint64_t reset_ns, main_ns, unloading_ns, exit_ns; /* or 0 */
 	struct fault_totals totals;
 	struct usage_reading usage;
+	struct system_call_intake system_calls;
 	struct stream_writer *streams; /* an array */
 	int exit_code;		       /* what it passed to exit, or -1 */
 
@@ -113,6 +115,7 @@ struct image_reader {
 	struct native_writer *writer;
 	struct module_catalog *catalog;
 	struct label_catalog *labels;
+	struct system_call_catalog *system_calls;
 };
 
 struct image *image_new(enum image_source source);

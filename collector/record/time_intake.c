@@ -32,8 +32,8 @@ static struct stream_writer *stream_of(struct kernel_intake *intake, struct imag
 	return stream;
 }
 
-static struct trace_stack walk_stack(struct kernel_intake *intake, const struct image *image,
-				     const struct stack_copy *copy, struct stack_walk *walk)
+struct trace_stack time_intake_walk_stack(struct kernel_intake *intake, const struct image *image,
+					  const struct stack_copy *copy, struct stack_walk *walk)
 {
 	const struct process *process = image->process;
 	const struct walked_process walked = { process->space, process->pid, process->first_news_ns,
@@ -76,7 +76,7 @@ static void take_report(void *context, const struct thread_report *report)
 		event.facts = report->wait->facts;
 		event.facts.call = intern(intake, report->wait->call);
 		event.facts.subject = intern(intake, report->wait->subject);
-		event.stack = walk_stack(intake, image, report->stack, &walk);
+		event.stack = time_intake_walk_stack(intake, image, report->stack, &walk);
 	}
 	waits_put(stream_of(intake, image, &wait_events), &event);
 }
@@ -115,7 +115,7 @@ static void take_sample(struct kernel_intake *intake, const struct perf_item *it
 	if (item->kind == ITEM_SAMPLES_LOST)
 		sample.loss_ns = item->loss_ns;
 	else if (deserves_stack(&intake->time))
-		sample.stack = walk_stack(intake, image, item->stack, &walk);
+		sample.stack = time_intake_walk_stack(intake, image, item->stack, &walk);
 	cpu_put(stream_of(intake, image, &cpu_events), &sample);
 }
 
@@ -135,7 +135,7 @@ static void take_page_read(struct kernel_intake *intake, const struct perf_item 
 	file = address_space_find(image->process->space, item->address).backing;
 	event.facts.call = intern(intake, CALL_PAGE_FAULT);
 	event.facts.subject = intern(intake, file ? file->path : AREA_UNKNOWN);
-	event.stack = walk_stack(intake, image, &copy, &walk);
+	event.stack = time_intake_walk_stack(intake, image, &copy, &walk);
 	waits_put(stream_of(intake, image, &wait_events), &event);
 }
 

@@ -35,3 +35,6 @@ void time_intake_woke(struct time_intake *time, uint64_t waited_since_ns);
 void time_intake_correct_end(const struct time_intake *time, struct image *image);
 /* Looks at the threads, if that is due. Returns when it will be again, or NEVER. */
 uint64_t time_intake_look(struct kernel_intake *intake);
+/* `copy` may be NULL. The frames lie in `walk`. */
+struct trace_stack time_intake_walk_stack(struct kernel_intake *intake, const struct image *image,
+					  const struct stack_copy *copy, struct stack_walk *walk);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/analysis/import_totals.h"
+#include "collector/analysis/system_call_totals.h"
 #include "collector/analysis/topics.h"
 #include "collector/report/caveats.h"
 
@@ -12,6 +13,7 @@ struct time_report {
 	struct time_advice *advice;
 	struct import_total *imports;
 	uint64_t import_runs; /* that recorded them, and that they are summed over */
+	struct system_call_totals system_calls;
 };
 
 /* The set's images must be sorted. */

@@ -1,6 +1,8 @@
 #include "collector/report/explain.h"
 #include "formats/base/containers.h"
 
+#include <sys/param.h>
+
 void explain_put_cause_key(yajl_gen json, const struct cause_key *cause)
 {
 	char *phase = explain_phase_name(cause), *detail = explain_detail(cause);
@@ -66,20 +68,41 @@ static void put_imports(yajl_gen json, const struct time_report *report)
 	json_end_array(json);
 }
 
+static void put_system_calls(yajl_gen json, const struct time_report *report, bool by_path)
+{
+	const struct system_call_totals *totals = &report->system_calls;
+	const char *member = by_path ? "files" : "syscalls";
+	const struct system_call_total *list = by_path ? totals->paths : totals->names;
+
+	if (!totals->runs) {
+		json_null(json, member);
+		return;
+	}
+	json_begin_array(json, member);
+	array_each(total, list) {
+		json_begin_object(json, NULL);
+		json_string(json, by_path ? "path" : "name", trace_text(report->set, total->key));
+		json_number(json, "count", howmany(total->count, totals->runs));
+		json_number(json, "errors", howmany(total->errors, totals->runs));
+		json_number(json, "ns", total->ns / totals->runs);
+		if (by_path) {
+			json_string(json, "module", total->module);
+			json_string(json, "function", total->function);
+		}
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void put_advice(yajl_gen json, const struct time_report *report)
 {
 	static const char *const kinds[] = {
-		[ADVISE_SLEEP] = "sleep",
-		[ADVISE_WAIT] = "wait",
-		[ADVISE_DISK] = "disk",
-		[ADVISE_FUNCTION] = "function",
-		[ADVISE_KERNEL] = "kernel",
-		[ADVISE_LOADER] = "loader",
-		[ADVISE_CONSTRUCTORS] = "constructors",
-		[ADVISE_IMPORT] = "import",
-		[ADVISE_EXIT] = "exit",
-		[ADVISE_PROCESSES] = "processes",
-		[ADVISE_PROCESSOR] = "processor",
+		[ADVISE_SLEEP] = "sleep",	  [ADVISE_WAIT] = "wait",
+		[ADVISE_DISK] = "disk",		  [ADVISE_FUNCTION] = "function",
+		[ADVISE_KERNEL] = "kernel",	  [ADVISE_SEARCH] = "search",
+		[ADVISE_LOADER] = "loader",	  [ADVISE_CONSTRUCTORS] = "constructors",
+		[ADVISE_IMPORT] = "import",	  [ADVISE_EXIT] = "exit",
+		[ADVISE_PROCESSES] = "processes", [ADVISE_PROCESSOR] = "processor",
 	};
 
 	json_begin_array(json, "advice");
@@ -106,8 +129,8 @@ void explain_json(FILE *output, const struct time_report *report)
 	json_number(json, "wall_ns", report->explanation.wall_ns);
 	put_causes(json, &report->explanation);
 	put_path(json, report->explanation.path);
-	json_null(json, "syscalls");
-	json_null(json, "files");
+	put_system_calls(json, report, false);
+	put_system_calls(json, report, true);
 	put_imports(json, report);
 	put_advice(json, report);
 	json_number(json, "lost_samples", report->explanation.lost_samples);

@@ -4,6 +4,7 @@
 #include "collector/report/text.h"
 #include "formats/base/containers.h"
 #include "formats/model/stacks.h"
+#include "formats/model/system_calls.h"
 #include "formats/model/waits.h"
 #include "shm/os/base_name.h"
 
@@ -22,6 +23,7 @@ struct time_report time_report_of(const struct trace_set *set)
 
 	report.topics = topics_of(&report.explanation);
 	report.advice = advise_on_time(&report.explanation, report.topics);
+	report.system_calls = system_call_totals_sum(set);
 	report.imports = import_totals_sum(set);
 	array_each(run, set->runs)
 		report.import_runs += !!(run->flags & TRACE_IMPORTS);
@@ -30,6 +32,7 @@ struct time_report time_report_of(const struct trace_set *set)
 
 void time_report_free(struct time_report *report)
 {
+	system_call_totals_free(&report->system_calls);
 	arrfree(report->imports);
 	arrfree(report->advice);
 	topics_free(report->topics);
@@ -59,6 +62,8 @@ char *explain_detail(const struct cause_key *cause)
 {
 	char *detail = join_detail(cause->action, cause->subject);
 
+	if (cause->found_nothing)
+		text_append(&detail, " ", "(not found)");
 	if (cause->import) {
 		text_append(&detail, " in ", "import");
 		text_append(&detail, " ", cause->import);
@@ -162,6 +167,8 @@ static char *describe(const struct topic *topic)
 		return describe_computing(topic);
 	case TOPIC_KERNEL:
 		return memory_format("%s is in the kernel, for calls and page faults", program);
+	case TOPIC_SEARCHING:
+		return memory_format("%s looks for files that are not there", program);
 	case TOPIC_STARTING:
 		return memory_format("%s is loaded and linked", program);
 	case TOPIC_CONSTRUCTORS:
@@ -258,6 +265,11 @@ static char *advise_on_topic(const struct time_advice *advice, const char *place
 	case ADVISE_KERNEL:
 		return memory_format("Make fewer system calls, or touch less new memory, in %s.",
 				     place);
+	case ADVISE_SEARCH:
+		return memory_format(
+			"Let %s search less: it tries %s in vain, such as %s. Shorten its "
+			"search path, put the right folder first, or keep the result.",
+			program, format_amount(arrlenu(topic->parts), "path", "paths").text, place);
 	case ADVISE_LOADER:
 		return advise_on_loading(topic);
 	case ADVISE_CONSTRUCTORS:
@@ -303,7 +315,7 @@ char *explain_advice_text(const struct time_report *report, const struct time_ad
 static char *describe_polling(const char *refusal)
 {
 	char *text = memory_format("%s. Threads were looked at once a millisecond instead, and "
-				   "the kernel's time counts as computing.",
+				   "page faults count as computing.",
 				   refusal ?: "there were no perf events");
 
 	*text = (char)toupper((unsigned char)*text);
@@ -340,6 +352,12 @@ struct caveat *explain_caveats(const struct time_report *report)
 		   memory_format("%s of the kernel's records were lost, so some states are wrong. "
 				 "Record again on a quieter machine.",
 				 format_count(all->lost_records).text));
+	add_caveat(
+		&caveats, report->system_calls.incomplete_images, SYSTEM_CALLS_UNSEEN_CODE,
+		memory_format(
+			"Some or all system calls of %s are not counted. `onset show` says why.",
+			format_amount(report->system_calls.incomplete_images, "program", "programs")
+				.text));
 	add_caveat(&caveats, all->has_several_commands, "several_commands",
 		   memory_format("These are means over different commands."));
 	add_caveat(&caveats, all->other_runs, "runs_left_out",

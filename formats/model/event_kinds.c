@@ -7,11 +7,13 @@
 #include "formats/model/not_reset.h"
 #include "formats/model/preparations.h"
 #include "formats/model/regions.h"
+#include "formats/model/system_calls.h"
 #include "formats/model/waits.h"
 
 const struct event_kind *const event_kinds[] = {
-	&mark_events,	     &region_events, &call_events, &not_reset_events, &fault_events,
-	&preparation_events, &cpu_events,    &wait_events, &import_events,    NULL,
+	&mark_events,	     &region_events,	  &call_events, &not_reset_events,
+	&fault_events,	     &preparation_events, &cpu_events,	&wait_events,
+	&system_call_events, &import_events,	  NULL,
 };
 
 const struct event_kind *event_kind_named(const char *name, size_t length)

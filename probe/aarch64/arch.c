@@ -18,6 +18,41 @@ long arch_read_system_call(const void *registers, long *arguments)
 	__builtin_trap();
 }
 
+void arch_system_call_handler(void)
+{
+	__builtin_trap();
+}
+
+long arch_read_gate_call(const void *registers, long *arguments)
+{
+	__builtin_trap();
+}
+
+long arch_read_result(const void *registers, long *arguments)
+{
+	__builtin_trap();
+}
+
+uint64_t arch_stack_pointer(const void *registers)
+{
+	__builtin_trap();
+}
+
+uint32_t arch_thread_id(long number)
+{
+	__builtin_trap();
+}
+
+int arch_path_argument(long number)
+{
+	__builtin_trap();
+}
+
+bool arch_reads_link(long number)
+{
+	__builtin_trap();
+}
+
 bool arch_run_on_stack(struct site_table *table, uint32_t index, site_task *task, void *stack_end)
 {
 	__builtin_trap();

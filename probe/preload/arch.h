@@ -16,6 +16,19 @@ void arch_stub_handler(void);
 /* Takes a guarded call's arguments from those registers, and returns its number. */
 long arch_read_system_call(const void *registers, long *arguments);
 
+/* The same around system_call_handle, and what that needs. */
+void arch_system_call_handler(void);
+/* As arch_read_system_call, before a call of the gate. It takes only the first argument. */
+long arch_read_gate_call(const void *registers, long *arguments);
+/* After a call, its arguments are still in their registers. */
+long arch_read_result(const void *registers, long *arguments);
+uint64_t arch_stack_pointer(const void *registers);
+/* The C library's record of it, or 0 if that cannot be read before this call. */
+uint32_t arch_thread_id(long number);
+/* Which argument is the call's first path: 0, 1 after a folder's descriptor, or -1 for none. */
+int arch_path_argument(long number);
+bool arch_reads_link(long number);
+
 struct site_table;
 typedef bool site_task(struct site_table *table, uint32_t index);
 

@@ -130,6 +130,9 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 				      .guard_count = layout->guard_count,
 				      .first_function = reply->first_function,
 				      .managed_start = UINT64_MAX };
+	table->is_for_system_calls = layout->flags & ARMED_FOR_SYSTEM_CALLS;
+	if (table->is_for_system_calls)
+		table->handler = arch_system_call_handler;
 	if (layout->flags & ARMED_HAS_UNGUARDED_CALLS)
 		restoring_stop();
 	if (layout->flags & ARMED_NAMES_MPROTECT)

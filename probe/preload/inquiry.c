@@ -26,12 +26,20 @@ static bool is_loader(const struct link_map *map)
 	return map->l_addr == loader_state()->r_ldbase && *map->l_name;
 }
 
-static bool is_candidate(const struct link_map *map)
+static bool is_wanted_for_calls(const struct link_map *map)
 {
-	if (map->l_ld == _DYNAMIC || starts_with(map->l_name, "linux-vdso.so"))
+	const uint32_t flags = recorder_handover()->config.flags;
+
+	if (!(flags & POOL_RECORD_CALLS) || map->l_ld == _DYNAMIC ||
+	    starts_with(map->l_name, "linux-vdso.so"))
 		return false;
-	return recorder_handover()->config.flags & POOL_OFFER_LIBC ||
-	       !(module_is_libc(map) || is_loader(map));
+	return flags & POOL_OFFER_LIBC || !(module_is_libc(map) || is_loader(map));
+}
+
+static bool is_wanted_for_system_calls(const struct link_map *map)
+{
+	return recorder_handover()->config.flags & POOL_RECORD_SYSTEM_CALLS &&
+	       (module_is_libc(map) || is_loader(map));
 }
 
 static void record_outcome(const struct inquiry *inquiry, const struct link_map *map,
@@ -46,8 +54,11 @@ static void record_outcome(const struct inquiry *inquiry, const struct link_map 
 static void give_up(const struct inquiry *inquiry, const struct link_map *map,
 		    enum arm_status status)
 {
-	record_outcome(inquiry, map,
-		       (struct event_module){ .module = NO_MODULE, .status = status });
+	if (is_wanted_for_system_calls(map))
+		recorder_note(NOTE_SYSTEM_CALLS_UNSEEN, 1);
+	if (is_wanted_for_calls(map))
+		record_outcome(inquiry, map,
+			       (struct event_module){ .module = NO_MODULE, .status = status });
 }
 
 static struct module_request describe(const struct inquiry *inquiry, const struct link_map *map)
@@ -66,14 +77,17 @@ static void apply(const struct inquiry *inquiry, struct question question,
 {
 	struct event_module event = { reply->module, reply->status, waited_ns };
 
-	if (reply->ignored)
-		return;
-	if (reply->status == ARM_DONE)
+	if (!reply->ignored && reply->status == ARM_DONE)
 		event.status =
 			fd < 0 ? ARM_UNREADABLE
 			       : arming_apply(question.armed, question.map->l_addr, reply, fd);
 	sys_close(fd);
-	record_outcome(inquiry, question.map, event);
+	if (is_wanted_for_system_calls(question.map) &&
+	    (event.status != ARM_DONE || !(reply->layout.flags & ARMED_FOR_SYSTEM_CALLS) ||
+	     reply->layout.flags & ARMED_MISSES_SYSTEM_CALLS))
+		recorder_note(NOTE_SYSTEM_CALLS_UNSEEN, 1);
+	if (!reply->ignored)
+		record_outcome(inquiry, question.map, event);
 }
 
 static bool apply_if_known(struct inquiry *inquiry, struct question question,
@@ -170,7 +184,7 @@ void inquiry_add(struct inquiry *inquiry, const struct link_map *map, struct arm
 	const struct question question = { map, armed };
 	struct module_request request;
 
-	if (!is_candidate(map))
+	if (!is_wanted_for_calls(map) && !is_wanted_for_system_calls(map))
 		return;
 	request = describe(inquiry, map);
 	if (inquiry->failure)

@@ -171,7 +171,8 @@ void modules_reset(void)
 static void check_module(struct site_table *table, const void *unused)
 {
 	(void)unused;
-	own_code_check(table);
+	if (table->function_count)
+		own_code_check(table);
 }
 
 void modules_check_code(void)

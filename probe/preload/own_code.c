@@ -97,14 +97,17 @@ static void disarm(struct site_table *table, const struct change *change)
 {
 	const struct armed_site *guards = table->sites + table->function_count;
 	uint32_t unseen = 0;
+	bool has_lost_guard = false;
 
 	for (const struct armed_site *guard = guards; guard < guards + table->guard_count;
 	     guard++) {
 		if (!is_within(table, guard, change))
 			continue;
 		restoring_stop();
-		give_back(table, guard, true);
+		has_lost_guard |= give_back(table, guard, true);
 	}
+	if (has_lost_guard && table->is_for_system_calls)
+		recorder_note(NOTE_SYSTEM_CALLS_UNSEEN, 1);
 	for (uint32_t index = find_site(table, change->start);
 	     index < table->function_count && is_within(table, &table->sites[index], change);
 	     index++) {
@@ -160,6 +163,8 @@ static void note_replacement(struct site_table *table, const struct change *chan
 		uncalled += table_tally(table, index)->state == TALLY_UNCALLED;
 	if (uncalled)
 		recorder_note(NOTE_CODE_REPLACED, uncalled);
+	if (table->is_for_system_calls)
+		recorder_note(NOTE_SYSTEM_CALLS_UNSEEN, 1);
 }
 
 static void before_replacement(struct site_table *table, const void *context)

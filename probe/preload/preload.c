@@ -49,7 +49,7 @@ static void start_recording(struct recorder_setup *setup, const struct auxiliary
 	NEXT(__register_atfork)
 	(recorder_before_fork, recorder_after_fork, in_fork_child, NULL);
 	NEXT(on_exit)(record_exit, NULL);
-	if (!(recorder_handover()->config.flags & POOL_RECORD_CALLS))
+	if (!(recorder_handover()->config.flags & (POOL_RECORD_CALLS | POOL_RECORD_SYSTEM_CALLS)))
 		return;
 	if (target_started_us_late(is_in_libpthread))
 		recorder_note(NOTE_STARTED_LATE, 1);

@@ -11,7 +11,7 @@ struct site_table {
 	uint64_t mapped_size; /* from here to the end of the stubs */
 	uint32_t function_count, guard_count;
 	uint32_t first_function;
-	bool is_in_place;
+	bool is_in_place, is_for_system_calls;
 	/* Around all the code that the program has protected or mapped anew. The probe keeps out.
 	 */
 	_Atomic uint64_t managed_start, managed_end;

@@ -16,6 +16,7 @@ enum {
 struct saved_registers {
 	long rax;
 	long arguments[SYSTEM_CALL_ARGUMENTS];
+	long r11, flags, return_address, rcx;
 };
 
 typedef uint32_t __attribute__((aligned(1), may_alias)) unaligned_u32;
@@ -33,6 +34,25 @@ long arch_read_system_call(const void *registers, long *arguments)
 		arguments[index] = saved->arguments[index];
 	/* The kernel reads only eax. */
 	return (int)saved->rax;
+}
+
+long arch_read_gate_call(const void *registers, long *arguments)
+{
+	const struct saved_registers *saved = registers;
+
+	arguments[0] = saved->arguments[2];
+	return (int)saved->arguments[1];
+}
+
+long arch_read_result(const void *registers, long *arguments)
+{
+	arch_read_system_call(registers, arguments);
+	return ((const struct saved_registers *)registers)->rax;
+}
+
+uint64_t arch_stack_pointer(const void *registers)
+{
+	return (uint64_t)registers + sizeof(struct saved_registers) + X86_RED_ZONE;
 }
 
 bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distance)

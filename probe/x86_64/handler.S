@@ -18,11 +18,11 @@
 	.cfi_adjust_cfa_offset -8
 .endm
 
-	.text
-	.globl	arch_stub_handler
-	.hidden	arch_stub_handler
-	.type	arch_stub_handler, %function
-arch_stub_handler:
+.macro	handler name, function, gives_frame_pointer
+	.globl	\name
+	.hidden	\name
+	.type	\name, %function
+\name:
 	.cfi_startproc
 	pushfq
 	.cfi_adjust_cfa_offset 8
@@ -37,7 +37,10 @@ arch_stub_handler:
 	add	%rax, %rdi
 	mov	%ecx, %esi
 	mov	%rsp, %rdx
-	call	entry_handle
+	.if	\gives_frame_pointer
+	mov	%rbp, %rcx
+	.endif
+	call	\function
 	movzbl	%al, %ecx
 	xor	$1, %ecx
 	.irp	register, %rax, %rdi, %rsi, %rdx, %r10, %r8, %r9, %r11
@@ -47,7 +50,12 @@ arch_stub_handler:
 	.cfi_adjust_cfa_offset -8
 	ret
 	.cfi_endproc
-	.size	arch_stub_handler, . - arch_stub_handler
+	.size	\name, . - \name
+.endm
+
+	.text
+	handler	arch_stub_handler, entry_handle, 0
+	handler	arch_system_call_handler, system_call_handle, 1
 
 /* The task's two arguments are already in place. rbp keeps the old stack pointer. */
 	.globl	arch_run_on_stack

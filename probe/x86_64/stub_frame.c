@@ -37,6 +37,11 @@ static uint8_t stack_used_by_call(int offset)
 	return offset == 0 ? 0 : offset == PUSH || offset > last_pop ? WORD : 2 * WORD;
 }
 
+static uint64_t target_of(const uint8_t *jump)
+{
+	return (uint64_t)jump + X86_JUMP_SIZE + (uint64_t)(int32_t)(arch_read_code(jump) >> 8);
+}
+
 struct stub_frame arch_stub_frame(const struct armed_site *site, uint64_t site_address,
 				  const uint8_t *stub, uint8_t offset)
 {
@@ -57,7 +62,7 @@ struct stub_frame arch_stub_frame(const struct armed_site *site, uint64_t site_a
 					    stack_used_in(saving, offset, site->red_zone) };
 	}
 	if (site->flags & SITE_IS_GUARD && offset >= guard)
-		return (struct stub_frame){ site_address + (uint64_t)guard,
+		return (struct stub_frame){ target_of(stub + guard_end),
 					    stack_used_in((struct saving){ guard, guard_end },
 							  offset, site->red_zone) };
 	if (call && into_call >= 0 && into_call <= 2 * PUSH + WRITE_RETURN_ADDRESS + POP)
@@ -65,10 +70,6 @@ struct stub_frame arch_stub_frame(const struct armed_site *site, uint64_t site_a
 					    stack_used_by_call(into_call) };
 	/* A jump into the module is as good as taken. */
 	if (stub[offset] == X86_JUMP && !(site->flags & SITE_SHARED_WITH_GUARD))
-		return (struct stub_frame){
-			(uint64_t)stub + offset + X86_JUMP_SIZE +
-				(uint64_t)(int32_t)(arch_read_code(stub + offset) >> 8),
-			0
-		};
+		return (struct stub_frame){ target_of(stub + offset), 0 };
 	return (struct stub_frame){ site_address + offset - site->displaced, 0 };
 }

@@ -48,6 +48,9 @@
  *               pop    %rcx
  *               lea    128(%rsp), %rsp
  *               jmp    the system call
+ *
+ * If they have short branches, the jumps for those follow them, and a short jump leads past these.
+ * The stub after a system call has the same six lines first, and then the displaced instructions.
  */
 #pragma once
 
@@ -57,6 +60,7 @@
 
 enum {
 	X86_JUMP_SIZE = 5,
+	X86_SYSTEM_CALL_SIZE = 2,
 	X86_JUMP = 0xe9,
 	X86_CALL = 0xe8,
 	X86_BREAKPOINT = 0xcc,

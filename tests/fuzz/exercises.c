@@ -53,8 +53,9 @@ bool exercise_ring(const uint8_t *bytes, size_t size)
 {
 	struct output_file sink = { .path = "sink", .fd = open("/dev/null", O_WRONLY | O_CLOEXEC) };
 	struct label_catalog labels = { 0 };
+	struct system_call_catalog system_calls = { 0 };
 	struct image_reader reader = { image_new(IMAGE_FROM_PROBE), native_writer_new(&sink, 0),
-				       NULL, &labels };
+				       NULL, &labels, &system_calls };
 	struct small_ring memory = { 0 };
 	struct ring_cursor cursor = { .control = &memory.control,
 				      .capacity = RING_CELLS,
@@ -72,6 +73,7 @@ bool exercise_ring(const uint8_t *bytes, size_t size)
 	native_writer_free(reader.writer);
 	image_free(reader.image);
 	hmfree(labels.numbers);
+	system_call_catalog_free(&system_calls);
 	close(sink.fd);
 	return !cursor.damaged;
 }

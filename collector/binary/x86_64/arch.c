@@ -67,6 +67,7 @@ const struct arch *arch_of(const struct elf_file *file)
 		.decode = x86_decode,
 		.shows_red_zone = x86_shows_red_zone,
 		.mark_targets = x86_mark_targets,
+		.find_gate_callers = x86_find_gate_callers,
 		.write_stub = x86_write_stub,
 		.connect_stub = x86_connect_stub,
 		.guess_references = guess_references,

@@ -162,6 +162,7 @@ static void put_displaced(struct stub *stub, const struct elf_file *file, struct
 	const uint8_t *code = elf_file_at(file, site.address, &available);
 	ZydisDecodedInstruction decoded;
 	size_t branch_count = 0;
+	uint8_t past_branches = 0;
 
 	for (uint8_t at = 0; at < site.size && zydis_decode(code + at, available - at, &decoded);
 	     at += decoded.length) {
@@ -184,10 +185,30 @@ static void put_displaced(struct stub *stub, const struct elf_file *file, struct
 	}
 	if (goes_back)
 		put_jump_into_module(stub, site.address + site.size);
+	else if (branch_count && site.flags & SITE_IS_GUARD)
+		past_branches = put_branch(stub, SHORT_JUMP, 0);
 	for (size_t index = 0; index < branch_count; index++) {
 		land_here(stub, branches[index].end);
 		put_jump_into_module(stub, branches[index].target);
 	}
+	if (past_branches)
+		land_here(stub, past_branches);
+}
+
+static void put_showing(struct stub *stub, uint32_t ticket, uint64_t link)
+{
+	put_enter(stub);
+	put_handler_call(stub, ticket, link);
+	put_leave(stub);
+}
+
+static uint32_t guard_ticket(struct site site)
+{
+	const uint32_t call = (uint32_t)site.address + site.size;
+
+	if (site.flags & SITE_BEFORE_GATE)
+		return (call + X86_JUMP_SIZE) | TICKET_AT_GATE;
+	return site.flags & SITE_BEFORE_SYSTEM_CALL ? call + X86_SYSTEM_CALL_SIZE : TICKET_GUARD;
 }
 
 void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
@@ -197,7 +218,14 @@ void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
 	struct stub stub = { .record = record };
 
 	record->stub = (uint32_t)arrlenu(*stubs);
-	if (!(site.flags & SITE_IS_GUARD))
+	if (site.flags & SITE_AFTER_SYSTEM_CALL)
+		put_showing(
+			&stub,
+			(uint32_t)site.address | TICKET_AFTER_CALL |
+				(site.flags & SITE_AFTER_CLONE ? TICKET_AFTER_CLONE : 0) |
+				(site.flags & SITE_AFTER_BARE_READ ? TICKET_AFTER_BARE_READ : 0),
+			request->link);
+	else if (!(site.flags & SITE_IS_GUARD))
 		put_counting(&stub, request);
 	record->displaced = stub.size;
 	if (site.flags & SITE_SHARED_WITH_GUARD) {
@@ -207,9 +235,7 @@ void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
 		put_displaced(&stub, file, site, !(site.flags & SITE_IS_GUARD));
 	}
 	if (site.flags & SITE_IS_GUARD) {
-		put_enter(&stub);
-		put_handler_call(&stub, TICKET_GUARD, request->link);
-		put_leave(&stub);
+		put_showing(&stub, guard_ticket(site), request->link);
 		put_jump_into_module(&stub, site.address + site.size);
 	}
 	record->stub_size = stub.size;

@@ -17,6 +17,7 @@ static inline uint64_t x86_read_displacement(const uint8_t *bytes)
 bool x86_decode(struct decoder *decoder, struct instruction *instruction);
 bool x86_shows_red_zone(const struct elf_file *file, struct address_range range);
 void x86_mark_targets(struct code_map *map, struct code_piece *pieces);
+uint64_t *x86_find_gate_callers(const struct code_map *map, const struct system_call *call);
 void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
 		    const struct stub_request *request, struct armed_site *record);
 void x86_connect_stub(uint8_t *stub, uint8_t *code, const struct armed_site *record,

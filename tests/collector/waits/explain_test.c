@@ -13,9 +13,11 @@ Test(collector_explain, it_runs_a_command_quietly_and_keeps_the_trace)
 	expect_within(text, "sleep sleeps (clock_nanosleep");
 	expect_within(text, "Remove or shorten the sleep in sleep");
 	expect_within(ok("onset explain kept --rows 1"), "smaller causes; --rows shows more");
-	expect_text(ok("onset explain --json kept | jq -c '[.schema, .runs, .syscalls, .files, "
+	expect_text(ok("onset explain --json kept | jq -c '[.schema, .runs, (.syscalls, .files | "
+		       "type), "
 		       "(.by_state | keys_unsorted), .advice[0].kind]'"),
-		    "[1,1,null,null,[\"cpu\",\"kernel\",\"disk\",\"sleep\",\"wait\",\"runnable\","
+		    "[1,1,\"array\",\"array\",[\"cpu\",\"kernel\",\"disk\",\"sleep\",\"wait\","
+		    "\"runnable\","
 		    "\"onset\",\"unknown\"],\"sleep\"]");
 }
 

@@ -1,0 +1,75 @@
+#include "collector/analysis/thread_calls.h"
+
+#include "collector/analysis/code_sites.h"
+#include "formats/base/search.h"
+#include "formats/model/system_calls.h"
+
+#include <sys/param.h>
+
+static void add_image(const struct trace_set *set, struct run_threads *run,
+		      const struct run_process *process, const struct trace_image *image)
+{
+	system_calls_each(reader, image)
+	{
+		const struct traced_call *call = &reader.call;
+		const uint64_t start_ns =
+			MIN(trace_time(image->details, call->start_ns), image->end_ns);
+		struct run_thread *thread = run_threads_find(run, call->thread, start_ns);
+		const struct code_site site = site_of_stack(set, call->stack, false);
+
+		/* The ids in another pid namespace are not ours. */
+		if (!thread || thread->process != process || !call->duration_ns)
+			continue;
+		arrput(thread->calls,
+		       ((struct thread_call){
+			       start_ns,
+			       start_ns + MIN(call->duration_ns, image->end_ns - start_ns),
+			       trace_text(set, call->name), trace_text(set, call->path),
+			       site.function ? site.module : NULL, site.function,
+			       system_call_found_nothing(call) }));
+	}
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct thread_call *a = left, *b = right;
+
+	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(b->end_ns, a->end_ns);
+}
+
+static void keep_outermost(struct thread_call *calls)
+{
+	size_t kept = 0;
+
+	array_sort(calls, earliest_first);
+	array_each(call, calls)
+		if (!kept || call->start_ns >= calls[kept - 1].end_ns)
+			calls[kept++] = *call;
+	if (calls)
+		stbds_header(calls)->length = kept;
+}
+
+void thread_calls_add(const struct trace_set *set, struct run_threads *run)
+{
+	array_each(process, run->processes) {
+		array_each(image, (*process)->images)
+			add_image(set, run, *process, *image);
+		array_each(thread, (*process)->threads)
+			keep_outermost(thread->calls);
+	}
+}
+
+const struct thread_call *thread_call_from(const struct run_thread *thread, uint64_t time_ns)
+{
+	const size_t over = partition_point(call, thread->calls, arrlenu(thread->calls),
+					    call->end_ns <= time_ns);
+
+	return over < arrlenu(thread->calls) ? &thread->calls[over] : NULL;
+}
+
+const struct thread_call *thread_call_at(const struct run_thread *thread, uint64_t time_ns)
+{
+	const struct thread_call *call = thread_call_from(thread, time_ns);
+
+	return call && call->start_ns <= time_ns ? call : NULL;
+}

@@ -1,0 +1,227 @@
+#include "collector/binary/system_call_sites.h"
+
+#include "collector/binary/sites.h"
+#include "formats/base/containers.h"
+#include "formats/base/search.h"
+
+#include <sys/param.h>
+
+enum {
+	/* A stub has room for so many, with their references and the jump back. */
+	MAX_DISPLACED = ARMED_MAX_REFERENCES - 1,
+	MAX_BRANCHES = 2,
+	/* Unwind entries end before a clone, since they would be wrong in the child. */
+	LONGEST_TAIL = 32,
+	EXIT_LEAD_IN = 48,
+	NEAR_THE_CALL = 16,
+	MARKS_OF_ENTRIES = MARKS_OF_BRANCHES | MARK_POINTED_AT,
+};
+
+/* A system call instruction, or a call of the gate. */
+struct watched_call {
+	struct system_call call;
+	uint64_t end;
+	bool is_at_gate;
+	bool knows_number;
+	long number;
+	struct site before; /* its size is 0 if there is no room */
+	uint64_t earliest;  /* where that site could start at most */
+};
+
+static struct address_range function_at(const struct unwind_entry *entries, uint64_t address)
+{
+	const size_t passed =
+		partition_point(entry, entries, arrlenu(entries), entry->range.start <= address);
+
+	return passed && range_contains(entries[passed - 1].range, address)
+		       ? entries[passed - 1].range
+		       : (struct address_range){ address, address };
+}
+
+static int by_address(const void *left, const void *right)
+{
+	return COMPARE(((const struct watched_call *)left)->call.address,
+		       ((const struct watched_call *)right)->call.address);
+}
+
+/* The handler of a cancellation compares addresses with the gate's, so nothing in it may move. */
+static struct watched_call *list_calls(const struct code_map *map,
+				       const struct unwind_entry *entries)
+{
+	const struct arch *arch = arch_of(map->file);
+	struct watched_call *calls = NULL;
+
+	array_each(call, map->system_calls) {
+		uint64_t *callers = arch->find_gate_callers(map, call);
+
+		if (!callers)
+			arrput(calls, (struct watched_call){ .call = *call });
+		if (!callers && call->lead_in == call->address)
+			arrlast(calls).call.lead_in = function_at(entries, call->address - 1).start;
+		array_each(caller, callers) {
+			const struct address_range function = function_at(entries, *caller);
+
+			arrput(calls, ((struct watched_call){ { *caller, function.start, function },
+							      .is_at_gate = true }));
+		}
+		arrfree(callers);
+	}
+	array_sort(calls, by_address);
+	return calls;
+}
+
+struct lead_in_step {
+	uint64_t address;
+	struct instruction instruction;
+};
+
+/*
+ * An array of the instructions before the call. It is empty if they do not end there. The decoding
+ * may be out of step, since the unwind entry of a signal return starts a byte early. So near the
+ * call it starts anew wherever something leads into an instruction.
+ */
+static struct lead_in_step *read_up_to(const struct code_map *map, struct watched_call *watched)
+{
+	const struct arch *arch = arch_of(map->file);
+	const uint64_t call = watched->call.address;
+	struct decoder decoder = { .file = map->file, .address = watched->call.lead_in };
+	struct lead_in_step *steps = NULL, step = { .address = decoder.address };
+
+	while (step.address < call && arch->decode(&decoder, &step.instruction)) {
+		arrput(steps, step);
+		for (uint64_t at = step.address + 1; at < decoder.address; at++) {
+			if (at + NEAR_THE_CALL < call ||
+			    !(code_map_marks(map, at, at + 1) & MARKS_OF_ENTRIES))
+				continue;
+			decoder = (struct decoder){ .file = map->file, .address = at };
+			array_clear(steps);
+		}
+		step.address = decoder.address;
+	}
+	watched->knows_number = decoder.knows_call_number && !watched->is_at_gate;
+	watched->number = decoder.call_number;
+	if (step.address != watched->call.address || !arch->decode(&decoder, &step.instruction) ||
+	    (watched->is_at_gate && step.instruction.flow != FLOW_CALL))
+		arrfree(steps);
+	watched->end = decoder.address;
+	return steps;
+}
+
+static void find_site_before(const struct code_map *map, struct watched_call *watched)
+{
+	const struct arch *arch = arch_of(map->file);
+	const uint64_t call = watched->call.address;
+	struct lead_in_step *steps = read_up_to(map, watched);
+	unsigned branches = 0;
+
+	for (size_t taken = 1; taken <= arrlenu(steps) && taken <= MAX_DISPLACED; taken++) {
+		const struct lead_in_step *step = &steps[arrlenu(steps) - taken];
+		const enum instruction_flow flow = step->instruction.flow;
+
+		branches += flow == FLOW_BRANCH;
+		if ((flow != FLOW_ON && flow != FLOW_BRANCH) || branches > MAX_BRANCHES ||
+		    code_map_marks(map, step->address + 1, call + 1) & MARKS_OF_ENTRIES)
+			break;
+		watched->earliest = step->address;
+		if (!watched->before.size && call - step->address >= arch->jump_size)
+			watched->before =
+				(struct site){ step->address, (uint8_t)(call - step->address),
+					       SITE_IS_GUARD | SITE_BEFORE_SYSTEM_CALL |
+						       (watched->is_at_gate ? SITE_BEFORE_GATE : 0),
+					       arch->red_zone };
+	}
+	arrfree(steps);
+}
+
+static bool has_number(const struct watched_call *watched, long number)
+{
+	return watched->knows_number && watched->number == number;
+}
+
+/* An exit is not recorded anyway. It lies in a tight loop, with its number set just before. */
+static bool is_exit(const struct code_map *map, const struct watched_call *watched)
+{
+	const uint32_t numbers[] = { SYS_exit, SYS_exit_group };
+	const uint64_t call = watched->call.address;
+	const uint64_t start = MAX(watched->call.function.start, call - MIN(call, EXIT_LEAD_IN));
+	uint64_t available;
+	const uint8_t *code = elf_file_at(map->file, start, &available);
+
+	if (watched->knows_number || watched->is_at_gate || !watched->call.function.end || !code)
+		return has_number(watched, SYS_exit) || has_number(watched, SYS_exit_group);
+	return memmem(code, call - start, &numbers[0], sizeof(*numbers)) ||
+	       memmem(code, call - start, &numbers[1], sizeof(*numbers));
+}
+
+/* The number 0 takes only two bytes to set, and glibc has a function that starts so. */
+static bool add_site_after_bare_read(struct site **sites, const struct code_map *map,
+				     const struct watched_call *watched)
+{
+	struct site after = { watched->end, 0, 0, arch_of(map->file)->red_zone };
+
+	if (!has_number(watched, SYS_read) ||
+	    code_map_marks(map, watched->call.address, watched->end + 1) & MARKS_OF_ENTRIES ||
+	    !site_fits(map, watched->call.function, &after))
+		return false;
+	after.flags = SITE_AFTER_SYSTEM_CALL | SITE_AFTER_BARE_READ;
+	arrput(*sites, after);
+	return true;
+}
+
+static uint16_t flags_after(const struct watched_call *watched)
+{
+	bool has_child = has_number(watched, SYS_clone) || has_number(watched, SYS_clone3);
+
+#ifdef SYS_vfork
+	has_child |= has_number(watched, SYS_vfork);
+#endif
+	return SITE_AFTER_SYSTEM_CALL | (has_child ? SITE_AFTER_CLONE : 0);
+}
+
+/* `next` may be NULL. Where two calls are close, the one site between them serves both. */
+static void add_site_after(struct site **sites, const struct code_map *map,
+			   const struct watched_call *watched, struct watched_call *next)
+{
+	struct address_range function = watched->call.function;
+	struct site after = { watched->end, 0, 0, arch_of(map->file)->red_zone };
+
+	if (function.end < watched->end)
+		function = (struct address_range){ watched->end, watched->end + LONGEST_TAIL };
+	if (site_fits(map, function, &after)) {
+		after.flags = flags_after(watched);
+		arrput(*sites, after);
+	} else if (next && next->before.size && next->earliest <= watched->end) {
+		next->before.address = watched->end;
+		next->before.size = (uint8_t)(next->call.address - watched->end);
+		next->before.flags |= flags_after(watched);
+	}
+}
+
+struct site *sites_around_system_calls(struct code_map *map, const struct unwind_entry *entries,
+				       uint32_t *missed)
+{
+	struct watched_call *calls = list_calls(map, entries);
+	struct site *sites = NULL;
+
+	array_each(watched, calls) {
+		find_site_before(map, watched);
+		/* Unwinders know a return from a signal by its very bytes. */
+		if (has_number(watched, SYS_rt_sigreturn))
+			watched->before.size = 0;
+		for (uint8_t at = 0; at < watched->before.size; at++)
+			code_map_mark(map, watched->before.address + at, MARK_GUARDED);
+	}
+	array_each(watched, calls) {
+		if (!watched->before.size) {
+			*missed += !has_number(watched, SYS_rt_sigreturn) &&
+				   !is_exit(map, watched) &&
+				   !add_site_after_bare_read(&sites, map, watched);
+			continue;
+		}
+		arrput(sites, watched->before);
+		add_site_after(&sites, map, watched,
+			       watched < &arrlast(calls) ? watched + 1 : NULL);
+	}
+	arrfree(calls);
+	return sites;
+}
