@@ -1,6 +1,10 @@
 #include "collector/rings/ring_reader.h"
 
+#include "formats/base/clock.h"
+
 #include <string.h>
+
+#define PATIENCE SECOND
 
 uint64_t ring_cursor_pending(struct ring_cursor *cursor)
 {
@@ -68,7 +72,7 @@ void ring_cursor_advance(struct ring_cursor *cursor, struct ring_cell *cells, ui
 			   body_is_whole(cursor, cells, index + 1, end)) {
 			event.body = pack_body(cells + index + 1, body_cells);
 			handler(context, &event);
-		} else if (final && !cursor->damaged) {
+		} else if ((final || event.position < cursor->given_up_end) && !cursor->damaged) {
 			cursor->unfinished++;
 		} else {
 			/* Its writer may still finish it. Or the ring is damaged and its end
@@ -81,6 +85,18 @@ void ring_cursor_advance(struct ring_cursor *cursor, struct ring_cell *cells, ui
 	cursor->position += index;
 	/* Release pairs with the acquire in ring_reserve: our copy of these cells is complete. */
 	atomic_store_explicit(&cursor->control->tail, cursor->position, memory_order_release);
+}
+
+/* A writer that was only slow loses its event, and spoils at most some cells of a later lap. */
+void ring_cursor_note_stall(struct ring_cursor *cursor, uint64_t end, uint64_t now_ns)
+{
+	if (cursor->position >= cursor->stall_end) {
+		cursor->stall_end = end;
+		cursor->stall_ns = now_ns;
+	} else if (now_ns - cursor->stall_ns >= PATIENCE ||
+		   end - cursor->position > cursor->capacity / 2) {
+		cursor->given_up_end = cursor->stall_end;
+	}
 }
 
 uint64_t ring_cursor_lost(const struct ring_cursor *cursor)

@@ -11,6 +11,9 @@ struct ring_cursor {
 	uint64_t position;   /* the collector's own copy of the tail */
 	uint64_t unfinished; /* events whose cells failed the check */
 	bool damaged;	     /* the control was overwritten, so the loss cannot be counted */
+	/* The events before `stall_end` had all been begun at `stall_ns`. */
+	uint64_t stall_end, stall_ns;
+	uint64_t given_up_end; /* no event before it is waited for */
 };
 
 struct ring_event {
@@ -33,6 +36,12 @@ uint64_t ring_cursor_pending(struct ring_cursor *cursor);
  */
 void ring_cursor_advance(struct ring_cursor *cursor, struct ring_cell *cells, uint64_t count,
 			 bool final, ring_event_handler *handler, void *context);
+
+/*
+ * For a cursor that has stopped short of `end`. A writer that is cancelled, or left by a handler's
+ * longjmp, never finishes its event. So in time this makes the next advance count and skip it.
+ */
+void ring_cursor_note_stall(struct ring_cursor *cursor, uint64_t end, uint64_t now_ns);
 
 /* Events dropped by writers or left unfinished. At least 1 for a damaged ring. */
 uint64_t ring_cursor_lost(const struct ring_cursor *cursor);
