@@ -40,20 +40,32 @@ bool ring_begin(const struct ring_writer *ring, struct ring_body *body, uint8_t 
 	return true;
 }
 
+static inline void put_cell(struct ring_body *body, const uint8_t *bytes)
+{
+	uint32_t value;
+	uint64_t data;
+
+	memcpy(&value, bytes, sizeof(value));
+	memcpy(&data, bytes + sizeof(value), sizeof(data));
+	ring_fill(body->ring, body->position++, RING_BODY_CELL, value, data);
+}
+
 void ring_append(struct ring_body *body, const void *bytes, size_t size)
 {
 	const uint8_t *next = bytes;
+	const uint8_t *const end = next + (size < body->remaining ? size : body->remaining);
 
-	for (; size && body->remaining; size--) {
-		uint32_t value;
-		uint64_t data;
-
-		body->bytes[body->filled++] = *next++;
-		if (--body->remaining && body->filled < RING_BODY_BYTES)
+	body->remaining -= (uint64_t)(end - next);
+	while (next < end) {
+		if (!body->filled && end - next >= RING_BODY_BYTES) {
+			put_cell(body, next);
+			next += RING_BODY_BYTES;
 			continue;
-		memcpy(&value, body->bytes, sizeof(value));
-		memcpy(&data, body->bytes + sizeof(value), sizeof(data));
-		ring_fill(body->ring, body->position++, RING_BODY_CELL, value, data);
-		body->filled = 0;
+		}
+		body->bytes[body->filled++] = *next++;
+		if (body->filled == RING_BODY_BYTES || (next == end && !body->remaining)) {
+			put_cell(body, body->bytes);
+			body->filled = 0;
+		}
 	}
 }

@@ -10,28 +10,69 @@
 #include <fcntl.h>
 
 enum {
-	PATH_CALL_SLOTS = 512,
+	PATH_CALL_ROWS = 64,
+	PATH_CALLS_IN_ROW = 8, /* a cache line */
 	/* A copy of the stack costs more than the call, so later failures seldom get one. */
 	EARLY_FAILURES = 1024,
 	LATER_FAILURE_STRIDE = 64,
 };
 
 /*
- * The result overwrites a call's number, so a call with a path leaves that here for its return:
- * its token, the low bits of its place, and its number. Relaxed, as each is one word that only its
- * writer looks for. If another thread's call takes the slot, this one goes without its path.
+ * The result overwrites a call's number, so a call with a path leaves its token and number here for
+ * its return. Relaxed, as each is one word that only its writer looks for. Only if a whole row is
+ * taken does a call push another out, which then goes without its path.
  */
-SPARSE uint64_t path_calls[PATH_CALL_SLOTS];
+SPARSE uint64_t path_calls[PATH_CALL_ROWS][PATH_CALLS_IN_ROW];
 
 /* No two calls that are under way have one stack pointer. */
-static uint32_t token_of(const void *registers)
+static uint32_t token_of(uint32_t ticket, const void *registers)
 {
-	return (uint32_t)((uint64_t)registers * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+	const uint64_t odd = 0x9e3779b97f4a7c15; /* 2^64 / phi: spreads each bit upwards */
+
+	return (uint32_t)(((uint64_t)registers * odd + (ticket & TICKET_PLACE)) * odd >> 32) ?: 1;
 }
 
-static uint64_t slot_key(uint32_t token, uint32_t ticket)
+static void leave_path_call(uint32_t token, long number)
 {
-	return (uint64_t)token << 16 | (uint16_t)ticket;
+	uint64_t *row = path_calls[token % PATH_CALL_ROWS];
+	const uint64_t entry = (uint64_t)token << 32 | (uint32_t)number;
+
+	for (uint64_t *slot = row; slot < row + PATH_CALLS_IN_ROW; slot++)
+		if (!__atomic_load_n(slot, __ATOMIC_RELAXED) &&
+		    __atomic_compare_exchange_n(slot, &(uint64_t){ 0 }, entry, false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return;
+	__atomic_store_n(&row[token / PATH_CALL_ROWS % PATH_CALLS_IN_ROW], entry, __ATOMIC_RELAXED);
+}
+
+/* The number that was left, or -1. */
+static long take_path_call(uint32_t token)
+{
+	uint64_t *row = path_calls[token % PATH_CALL_ROWS];
+
+#pragma GCC unroll PATH_CALLS_IN_ROW
+	for (int index = 0; index < PATH_CALLS_IN_ROW; index++) {
+		const uint64_t entry = __atomic_load_n(&row[index], __ATOMIC_RELAXED);
+
+		if (entry >> 32 != token)
+			continue;
+		__atomic_store_n(&row[index], 0, __ATOMIC_RELAXED);
+		return (uint32_t)entry;
+	}
+	return -1;
+}
+
+/* The wrappers miss a function that the program has from dlsym. */
+static void expect(uint32_t ticket, long number, const long *arguments)
+{
+	if (ticket & TICKET_AT_GATE)
+		return;
+	if (number == SYS_prctl || number == SYS_seccomp)
+		restrictions_expect(number, arguments);
+	/* This site has the place that hook_mprotect would take. */
+	else if (number == SYS_mprotect && recorder_handover() &&
+		 recorder_handover()->config.flags & POOL_RECORD_CALLS)
+		system_call_expect(number, arguments);
 }
 
 static void record_entry(uint32_t ticket, const void *registers)
@@ -41,35 +82,20 @@ static void record_entry(uint32_t ticket, const void *registers)
 					 ? arch_read_gate_call(registers, arguments)
 					 : arch_read_system_call(registers, arguments);
 	const long number = ticket & TICKET_AFTER_BARE_READ ? SYS_read : in_register;
-	struct event_system_call event = { .token = token_of(registers),
+	struct event_system_call event = { .token = token_of(ticket, registers),
 					   .first_argument = (int32_t)arguments[0] };
 
-	/* This site has the place that hook_mprotect would take. */
-	if (number == SYS_mprotect && !(ticket & TICKET_AT_GATE) && recorder_handover() &&
-	    recorder_handover()->config.flags & POOL_RECORD_CALLS)
-		system_call_expect(number, arguments);
+	expect(ticket, number, arguments);
+	/* An earlier call may never have returned. This one's arguments must not pass for its. */
+	take_path_call(event.token);
 	if (number == SYS_exit || number == SYS_exit_group || !recorder_is_ready())
 		return;
 	event.number = (unsigned long)number < SYSTEM_CALL_OTHER ? number : SYSTEM_CALL_OTHER;
 	event.thread = arch_thread_id(number);
 	if (arch_path_argument(number) >= 0)
-		__atomic_store_n(&path_calls[event.token % PATH_CALL_SLOTS],
-				 slot_key(event.token, ticket) << 16 | (uint16_t)number,
-				 __ATOMIC_RELAXED);
+		leave_path_call(event.token, number);
 	recorder_describe(EVENT_SYSTEM_CALL, recorder_read_clock(), &event, sizeof(event), NULL,
 			  NULL);
-}
-
-/* -1 unless this is the return of a call with a path. */
-static long take_path_call(uint32_t token, uint32_t ticket)
-{
-	uint64_t *slot = &path_calls[token % PATH_CALL_SLOTS];
-	const uint64_t seen = __atomic_load_n(slot, __ATOMIC_RELAXED);
-
-	if (seen >> 16 != slot_key(token, ticket))
-		return -1;
-	__atomic_store_n(slot, 0, __ATOMIC_RELAXED);
-	return (uint16_t)seen;
 }
 
 /* The program may pass any pointer. Only some results prove that the kernel has read a path. */
@@ -115,7 +141,7 @@ static void record_return(const struct site_table *table, uint32_t ticket, const
 {
 	long arguments[SYSTEM_CALL_ARGUMENTS];
 	const long result = arch_read_result(registers, arguments);
-	struct event_return event = { token_of(registers),
+	struct event_return event = { token_of(ticket, registers),
 				      result == (int32_t)result ? (int32_t)result : INT32_MAX,
 				      (int32_t)arguments[1] };
 	const char *path = NULL;
@@ -126,7 +152,7 @@ static void record_return(const struct site_table *table, uint32_t ticket, const
 	if ((ticket & TICKET_AFTER_CLONE && !result) || !recorder_is_ready())
 		return;
 	time_ns = recorder_read_clock();
-	number = take_path_call(event.token, ticket);
+	number = take_path_call(event.token);
 	if (number >= 0) {
 		const int place = arch_path_argument(number);
 
