@@ -38,9 +38,13 @@ static void add_image(struct system_call_totals *maps, const struct trace_set *s
 
 static bool is_incomplete(const struct trace_set *set, const struct trace_image *image)
 {
-	array_each(note, image->notes)
-		if (!strcmp(trace_reason_code(set, note->reason) ?: "", SYSTEM_CALLS_UNSEEN_CODE))
+	array_each(note, image->notes) {
+		const char *code = trace_reason_code(set, note->reason) ?: "";
+
+		if (!strcmp(code, SYSTEM_CALLS_UNSEEN_CODE) ||
+		    !strcmp(code, INLINE_SYSTEM_CALLS_CODE))
 			return true;
+	}
 	return image->unprobed_reason || image->lost_events;
 }
 

@@ -39,6 +39,7 @@ struct cold_tally {
 struct cold_arming {
 	bool is_on;
 	const char **module_patterns; /* an array, or NULL for every module */
+	bool shows_system_calls;      /* the C library and the loader have copies for that */
 };
 
 struct cold_start {

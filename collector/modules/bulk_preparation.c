@@ -57,6 +57,7 @@ static void begin(struct bulk *bulk, struct bulk_module *module)
 		return;
 	}
 	file->identity = file_identity_of(&status);
+	file->identity.is_for_system_calls = module->is_for_system_calls;
 	module->was_cached = !load_summary(bulk->cache, module);
 	handed_over = *file;
 	if (module->was_cached || (handed_over.fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0)) < 0) {

@@ -6,6 +6,7 @@
 struct bulk_module {
 	char *path; /* with its links resolved */
 	uint64_t size;
+	bool is_for_system_calls;
 	/* The outcome. */
 	int result; /* 0, or a negative errno as from copy_builder_join */
 	bool was_cached;

@@ -187,6 +187,10 @@ const struct reason *reason_of_collector(enum collector_reason number)
 		[REASON_OTHER_CLOCK] = { "other_clock",
 					 "its times are wrong: it has a clock of its own, as in a "
 					 "time namespace, that onset could not follow" },
+		[REASON_INLINE_SYSTEM_CALLS] = { INLINE_SYSTEM_CALLS_CODE,
+						 "some of its system calls are not recorded, since "
+						 "it makes them without the C library, as Go "
+						 "does" },
 	};
 
 	return look_up(reasons, REASON_COUNT, number);

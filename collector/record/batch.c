@@ -294,7 +294,7 @@ static int prepare_commands(struct batch *batch, struct error *error)
 {
 	const struct batch_options *options = batch->options;
 	const uint64_t start_ns = monotonic_ns();
-	const int result = head_start_run(options->commands, options->arming.module_patterns,
+	const int result = head_start_run(options->commands, &options->arming,
 					  capture_loop(batch->capture), goes_on_preparing, batch);
 
 	if (batch->has_prepared) {
@@ -315,7 +315,8 @@ static int run_all(struct batch *batch, struct error *error)
 	int launch_result = 0, result = 0;
 
 	signal_relay_watch(&batch->relay, capture_loop(batch->capture), on_signal, batch);
-	if (batch->options->arming.is_on && (result = prepare_commands(batch, error)))
+	if ((batch->options->arming.is_on || batch->options->arming.shows_system_calls) &&
+	    (result = prepare_commands(batch, error)))
 		return result;
 	do {
 		launch_result = launch_result ?: start_runs(batch, error);

@@ -91,6 +91,8 @@ static int read_rings(struct harvest *harvest, bool reads_all)
 	array_each(snapshot, snapshotter->snapshots) {
 		struct image *image = snapshot->image;
 		struct image_reader reader = snapshotter->reader;
+		const bool is_stalled =
+			!snapshot->is_final && image->cursor.position < snapshot->end;
 
 		ring_pool_beat(snapshotter->pool);
 		reader.image = image;
@@ -99,8 +101,10 @@ static int read_rings(struct harvest *harvest, bool reads_all)
 		probe_intake_learn(&harvest->probes, image, snapshot->had_start);
 		if (snapshot->is_final)
 			close_ring(harvest, image);
-		news_ring_read(&harvest->table, image,
-			       !snapshot->is_final && image->cursor.position < snapshot->end);
+		if (is_stalled)
+			ring_cursor_note_stall(&image->cursor, snapshot->end,
+					       harvest->table.now_ns);
+		news_ring_read(&harvest->table, image, is_stalled);
 	}
 	return result;
 }
@@ -139,6 +143,8 @@ static void write_image(void *context, struct image *image)
 		add_note(harvest, image, REASON_POOL_DAMAGED);
 	if (image->is_clock_guessed || has_impossible_times(harvest, image))
 		add_note(harvest, image, REASON_OTHER_CLOCK);
+	if (image->system_calls.has_inline_calls)
+		add_note(harvest, image, REASON_INLINE_SYSTEM_CALLS);
 	if (process_is_root(image->process) && image->trace.end != END_EXEC)
 		time_intake_note_losses(&harvest->kernel, image);
 	reader.image = image;

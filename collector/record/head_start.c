@@ -1,10 +1,12 @@
 #include "collector/record/head_start.h"
 
-#include "collector/cold/cold_start.h"
+#include "collector/analysis/system_code.h"
 #include "collector/cold/program_search.h"
 #include "collector/modules/module_lists.h"
 #include "formats/base/containers.h"
+#include "shm/os/base_name.h"
 
+#include <link.h>
 #include <sys/param.h>
 
 enum {
@@ -62,18 +64,39 @@ static void on_program(void *context, const char *path)
 		add_modules(head_start, path, key);
 }
 
-int head_start_run(const struct batch_command *commands, const char **patterns,
+/* A command nearly always has onset's own C library and loader. */
+static int add_system_code(struct dl_phdr_info *module, size_t size, void *context)
+{
+	struct head_start *head_start = context;
+	const char *name = base_name(module->dlpi_name);
+	char *path = path_is_loader(name) || !strncmp(name, "libc.so.", strlen("libc.so."))
+			     ? realpath(module->dlpi_name, NULL)
+			     : NULL;
+
+	(void)size;
+	if (path) {
+		bulk_modules_add(&head_start->modules, path, 0);
+		arrlast(head_start->modules).is_for_system_calls = true;
+	}
+	free(path);
+	return 0;
+}
+
+int head_start_run(const struct batch_command *commands, const struct cold_arming *arming,
 		   struct event_loop *loop, bulk_progress_handler *goes_on, void *context)
 {
-	struct head_start head_start = { .patterns = patterns };
+	struct head_start head_start = { .patterns = arming->module_patterns };
 	struct error reported_by_the_run;
 	int result = 0;
 
 	if (cache_open(&head_start.cache, &reported_by_the_run))
 		return 0;
-	for (size_t index = 0; index < MIN(arrlenu(commands), SEARCHED_COMMANDS); index++)
+	for (size_t index = 0; arming->is_on && index < MIN(arrlenu(commands), SEARCHED_COMMANDS);
+	     index++)
 		program_search_line(commands[index].path, commands[index].arguments, on_program,
 				    &head_start);
+	if (arming->shows_system_calls)
+		dl_iterate_phdr(add_system_code, &head_start);
 	if (head_start.modules)
 		result =
 			bulk_prepare(head_start.modules, &head_start.cache, loop, goes_on, context);

@@ -1,6 +1,7 @@
 #include "collector/record/recording.h"
 
 #include "formats/base/interruptions.h"
+#include "formats/model/system_calls.h"
 #include "formats/native/append.h"
 #include "formats/native/chunk_walk.h"
 
@@ -47,7 +48,8 @@ int recording_run(struct recording *recording, const struct launcher *launcher,
 	options->lists_modules |= recording->batch.is_cold && !(options->events & TRACE_FAULTS);
 	options->is_cold = recording->batch.is_cold;
 	recording->batch.arming =
-		(struct cold_arming){ options->events & TRACE_CALLS, options->module_patterns };
+		(struct cold_arming){ options->events & TRACE_CALLS, options->module_patterns,
+				      options->events & TRACE_SYSTEM_CALLS };
 	result = capture_open(&recording->capture, options, launcher, output, error);
 	if (result) {
 		capture_free(recording->capture);

@@ -1,5 +1,6 @@
 #include "collector/record/time_intake.h"
 
+#include "collector/analysis/system_code.h"
 #include "collector/modules/companions.h"
 #include "collector/perf/listed_mappings.h"
 #include "collector/record/kernel_intake.h"
@@ -62,6 +63,20 @@ static bool is_live(struct kernel_intake *intake, int pid)
 	return process && process->state == PROCESS_RUNNING;
 }
 
+/* Only a look at a thread that is blocked in one can tell of such calls. */
+static bool is_inline_call(const struct image *image, const struct thread_report *report)
+{
+	const struct backing *code =
+		report->wait->is_in_system_call && report->stack &&
+				image->source == IMAGE_FROM_PROBE
+			? address_space_find(image->process->space,
+					     report->stack->registers.values[REGISTER_PC])
+				  .backing
+			: NULL;
+
+	return code && !code->is_probe && !path_is_system_code(code->path);
+}
+
 static void take_report(void *context, const struct thread_report *report)
 {
 	struct kernel_intake *intake = context;
@@ -77,6 +92,8 @@ static void take_report(void *context, const struct thread_report *report)
 		event.facts.call = intern(intake, report->wait->call);
 		event.facts.subject = intern(intake, report->wait->subject);
 		event.stack = time_intake_walk_stack(intake, image, report->stack, &walk);
+		image->system_calls.has_inline_calls |=
+			intake->time.wants_system_calls && is_inline_call(image, report);
 	}
 	waits_put(stream_of(intake, image, &wait_events), &event);
 }
@@ -85,6 +102,7 @@ void time_intake_open(struct kernel_intake *intake, uint32_t events, bool is_col
 {
 	intake->time = (struct time_intake){ .wants_waits = events & TRACE_WAITS,
 					     .wants_cpu = events & TRACE_CPU,
+					     .wants_system_calls = events & TRACE_SYSTEM_CALLS,
 					     .is_cold = is_cold,
 					     .threads = { take_report, intake } };
 	if (events & (TRACE_WAITS | TRACE_CPU))

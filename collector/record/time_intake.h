@@ -8,7 +8,7 @@ struct image;
 struct kernel_intake;
 
 struct time_intake {
-	bool wants_waits, wants_cpu;
+	bool wants_waits, wants_cpu, wants_system_calls;
 	bool is_cold;
 	struct thread_watch threads;
 	uint64_t next_look_ns;

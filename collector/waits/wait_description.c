@@ -345,6 +345,7 @@ void wait_describe(const struct blocked_thread *thread, struct wait_description 
 	while (known < end && known->number != number)
 		known++;
 	*call = *description->subject = '\0';
+	description->is_in_system_call = number >= 0;
 	if (known == end || thread->call.state == 'D')
 		thread_read_channel(thread->id, call, sizeof(description->call));
 	description->facts =

@@ -8,6 +8,7 @@
 
 struct wait_description {
 	struct wait_facts facts; /* without its two texts, which are these */
+	bool is_in_system_call;
 	char call[48];
 	char subject[PATH_MAX];
 };

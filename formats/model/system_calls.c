@@ -131,7 +131,7 @@ const struct event_kind system_call_events = {
 	.variants = { [CALL_SUCCEEDED] = { "syscall", "syscall", "system calls" },
 		      [CALL_FAILED] = { "failed_syscall", "syscall", "failed system calls" },
 		      [CALL_UNRETURNED] = { "unreturned_syscall", "syscall",
-					    "system calls that did not return" } },
+					    "system calls whose return was not seen" } },
 	.value_names = { [VALUE_ERRNO] = "errno" },
 	.is_sound = is_sound,
 	.decode = decode,

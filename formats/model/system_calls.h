@@ -10,7 +10,8 @@ enum {
 	TRACE_SYSTEM_CALLS = 1 << 18 /* among a run's flags */
 };
 
-/* The code of the note that says that an image's calls are incomplete. */
+/* The codes of the notes that say that an image's calls are incomplete. */
+#define INLINE_SYSTEM_CALLS_CODE "syscalls_inline"
 #define SYSTEM_CALLS_UNSEEN_CODE "syscalls_unseen"
 
 /* These numbers are stored in trace files, and are the variants of a decoded event. */
