@@ -133,7 +133,8 @@ const struct reason *reason_of_note(uint32_t number)
 					       "before the constructors" },
 		[NOTE_PYTHON_IMPORTS_UNSEEN] = { "python_imports_unseen",
 						 "its imports are not followed, which needs "
-						 "CPython 3.8 or later, started after main" },
+						 "CPython 3.8 or later, loaded before main and "
+						 "started after it" },
 		[NOTE_NODE_MODULES_UNSEEN] = { "node_modules_unseen",
 					       "its modules are not followed: Node is embedded, "
 					       "cannot read onset-node.cjs, or "

@@ -8,6 +8,10 @@
 void python_follow_imports(void);
 void node_follow_modules(char *const *arguments);
 
+/* For a Python that came with dlopen: at that call if it names one, and else at the exit. */
+void python_note_if_loading(const char *path);
+void python_note_if_missed(void);
+
 /* Returns the token for the end, which is never 0. */
 uint32_t import_begin(const char *name, uint64_t time_ns);
 void import_end(uint32_t token, bool has_failed);

@@ -7,6 +7,7 @@
 #include "probe/core/symbols.h"
 #include "probe/preload/imports.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 /* As in Python.h, where these have been the same since 3.8. */
@@ -141,6 +142,27 @@ static int audit(const char *event, PyObject *arguments, void *context)
 	return 0;
 }
 
+static _Atomic bool is_accounted_for; /* the program's Python is followed, or has its note */
+
+static void note_unseen(void)
+{
+	if (!atomic_exchange(&is_accounted_for, true))
+		recorder_note(NOTE_PYTHON_IMPORTS_UNSEEN, 1);
+}
+
+void python_note_if_loading(const char *path)
+{
+	if (path && !strncmp(base_name(path), "libpython", strlen("libpython")) &&
+	    recorder_wants(POOL_RECORD_IMPORTS))
+		note_unseen();
+}
+
+void python_note_if_missed(void)
+{
+	if (recorder_wants(POOL_RECORD_IMPORTS) && symbol_find_first("Py_Initialize"))
+		note_unseen();
+}
+
 void python_follow_imports(void)
 {
 	struct python_allocator watching;
@@ -148,9 +170,10 @@ void python_follow_imports(void)
 	if (!symbol_find_first("Py_Initialize"))
 		return;
 	if (!(PYTHON_API(API_FIND) true) || api.Py_IsInitialized()) {
-		recorder_note(NOTE_PYTHON_IMPORTS_UNSEEN, 1);
+		note_unseen();
 		return;
 	}
+	is_accounted_for = true;
 	api.PyMem_GetAllocator(RAW_ALLOCATOR, &allocator);
 	watching = allocator;
 	watching.allocate = allocate_hook_entry;

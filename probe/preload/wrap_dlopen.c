@@ -3,6 +3,7 @@
  * loader searches by its caller's RUNPATH, so each of these must end in a sibling call.
  */
 #include "probe/core/symbols.h"
+#include "probe/preload/imports.h"
 #include "probe/preload/modules.h"
 #include "probe/preload/target.h"
 
@@ -16,6 +17,7 @@ EXPORTED void *dlopen(const char *path, int flags)
 	if (flags & RTLD_DEEPBIND ||
 	    (path && !strncmp(base_name(path), "libc.so", strlen("libc.so"))))
 		modules_expect_direct_binding();
+	python_note_if_loading(path);
 	return NEXT(dlopen) ? NEXT(dlopen)(path, flags) : NULL;
 }
 

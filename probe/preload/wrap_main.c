@@ -26,6 +26,7 @@ static int enter_main(int count, char **arguments, char **environment, void *aux
 
 static void enter_loader_fini(void)
 {
+	python_note_if_missed();
 	recorder_put(EVENT_UNLOADING, 0);
 	real_loader_fini();
 }

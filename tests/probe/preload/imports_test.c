@@ -218,3 +218,16 @@ Test(probe_imports, they_have_a_track_of_their_own_beside_the_thread_s_states)
 		       "\"thread_name\").args.name // .cat // empty)] | unique'"),
 		    "[\"__metadata\",\"import\",\"imports of main thread\"]");
 }
+
+Test(probe_imports, a_python_that_comes_with_dlopen_has_its_note)
+{
+	ok("echo 'void Py_Initialize(void) {}' | cc -shared -fPIC -xc - -o libpython3.so; cp "
+	   "libpython3.so plugin.so;"
+	   "printf '%%s\\n' '#include <dlfcn.h>' 'int main(int count, char **words) {' "
+	   "'void *library = dlopen(words[1], RTLD_NOW); return count > 2 ? dlclose(library) : "
+	   "!library; }' | "
+	   "cc -xc - -o app");
+	ok("onset record -e imports -- sh -c './app ./libpython3.so close; ./app ./libpython3.so; "
+	   "./app ./plugin.so; ./app libm.so.6'");
+	expect_text(query(NOTES " | [length, unique]"), "[3,[\"python_imports_unseen\"]]");
+}
