@@ -88,7 +88,8 @@ static void print_imports(FILE *output, const struct time_report *report, size_t
 		if (!index)
 			fputs("\n self time        of the slowest imports, in any process\n",
 			      output);
-		text = memory_format("%s (%s with its imports)",
+		text = memory_format(import->ns > import->self_ns ? "%s (%s with its imports)"
+								  : "%s",
 				     import_short_name(trace_text(report->set, import->name)),
 				     format_duration(import->ns / report->import_runs).text);
 		print_row(output, report, self_ns, text, columns);

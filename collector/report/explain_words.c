@@ -1,6 +1,7 @@
 #include "collector/analysis/code_sites.h"
 #include "collector/analysis/import_stretches.h"
 #include "collector/report/explain.h"
+#include "collector/report/names.h"
 #include "collector/report/text.h"
 #include "formats/base/containers.h"
 #include "formats/model/stacks.h"
@@ -14,7 +15,6 @@ enum {
 	NAMED_PARTS = 3,
 	/* A part below this share of the wall time is not worth its words. */
 	SMALLEST_PART = 200,
-	LONGEST_NAME = 60,
 };
 
 struct time_report time_report_of(const struct trace_set *set)
@@ -71,28 +71,6 @@ char *explain_detail(const struct cause_key *cause)
 	return detail;
 }
 
-/* Demangled and without its parameters, which would fill the screen. */
-static char *short_name(const char *symbol)
-{
-	char *name = text_demangle(symbol), *end = strrchr(name, ')');
-	int depth = 0;
-
-	for (char *at = strcmp(name, symbol) ? end : NULL; at && at > name; at--) {
-		depth += (*at == ')') - (*at == '(');
-		if (!depth) {
-			*at = '\0';
-			break;
-		}
-	}
-	if (strlen(name) > LONGEST_NAME) {
-		end = name + LONGEST_NAME - strlen("...");
-		while (end > name && (*end & 0xc0) == 0x80)
-			end--;
-		stpcpy(end, "...");
-	}
-	return name;
-}
-
 static const char *program_of(const struct topic *topic)
 {
 	return topic->key.program ? base_name(topic->key.program) : "a process";
@@ -116,7 +94,7 @@ static void append_parts(char **text, const struct time_report *report, const st
 			     index				? ", "
 			     : topic->placed_ns > topic->ns / 2 ? ": probably "
 								: ": ",
-			     short_name(part->key));
+			     name_in_brief(part->key));
 		if (part->ns < topic->ns - topic->ns / SMALLEST_PART)
 			text_append(text, " ", format_duration(part->ns).text);
 	}
@@ -135,7 +113,7 @@ static char *describe_wait(const struct topic *topic)
 	char *detail = join_detail(key->action, key->subject);
 
 	if (is_named_function(key->function))
-		append_freed(&text, " in ", short_name(key->function));
+		append_freed(&text, " in ", name_in_brief(key->function));
 	if (key->import)
 		text_append(&text, " while it imports ", import_short_name(key->import));
 	if (!detail)
@@ -303,10 +281,10 @@ char *explain_advice_text(const struct time_report *report, const struct time_ad
 		return memory_format("Start fewer programs: %s are started and ended one after "
 				     "another.",
 				     format_count(report->explanation.started_on_path).text);
-	place = short_name(topic->key.import ? import_short_name(topic->key.import)
-			   : topic->parts    ? topic->parts->key
-			   : is_named_function(topic->key.function) ? topic->key.function
-								    : program_of(topic));
+	place = name_in_brief(topic->key.import ? import_short_name(topic->key.import)
+			      : topic->parts	? topic->parts->key
+			      : is_named_function(topic->key.function) ? topic->key.function
+								       : program_of(topic));
 	text = advise_on_topic(advice, place);
 	free(place);
 	return text;

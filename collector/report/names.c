@@ -4,6 +4,11 @@
 #include "collector/report/text.h"
 
 #include <inttypes.h>
+#include <libiberty/demangle.h>
+
+enum {
+	LONGEST_BRIEF_NAME = 60
+};
 
 static char *symbol_or_address(const struct trace_set *set, text_id symbol, text_id module,
 			       uint64_t address)
@@ -28,6 +33,58 @@ char *name_in_source(const struct trace_set *set, const struct trace_function *f
 
 	free(symbol);
 	return name;
+}
+
+/* Leaves "<>" of each list. An operator's name has brackets without a pair, and stays whole. */
+static void drop_template_arguments(char *name)
+{
+	char *kept = name;
+	int depth = 0;
+
+	if (strstr(name, "operator<") || strstr(name, "operator>") || strstr(name, "->"))
+		return;
+	for (const char *next = name; *next; next++) {
+		depth -= *next == '>' && depth;
+		if (!depth)
+			*kept++ = *next;
+		depth += *next == '<' && (depth || (next > name && next[-1] != ':'));
+	}
+	*kept = '\0';
+}
+
+char *name_in_brief(const char *symbol)
+{
+	char *name = cplus_demangle(symbol, DMGL_AUTO), *brief;
+	const char *end;
+
+	if (name)
+		drop_template_arguments(name);
+	else
+		name = memory_copy(symbol, strlen(symbol));
+	if (strlen(name) <= LONGEST_BRIEF_NAME)
+		return name;
+	/* The end of a name tells more than its namespaces. */
+	end = name + strlen(name) - LONGEST_BRIEF_NAME + strlen("...");
+	while ((*end & 0xc0) == 0x80)
+		end++;
+	brief = memory_format("...%s", end);
+	free(name);
+	return brief;
+}
+
+char *name_of_stack(const struct trace_set *set, struct trace_stack stack)
+{
+	char *text = NULL;
+
+	for (uint32_t index = stack.depth; index--;) {
+		const struct trace_frame frame = stack.frames[index];
+		char *name = symbol_or_address(set, frame_function(set, frame),
+					       set->areas[frame.area].path, frame.address);
+
+		text_append(&text, ";", name);
+		free(name);
+	}
+	return text;
 }
 
 char *name_of_command(const struct trace_set *set, text_id arguments)

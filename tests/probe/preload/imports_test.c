@@ -203,7 +203,7 @@ Test(probe_imports, explain_names_the_import_that_computes_and_the_one_that_slee
 		   "any(.advice[]; .kind == \"import\" and (.text | contains(\"outer\")))]' json"),
 		"[true,true,\"inner\",true,true]");
 	ok("grep 'loads and runs modules: outer' text; grep 'while it imports dozing' text; grep "
-	   "'inner (.* with its imports)' text");
+	   "'%%  inner$' text");
 	expect_text(ok("onset record -q -e waits calls >&2; onset explain --json | jq .imports"),
 		    "null");
 }
