@@ -22,7 +22,18 @@ struct tracks {
 
 void spans_add(void *spans, const struct trace_event *span)
 {
-	arrput(*(struct placed_span **)spans, (struct placed_span){ .span = *span });
+	struct placed_span placed = { .span = *span };
+	const size_t size = span->stack.depth * sizeof(*span->stack.frames);
+
+	placed.span.stack.frames = size ? (void *)memory_copy(span->stack.frames, size) : NULL;
+	arrput(*(struct placed_span **)spans, placed);
+}
+
+void spans_free(struct placed_span **spans)
+{
+	array_each(placed, *spans)
+		free((void *)placed->span.stack.frames);
+	arrfree(*spans);
 }
 
 static uint64_t end_of(const struct trace_event *span)

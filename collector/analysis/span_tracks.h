@@ -18,5 +18,6 @@ static inline const char *span_track_title(const struct trace_event *span)
 
 /* An event_handler that adds to the array that `spans` points to. */
 void spans_add(void *spans, const struct trace_event *span);
+void spans_free(struct placed_span **spans);
 /* Sorts the array by thread, title and start, outer spans first, and fills in tracks and levels. */
 void spans_place(struct placed_span *spans);

@@ -20,7 +20,8 @@ static const char *name_of(struct chrome_streams *streams, const struct trace_ev
 	char *name;
 
 	if (!label->is_function)
-		return trace_text(streams->set, label->name) ?: "";
+		return trace_text(streams->set, label->name)
+			       ?: event->kind->variants[event->variant].word;
 	key = (struct function_key){ label->name, label->module, label->address };
 	name = hmget(streams->function_names, key);
 	if (!name) {
@@ -54,6 +55,14 @@ static void put_arguments(const struct image_writer *out, const struct trace_eve
 		json_string(json, "group", trace_text(set, label->group));
 	if (label->description)
 		json_string(json, "description", trace_text(set, label->description));
+	if (event->kind->variants[1].word)
+		json_string(json, "event", event->kind->variants[event->variant].word);
+	if (event->stack.depth) {
+		char *stack = name_of_stack(set, event->stack);
+
+		json_string(json, "stack", stack);
+		free(stack);
+	}
 	if (event->thread && event->kind->shape != SHAPE_SPAN)
 		json_number(json, "thread", event->thread);
 	if (event->was_left_open)
@@ -157,7 +166,7 @@ static void put_spans(const struct image_writer *out)
 				   span->time_ns, span->time_ns + span->duration_ns);
 		put_arguments(out, span, name);
 	}
-	arrfree(spans);
+	spans_free(&spans);
 }
 
 void chrome_put_streams(struct chrome_streams *streams, struct chrome_process *process,

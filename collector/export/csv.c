@@ -59,6 +59,14 @@ static void put_event(void *context, const struct trace_event *event)
 		csv_optional_number(csv, event->thread, event->thread);
 	for (int index = 0; only && only->value_names[index]; index++)
 		csv_optional_signed(csv, event->measured & 1U << index, event->values[index]);
+	if (only && only->description_name)
+		csv_text(csv, trace_text(source->set, event->label.description));
+	if (only && only->has_stacks) {
+		char *stack = name_of_stack(source->set, event->stack);
+
+		csv_text(csv, stack);
+		free(stack);
+	}
 	csv_end_row(csv);
 	free(name);
 }
@@ -70,6 +78,10 @@ static void put_own_columns(FILE *output, const struct event_kind *kind)
 		fputs(",thread", output);
 	for (int index = 0; kind->value_names[index]; index++)
 		fprintf(output, ",%s", kind->value_names[index]);
+	if (kind->description_name)
+		fprintf(output, ",%s", kind->description_name);
+	if (kind->has_stacks)
+		fputs(",stack", output);
 }
 
 static void put_stream(struct csv_source *source, const struct trace_image *image,
@@ -86,7 +98,7 @@ static void put_stream(struct csv_source *source, const struct trace_image *imag
 	spans_place(spans);
 	array_each(placed, spans)
 		put_event(source, &placed->span);
-	arrfree(spans);
+	spans_free(&spans);
 }
 
 static void put_one_stream(struct csv_source *source, const struct trace_image *image)

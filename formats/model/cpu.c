@@ -77,6 +77,7 @@ static void decode(const struct trace_set *set, const struct trace_image *image,
 					     .time_ns =
 						     trace_time(image->details, sample->clock_ns),
 					     .thread = sample->thread,
+					     .stack = sample->stack,
 					     .variant = sample->is_in_kernel };
 
 		if (sample->stack.depth)
@@ -107,6 +108,7 @@ const struct event_kind cpu_events = {
 	.run_flag = TRACE_CPU,
 	.shape = SHAPE_POINT,
 	.has_threads = true,
+	.has_stacks = true,
 	.variants = { { "user_sample", "sample", "user samples" },
 		      { "kernel_sample", "sample", "kernel samples" } },
 	.is_sound = is_sound,

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "formats/model/trace.h"
+#include "formats/model/stacks.h"
 
 enum {
 	EVENT_MAX_VARIANTS = 5,
@@ -38,9 +38,10 @@ struct trace_event {
 	uint32_t thread;      /* 0 where it is unknown, or stands for the whole process */
 	uint32_t depth;	      /* orders spans that begin and end together: the outermost has 0 */
 	struct event_label label;
-	uint8_t variant;    /* an index into the kind's */
-	bool was_left_open; /* the span had no end of its own */
-	uint32_t measured;  /* a bit for each of the values */
+	struct trace_stack stack; /* it lasts only as long as the call of the handler */
+	uint8_t variant;	  /* an index into the kind's */
+	bool was_left_open;	  /* the span had no end of its own */
+	uint32_t measured;	  /* a bit for each of the values */
 	int64_t values[EVENT_MAX_VALUES];
 };
 
@@ -61,7 +62,9 @@ struct event_kind {
 	uint32_t run_flag; /* its bit among a run's flags, or 0 if it is always recorded */
 	enum event_shape shape;
 	bool has_threads;
-	bool has_own_tracks; /* its spans do not nest with those of other kinds */
+	bool has_stacks;
+	bool has_own_tracks;	      /* its spans do not nest with those of other kinds */
+	const char *description_name; /* its column in the kind's own table, if that has one */
 	/* Both end at the first that is left out. A value's name is its key in JSON and CSV. */
 	struct event_variant variants[EVENT_MAX_VARIANTS + 1];
 	const char *value_names[EVENT_MAX_VALUES + 1];

@@ -141,11 +141,13 @@ static void decode(const struct trace_set *set, const struct trace_image *image,
 						     .thread = thread->id,
 						     .variant = span->state };
 
-			if (wait)
+			if (wait) {
+				event.stack = wait_stack(&history, wait);
 				event.label = (struct event_label){
 					.name = wait->facts.call,
 					.description = wait->facts.subject,
 				};
+			}
 			if (span->end_ns > start_ns)
 				handler(context, &event);
 		}
@@ -168,7 +170,9 @@ const struct event_kind wait_events = {
 	.run_flag = TRACE_WAITS,
 	.shape = SHAPE_SPAN,
 	.has_threads = true,
+	.has_stacks = true,
 	.has_own_tracks = true,
+	.description_name = "subject",
 	.variants = { [THREAD_RUNNING] = { "running", "state", "running" },
 		      [THREAD_RUNNABLE] = { "runnable", "state", "waits for a processor" },
 		      [THREAD_DISK] = { "disk", "state", "waits for the disk" },

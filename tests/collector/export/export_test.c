@@ -99,6 +99,33 @@ Test(collector_export, faults_add_up_to_those_of_onset_faults)
 		    "[1000,[[\".bss\",\"main\",\"touch\"]]]");
 }
 
+Test(collector_export, a_wait_has_its_state_call_subject_and_stack)
+{
+	ok("mkfifo fifo; { sleep 0.5; echo; } >fifo & "
+	   "onset record -e waits sh -c 'read -r line <fifo; causes destructor sleep'; wait");
+	expect_text(
+		csv("waits",
+		    "map(select(.stack | test(\";planted_sleep;\")) | [.event, .name]) | unique"),
+		"[[\"sleeping\",\"clock_nanosleep\"]]");
+	expect_text(csv("waits", "any(.name == \"read\" and (.subject | endswith(\"/fifo\")))"),
+		    "true");
+	expect_text(chrome("of(\"state\") | [all(.name != \"\"), (map(select(.args.stack // \"\" | "
+			   "test(\";planted_sleep;\")) | .args.event) | unique), "
+			   "any(.args.description // \"\" | endswith(\"/fifo\"))]"),
+		    "[true,[\"sleeping\"],true]");
+}
+
+Test(collector_export, both_formats_have_every_sample_with_its_stack)
+{
+	require_fault_sampling();
+	ok("onset record -e cpu causes constructor loop");
+	expect_text(csv("cpu", "map(select(.stack | test(\";planted_loop\"))) | length > 600"),
+		    "true");
+	expect_text(chrome("of(\"sample\") | map([.args.event, .args.stack // \"\"]) | sort | "
+			   "tojson | @base64"),
+		    csv("cpu", "map([.event, .stack]) | sort | tojson | @base64"));
+}
+
 Test(collector_export, what_follows_the_destructors_is_a_phase_of_its_own)
 {
 	require_fault_sampling();
