@@ -125,7 +125,7 @@ struct topic *topics_of(const struct explanation *explanation)
 		const struct topic_key key = key_of(&cause->key, &part);
 
 		if (hmgeti(gathered, key) < 0)
-			hmputs(gathered, (struct topic){ .key = key });
+			hmputs(gathered, ((struct topic){ .key = key, .state = cause->key.state }));
 		add_cause(hmgetp(gathered, key), cause, part);
 	}
 	for (size_t index = 0; index < hmlenu(gathered); index++) {

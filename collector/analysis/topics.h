@@ -33,6 +33,7 @@ struct topic_part {
 
 struct topic {
 	struct topic_key key;
+	enum time_state state;			   /* of its largest cause */
 	uint64_t ns, guessed_ns, placed_ns, count; /* as in struct cause */
 	struct topic_part *parts;		   /* an array, the largest first */
 };

@@ -1,6 +1,7 @@
 /* What `onset diff` finds between before and after, and whether the runs' times differ. */
 #include "collector/analysis/statistics.h"
 #include "collector/page/parts.h"
+#include "collector/report/cause_changes.h"
 #include "collector/report/difference.h"
 #include "collector/report/names.h"
 
@@ -56,6 +57,21 @@ static void put_change(struct page_writer *writer, const void *unused, const voi
 		json_bool(writer->json, "is_beyond_noise", change->noise == NOISE_BEYOND);
 }
 
+static void put_cause_change(struct page_writer *writer, const void *all, const void *row)
+{
+	const struct cause_change *change = row;
+
+	page_take_text(writer, "name", name_of_cause(&change->key));
+	json_string(writer->json, "state", time_state_name(change->key.state));
+	page_take_text(writer, "phase", explain_phase_name(&change->key));
+	json_number(writer->json, "before", change->ns[SIDE_BASE]);
+	json_number(writer->json, "after", change->ns[SIDE_CHANGE]);
+	if (((const struct cause_changes *)all)->knows_noise)
+		json_bool(writer->json, "is_beyond_noise", change->is_beyond_noise);
+	else
+		json_null(writer->json, "is_beyond_noise");
+}
+
 static void put_newcomer(struct page_writer *writer, const void *unused, const void *row)
 {
 	static const char *const kinds[NEWCOMER_KIND_COUNT] = { "program", "library", "function" };
@@ -85,6 +101,8 @@ void page_put_changes(struct page_writer *writer, const struct study studies[SID
 
 	json_begin_object(writer->json, "changes");
 	put_time_ratio(writer->json, studies);
+	page_put_list(writer, "causes", difference->causes.changes, LIMIT_ROWS, put_cause_change,
+		      &difference->causes);
 	page_put_list(writer, "regions", difference->changes, LIMIT_ROWS, put_change, NULL);
 	json_bool(writer->json, "has_calls", newcomers->has_calls);
 	put_newcomers(writer, "programs", newcomers->certain[NEWCOMER_PROGRAM]);

@@ -75,7 +75,9 @@ static void put_study(struct page_writer *writer, const struct study *study)
 {
 	json_begin_object(writer->json, NULL);
 	page_put_totals(writer, study);
+	page_put_answer(writer, study);
 	page_put_timelines(writer, study);
+	page_put_flames(writer, study);
 	page_put_maps(writer, study);
 	page_put_listings(writer, study);
 	page_put_faults(writer, study);

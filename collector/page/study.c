@@ -41,6 +41,8 @@ struct study study_make(const struct trace_set *set, const char *path)
 		.major_fault_maps = page_maps_of_faults(set, true),
 		.faults = { .set = set, .summary = faults_summarise(set) },
 		.timers = timers_sum(set, NULL),
+		.time = time_report_of(set),
+		.flames = flames_build(set),
 	};
 
 	study.runs = runs_outline(set, study.rows);
@@ -63,6 +65,8 @@ void study_free(struct study *study)
 	arrfree(study->faults.advice);
 	fault_summary_free(study->set, &study->faults.summary);
 	timers_free(&study->timers);
+	time_report_free(&study->time);
+	flames_free(&study->flames);
 }
 
 const struct run_outline *study_median_run(const struct study *study)

@@ -1,10 +1,12 @@
 /* Every analysis of one set that the page draws on. */
 #pragma once
 
+#include "collector/analysis/flames.h"
 #include "collector/analysis/page_map.h"
 #include "collector/analysis/run_outline.h"
 #include "collector/analysis/summary.h"
 #include "collector/analysis/timers.h"
+#include "collector/report/explain.h"
 #include "collector/report/faults.h"
 
 /* Every pointer but `set` and `path` is an array. */
@@ -19,6 +21,8 @@ struct study {
 	struct page_map *call_maps, *fault_maps, *major_fault_maps;
 	struct fault_report faults;
 	struct timers timers;
+	struct time_report time;
+	struct flames flames;
 	size_t partial_runs; /* that lack the start or the end of their command */
 };
 

@@ -32,7 +32,9 @@ struct drawing {
 	const struct trace_set *set;
 	const struct run_outline *outline;
 	const struct delays *delays;
-	bool *is_drawn; /* for each row */
+	struct run_path path;
+	uint64_t *path_times; /* for each of the path's images */
+	bool *is_drawn;	      /* for each row */
 	struct hidden *hidden;
 	struct span_choice span_choice;
 	struct mark_choice mark_choice;
@@ -145,10 +147,12 @@ static void put_spans(struct drawing *drawing, const struct trace_image *image)
 		json_bool(json, NULL, span->was_left_open);
 		page_put_text(drawing->writer, NULL, span->kind->title);
 		json_bool(json, NULL, span->kind->has_own_tracks);
+		page_put_text(drawing->writer, NULL,
+			      trace_text(drawing->set, span->label.description));
 		json_end_array(json);
 	}
 	json_end_array(json);
-	arrfree(drawing->span_choice.spans);
+	spans_free(&drawing->span_choice.spans);
 }
 
 /* Returns how many the run has. */
@@ -282,6 +286,7 @@ static void put_image(struct drawing *drawing, size_t index)
 	json_begin_object(json, NULL);
 	put_command(drawing, image);
 	page_put_text(writer, "exe", trace_text(set, image->exe));
+	json_number(json, "number", (uint64_t)(image - set->images));
 	json_number(json, "pid", image->pid);
 	json_number(json, "depth", row->depth);
 	json_bool(json, "is_fork", image->origin == ORIGIN_FORK);
@@ -289,6 +294,9 @@ static void put_image(struct drawing *drawing, size_t index)
 	json_number(json, "start", image->start_ns);
 	json_number(json, "end", image->end_ns);
 	json_number(json, "delay", delay_of_image(drawing->delays, image));
+	json_optional_number(json, "on_path", drawing->path_times,
+			     drawing->path_times ? drawing->path_times[image - drawing->path.images]
+						 : 0);
 	page_put_text(writer, "ending", format_end(image).text);
 	json_bool(json, "has_failed", image_has_failed(image));
 	json_optional_number(json, "calls", image_has_calls(set, image), image->calls.count);
@@ -326,6 +334,19 @@ static void put_tree(struct drawing *drawing)
 	free(drawing->hidden);
 }
 
+static void put_path(struct drawing *drawing)
+{
+	const struct run_path *path = &drawing->path;
+
+	page_put_path(drawing->writer, drawing->set, path, share_of(drawing, LIMIT_STRETCHES));
+	if (!path->steps)
+		return;
+	drawing->path_times = memory_zeroed(path->image_count, sizeof(*drawing->path_times));
+	array_each(step, path->steps)
+		drawing->path_times[step_image(step) - path->images] +=
+			step->end_ns - step->start_ns;
+}
+
 static void put_run(struct drawing *drawing, bool is_median)
 {
 	const struct run_outline *outline = drawing->outline;
@@ -341,6 +362,7 @@ static void put_run(struct drawing *drawing, bool is_median)
 	json_bool(json, "has_failed", outline->has_failed);
 	page_put_charts(drawing->writer, drawing->set, outline,
 			share_of(drawing, LIMIT_BURST_PARTS) + 1);
+	put_path(drawing);
 	put_tree(drawing);
 	json_end_object(json);
 }
@@ -352,10 +374,16 @@ void page_put_timelines(struct page_writer *writer, const struct study *study)
 
 	page_begin_list(writer, "timelines", arrlenu(study->runs));
 	array_each(outline, runs) {
-		struct drawing drawing = { writer, study->set, outline, &delays,
+		struct drawing drawing = { writer,
+					   study->set,
+					   outline,
+					   &delays,
+					   run_path_find(study->set, outline->run),
 					   .run_count = arrlenu(runs) };
 
 		put_run(&drawing, outline->run == study_median_run(study)->run);
+		run_path_free(&drawing.path);
+		free(drawing.path_times);
 	}
 	page_end_list(writer);
 	delays_free(&delays);

@@ -9,11 +9,13 @@
 enum {
 	LIMIT_TEXT_COLUMNS = 1000,
 	LIMIT_FUNCTIONS = 20000,
-	LIMIT_ROWS = 2000, /* of any other table */
+	LIMIT_ROWS = 2000,    /* of any other table */
+	LIMIT_FRAMES = 10000, /* of each flame graph */
 	LIMIT_RUNS = 12,
-	/* These five are shared out among the runs that are drawn. */
+	/* These six are shared out among the runs that are drawn. */
 	LIMIT_IMAGES = 6000,
 	LIMIT_SPANS = 24000,
+	LIMIT_STRETCHES = 12000, /* of the critical path */
 	LIMIT_MARKS = 6000,
 	LIMIT_COMMAND_BYTES = 1 << 20,
 	LIMIT_BURST_PARTS = 12000,

@@ -35,8 +35,7 @@ void cause_changes_json(yajl_gen json, const struct cause_changes *all)
 	json_end_array(json);
 }
 
-/* "app: retry (clock_nanosleep)" */
-static char *name_cause(const struct cause_key *key)
+char *name_of_cause(const struct cause_key *key)
 {
 	char *name = memory_format("%s", key->program ? base_name(key->program) : "a process");
 	char *place = key->function ? text_demangle(key->function) : NULL;
@@ -59,7 +58,7 @@ static void add_change(struct table *table, const struct cause_changes *all,
 	char *size =
 		memory_format("%c%s", change->ns[SIDE_CHANGE] < change->ns[SIDE_BASE] ? '-' : '+',
 			      format_duration(cause_change_size(change)).text);
-	char *name = name_cause(&change->key), *phase = explain_phase_name(&change->key);
+	char *name = name_of_cause(&change->key), *phase = explain_phase_name(&change->key);
 
 	table_add_cell(table, size);
 	table_add_cell(table, format_duration(change->ns[SIDE_BASE]).text);

@@ -1,4 +1,5 @@
-// The section that only two files have: what changed in the regions, and what joined or left.
+// The section that only two files have: what changed in causes and regions, and what joined or
+// left.
 
 /** @param {RegionChange} row */
 function judgeChange({before, after, is_beyond_noise}) {
@@ -20,6 +21,14 @@ const REGION_CHANGE_COLUMNS = [
     value: row => (row.after ?? 0) - (row.before ?? 0),
     format: change => formatSigned(change, formatTime),
   },
+];
+
+/** @type {Column<CauseChange>[]} */
+const CAUSE_CHANGE_COLUMNS = [
+  {title: 'Cause', value: row => text(row.name)},
+  {title: 'State', value: row => row.state},
+  {title: 'Phase', value: row => text(row.phase)},
+  ...REGION_CHANGE_COLUMNS.slice(1),
 ];
 
 /** @type {Column<Newcomer>[]} */
@@ -98,11 +107,16 @@ function makeNewcomers(changes, certain, doubtful) {
 
 /** @param {Changes} changes */
 function makeChangesSection(changes) {
+  const causes = new TableGroup(CAUSE_CHANGE_COLUMNS, null);
   const regions = new TableGroup(REGION_CHANGE_COLUMNS, null);
   const newcomers = new TableGroup(NEWCOMER_COLUMNS, null);
   const doubtful = new TableGroup(DOUBTFUL_COLUMNS, null);
-  const groups = [regions, newcomers, doubtful];
+  const groups = [causes, regions, newcomers, doubtful];
   const failures = describeFailures();
+  const causeParts = changes.causes.total ? [
+    causes.add(changes.causes.rows),
+    makeCutNote(changes.causes, 'largest changes', 'onset diff --json'),
+  ] : [];
   const regionParts = changes.regions.total ? [
     regions.add(changes.regions.rows),
     makeNote('These are mean self times per run, with the largest change first.'),
@@ -115,5 +129,5 @@ function makeChangesSection(changes) {
   return makeSection(
     'Changes', [groups.some(group => group.tables.length) && search],
     failures && make('p', 'warning', `${failures}, which may be the cause of any difference.`),
-    ...regionParts, ...newcomerParts);
+    ...causeParts, ...regionParts, ...newcomerParts);
 }

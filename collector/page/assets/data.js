@@ -33,6 +33,8 @@
  * @property {number} seen
  * @property {Record<'events'|'processes'|'fault_records'|'recordings', number>} lost
  * @property {List<Gap>} gaps
+ * @property {?Answer} answer
+ * @property {Record<FlameKind, List<FlameRow>>} flames
  * @property {List<Run>} timelines With the fastest first.
  * @property {Record<MapKind, List<PageMap>>} maps
  * @property {List<ProgramRow>} programs
@@ -51,6 +53,26 @@
  */
 
 /**
+ * @typedef {object} Answer Its times are means per run.
+ * @property {number} runs
+ * @property {number} wall
+ * @property {Record<string, number>} states
+ * @property {List<Cause>} causes
+ * @property {List<Cause>} advice Its times are gains.
+ * @property {TextId[]} notes
+ */
+
+/**
+ * @typedef {{text: TextId, time: number, state?: string}} Cause
+ * @typedef {'path'|'cpu'} FlameKind
+ * @typedef {[callerRow: ?number, time: number, kind: TextId, name: ?TextId, path: ?TextId]}
+ *     FlameRow The widest comes first.
+ * @typedef {{start: number, end: number, steps: number, state: string, exe: ?TextId, image: number,
+ *     thread: number, call: ?TextId, subject: ?TextId, is_guess: boolean}} Stretch Of the critical
+ *     path. Where it joins several steps, its facts are the longest one's.
+ */
+
+/**
  * @typedef {object} Run
  * @property {number} number
  * @property {TextId} command
@@ -60,6 +82,7 @@
  * @property {boolean} has_failed
  * @property {Burst[]} starts
  * @property {Record<string, Chart>} charts For each kind of event that is drawn as one.
+ * @property {List<Stretch>} path Its total counts steps.
  * @property {List<ProgramImage>} images Depth first.
  * @property {number} span_count With those that are not drawn.
  * @property {number} mark_count Likewise.
@@ -80,6 +103,7 @@
  * @property {?string|false} command Its exact command where `name` is cut or escaped, or false if
  *     the page has no room for that.
  * @property {?TextId} exe
+ * @property {number} number
  * @property {number} pid
  * @property {number} depth
  * @property {boolean} is_fork
@@ -87,6 +111,7 @@
  * @property {number} start
  * @property {number} end
  * @property {number} delay While it or a descendant waited for onset to prepare binaries.
+ * @property {?number} on_path Its time on the critical path.
  * @property {TextId} ending
  * @property {boolean} has_failed
  * @property {?number} calls
@@ -109,7 +134,7 @@
  * @typedef {[name: TextId, time: number]} Mark
  * @typedef {[name: TextId, start: number, end: number, thread: number, track: number,
  *     level: number, variant: TextId, wasLeftOpen: boolean, kind: TextId,
- *     hasOwnTracks: boolean]} Span
+ *     hasOwnTracks: boolean, description: ?TextId]} Span
  */
 
 /**
@@ -149,12 +174,14 @@
 /**
  * @typedef {{name: TextId, before: ?number, after: ?number, is_beyond_noise: ?boolean}}
  * RegionChange
+ * @typedef {RegionChange & {state: string, phase: TextId}} CauseChange
  * @typedef {{kind: string, name: ?TextId, module: TextId, doubt: ?TextId}} Newcomer
  */
 
 /**
  * @typedef {object} Changes
  * @property {?{low: ?number, high: ?number, verdict: string}} time_ratio
+ * @property {List<CauseChange>} causes
  * @property {List<RegionChange>} regions
  * @property {boolean} has_calls
  * @property {List<Newcomer>[]} functions For each side, those that only it has.

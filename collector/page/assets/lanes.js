@@ -52,6 +52,7 @@ function explainImage(image) {
       ...describeStretch(image.start, image.end - image.delay),
       image.delay > 0 && ['Not counted', `${formatTime(image.delay)} of waiting for onset`],
       ...phases,
+      image.on_path !== null && ['On the critical path', formatTime(image.on_path)],
       ['End', text(image.ending)],
       image.cpu !== null && ['CPU time', formatUsage(image.cpu, formatTime)],
       image.peak !== null && ['Peak memory', formatUsage(image.peak, formatSize)],
@@ -121,9 +122,10 @@ function makeImageBars(image, zoom) {
 /**
  * @param {ProgramImage} image
  * @param {?ProgramImage} fork One that did nothing but exec this image, and shares its row.
+ * @param {Stretch[]} stretches Of the critical path, in either.
  * @return {Lane}
  */
-function imageLane(image, fork) {
+function imageLane(image, fork, stretches) {
   /** @type {Lane['draw']} */
   const draw = (zoom, width) => {
     const isChild = image.depth > 0 && !(fork ?? image).follows_exec;
@@ -142,6 +144,7 @@ function imageLane(image, fork) {
     const shapes = [
       ...(fork ? makeImageBars(fork, zoom) : []),
       ...makeImageBars(image, zoom),
+      ...makeStretchBars(stretches, 'on-path', zoom, width),
       ...groupMarks(image.marks, zoom, width).map(group => makeMark(group, zoom)),
     ];
     const lane = makeLane('image', image.depth, labels, shapes);
@@ -158,7 +161,7 @@ function imageLane(image, fork) {
  * @param {Zoom} zoom
  */
 function makeSpanBar(group, zoom) {
-  const [name, start, , thread, , , variant, wasLeftOpen] = group[0];
+  const [name, start, , thread, , , variant, wasLeftOpen, , , description] = group[0];
   const end = group[group.length - 1][2];
   const label = text(variant).endsWith('import') ? shortImportName(name) : text(name);
   const isOne = group.length === 1;
@@ -169,9 +172,11 @@ function makeSpanBar(group, zoom) {
   bar.style.setProperty('--hue', `${name * GOLDEN_ANGLE % 360}`);
   return explained(
     bar, () => ({
-           title: text(name) + (isOne ? '' : ` and ${formatCount(group.length - 1)} more; zoom in`),
+           title: (text(name) || text(variant)) +
+             (isOne ? '' : ` and ${formatCount(group.length - 1)} more; zoom in`),
            facts: [
              ['Kind', text(variant)],
+             description !== null && ['About', text(description)],
              ['Thread', `${thread}`],
              ...describeStretch(start, end),
              wasLeftOpen &&
@@ -264,12 +269,21 @@ function onlyExecs(image, next) {
     isPlain && !image.hidden;
 }
 
-/** @param {ProgramImage[]} images */
-function lanesOf(images) {
+/** @param {Run} run */
+function lanesOf({images: {rows: images}, path}) {
+  /** @type {Map<number, Stretch[]>} */
+  const stretches = new Map(images.map(image => [image.number, []]));
+  /** @param {?ProgramImage} image */
+  const stretchesOf = image => image && stretches.get(image.number) || [];
+
+  for (const stretch of path.rows) stretches.get(stretch.image)?.push(stretch);
   return images.flatMap((image, at) => {
     const fork = at > 0 && onlyExecs(images[at - 1], image) ? images[at - 1] : null;
 
     if (onlyExecs(image, images[at + 1])) return [];
-    return [imageLane(image, fork), ...spanLanes(image), ...hiddenLanes(image)];
+    return [
+      imageLane(image, fork, [...stretchesOf(fork), ...stretchesOf(image)]), ...spanLanes(image),
+      ...hiddenLanes(image)
+    ];
   });
 }

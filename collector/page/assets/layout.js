@@ -42,6 +42,15 @@ function withCode(sentence) {
   return sentence.split(/`([^`]+)`/).map((part, at) => at % 2 ? make('code', '', part) : part);
 }
 
+/**
+ * An entry of a legend.
+ * @param {string} classes
+ * @param {string} label
+ */
+function makeKey(classes, label) {
+  return make('span', 'key', make('span', classes), label);
+}
+
 /** @param {string} sentence */
 function makeNote(sentence) {
   return make('p', 'note', ...withCode(sentence));

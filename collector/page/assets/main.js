@@ -10,11 +10,14 @@ function makeSectionLink(section) {
 
 function main() {
   const themeButton = makeThemeButton();
+  const changes = report.changes ? [makeChangesSection(report.changes)] : [];
+  const [answer, timeline, flames] =
+    [makeAnswerSection(), makeTimelineSection(), makeFlameSection()];
+  const ofMemory = [makePagesSection(), makeAdviceSection()];
   const sections = [
-    makeTimelineSection(),
-    makePagesSection(),
-    makeAdviceSection(),
-    ...(report.changes ? [makeChangesSection(report.changes)] : []),
+    // What was recorded comes before what was not.
+    ...(hasAnswer() ? [answer, ...changes, timeline, flames, ...ofMemory]
+                    : [timeline, ...ofMemory, ...changes]),
     makeListingSection('Functions', FUNCTION_LISTING),
     makeFaultsSection(),
     makeListingSection('Regions', REGION_LISTING),
@@ -22,6 +25,7 @@ function main() {
     makeListingSection('Marks', MARK_LISTING),
     makeListingSection('Programs', PROGRAM_LISTING),
     makeListingSection('Binaries', MODULE_LISTING),
+    ...(hasAnswer() ? [] : [answer, flames]),
     makeMissingSection(),
   ];
   const links = make('div', 'links', ...sections.map(makeSectionLink));

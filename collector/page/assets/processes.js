@@ -1,5 +1,7 @@
 // Finding, sorting and reading the processes of a waterfall.
 
+const BY_PATH = 'Most on the critical path';
+
 /** @type {Record<string, ?(image: ProgramImage) => string|number|null>} The least comes first. */
 const PROCESS_ORDERS = {
   'As a tree': null,
@@ -7,6 +9,7 @@ const PROCESS_ORDERS = {
   'Failed first': image => image.has_failed ? 0
     : image.unprobed !== null || image.lost ? 1
                                             : 2,
+  [BY_PATH]: ({on_path}) => on_path ? -on_path : null,
   'Most CPU time': ({cpu}) => cpu?.[1] ? -cpu[0] : null,
   'Most memory': ({peak}) => peak?.[1] ? -peak[0] : null,
   'By command': image => text(image.name),
@@ -28,6 +31,7 @@ function processFilter(query) {
                     text(image.ending).replace(/^exit \d+/, 'exit'),
                     image.has_failed ? 'failed' : '',
                     image.unprobed !== null ? 'not probed' : '',
+                    image.on_path ? 'critical' : '',
                     image.lost ? 'lost events' : '',
                   ].join(' '));
 }

@@ -184,7 +184,8 @@ function makeWarning(side, index) {
 /** @param {Changes} changes */
 function makeComparisonNotes({time_ratio}) {
   const [before, after] = report.sides.map(
-    ({runs}) => [runs.with_calls, runs.with_faults, runs.cold + runs.partly_cold].map(Boolean));
+    ({runs, answer}) => [runs.with_calls, runs.with_faults, runs.cold + runs.partly_cold, answer]
+                          .map(Boolean));
   const isTimed = report.sides.every(side => side.duration);
   const bounds = time_ratio?.low && time_ratio.high &&
     [time_ratio.low, time_ratio.high].map(ratio => formatSigned(ratio - 1, formatPercent));
@@ -216,8 +217,12 @@ function makeSummary() {
                      () => ({title: titleOf(side), facts: []})),
            make('p', 'note', describeRecording(side))));
 
+  // Empty tiles would push the answer off the screen.
+  const figures =
+    FIGURES.filter(({value}) => !hasAnswer() || report.sides.some(side => value(side) !== null));
+
   return make('header', 'summary', make('div', 'columns', ...titles),
-              make('div', 'tiles', ...FIGURES.map(makeTile)),
+              make('div', 'tiles', ...figures.map(makeTile)),
               ...(report.changes ? makeComparisonNotes(report.changes) : []),
               ...report.sides.map(makeWarning));
 }
@@ -233,7 +238,7 @@ function makeAdviceItem(advice) {
 
 function makeAdviceSection() {
   return makeSection(
-    'Advice', [], makeColumns(side => {
+    'Fault advice', [], makeColumns(side => {
       const absence = whyNoFaults(side);
 
       if (absence || !side.faults)

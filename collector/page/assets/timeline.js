@@ -52,6 +52,9 @@ function makeRunNotes(run) {
     spans < run.span_count &&
       `The ${formatCount(spans)} longest of ${formatCount(run.span_count)} spans are drawn. ` +
         'The tables count all.',
+    run.path.rows.length < run.path.total &&
+      `The ${formatCount(run.path.total)} steps of the critical path are joined into ` +
+        `${formatCount(run.path.rows.length)}.`,
     marks < run.mark_count &&
       `${formatCount(marks)} of the ${formatCount(run.mark_count)} marks are drawn: the first of ` +
         'each name, and others at even steps.',
@@ -77,10 +80,8 @@ function makeTimelineLegend() {
     runnable: 'waits for a processor',
     disk: 'disk',
     sleeping: 'asleep',
-    blocked: 'blocked'
+    blocked: 'waits for something else'
   });
-  /** @type {(classes: string, label: string) => HTMLElement} */
-  const makeKey = (classes, label) => make('span', 'key', make('span', classes), label);
 
   return images.length > 0 &&
     make('div', 'legend', ...[...phases].map(name => makeKey(`bar ${name}`, name)),
@@ -89,8 +90,11 @@ function makeTimelineLegend() {
          images.some(image => image.unprobed !== null) && makeKey('bar unprobed', 'not probed'),
          ...states.map(([state, label]) =>
                          variants.has(state) && makeKey(`bar span ${state}`, label)),
+         hasAnswer() && makeKey('on-path state-running', 'on the critical path'),
          images.some(image => image.marks.length) && makeKey('mark', 'mark'),
-         make('span', 'hint', 'Drag to zoom. In the tree: ↑ ↓ select, Enter zooms, c copies.'));
+         make('span', 'hint',
+              'Drag to zoom. In the tree: ↑ ↓ select, Enter zooms, c copies.' +
+                (hasAnswer() ? ' On the path: ← → by time, ↑ ↓ by length.' : '')));
 }
 
 function makeTimelineSection() {
@@ -123,8 +127,10 @@ function makeTimelineSection() {
     return [choice, waterfall.element, notes];
   });
 
-  const order =
-    make('select', 'order', ...Object.keys(PROCESS_ORDERS).map(name => make('option', '', name)));
+  const order = make('select', 'order',
+                     ...Object.keys(PROCESS_ORDERS)
+                       .filter(name => hasAnswer() || name !== BY_PATH)
+                       .map(name => make('option', '', name)));
   const search = makeSearch('Command, pid or status', arrange);
 
   function arrange() {

@@ -15,7 +15,7 @@ class Waterfall {
     this.run = run;
     this.zoom = zoom;
     this.id = `waterfall-${Waterfall.count++}`;
-    this.lanes = lanesOf(run.images.rows);
+    this.lanes = lanesOf(run);
     this.isWanted = processFilter('');
     this.order = PROCESS_ORDERS['As a tree'];
     this.shownLanes = this.lanes;
@@ -29,8 +29,11 @@ class Waterfall {
     this.position = make('span', '');
     this.toggle = makeButton('', () => this.toggleHeight());
     this.details = make('div', 'details');
+    this.path = new PathLane(zoom, stretch => this.selectStretch(stretch));
+    this.path.showRun(run);
 
-    const figure = make('figure', 'waterfall', this.plot, this.head, this.scroller);
+    const figure =
+      make('figure', 'waterfall', this.plot, this.head, this.path.element, this.scroller);
 
     this.element =
       make('div', 'listing', figure, make('footer', '', this.position, this.toggle), this.details);
@@ -58,9 +61,7 @@ class Waterfall {
       Escape: () => this.select(null),
       ArrowLeft: () => zoom.nudge(-0.5, -0.5),
       ArrowRight: () => zoom.nudge(0.5, 0.5),
-      '+': () => zoom.nudge(0.25, -0.25),
-      '-': () => zoom.nudge(-0.5, 0.5),
-      '0': () => zoom.reset(zoom.whole),
+      ...zoom.keys(),
       c: () => this.details.querySelector('.copy')?.dispatchEvent(new Event('click')),
     });
     scroller.addEventListener('click', event => {
@@ -74,7 +75,9 @@ class Waterfall {
   /** @param {Run} run */
   showRun(run) {
     this.run = run;
-    this.lanes = lanesOf(run.images.rows);
+    this.lanes = lanesOf(run);
+    this.path.showRun(run);
+    this.select(null);
     this.arrange(this.isWanted, this.order);
   }
 
@@ -105,15 +108,33 @@ class Waterfall {
     const own = this.shownLanes.filter(lane => lane.isOwn);
     const at = own.findIndex(({image}) => image === this.selected);
     const lane = own[Math.max(0, Math.min(at + distance, own.length - 1))];
+
+    if (!lane) return;
+    this.reveal(lane);
+    this.body.querySelector('[aria-selected=true]')?.scrollIntoView({block: 'nearest'});
+  }
+
+  /** @param {?Stretch} stretch */
+  selectStretch(stretch) {
+    const lane = this.shownLanes.find(({image}) => image.number === stretch?.image);
+    const facts = stretch && explainStretch(stretch);
+
+    if (lane)
+      this.reveal(lane);
+    else
+      this.select(null);
+    fill(this.details, facts ? [make('strong', '', facts.title), makeFacts(facts)] : []);
+  }
+
+  /** @param {Lane} lane */
+  reveal(lane) {
     const top = this.shownLanes.indexOf(lane) * LANE_HEIGHT;
     const {scroller} = this;
 
-    if (!lane) return;
     scroller.scrollTop =
       Math.max(Math.min(scroller.scrollTop, top), top + LANE_HEIGHT - scroller.clientHeight);
     this.select(lane.image);
     this.drawTree();
-    this.body.querySelector('[aria-selected=true]')?.scrollIntoView({block: 'nearest'});
   }
 
   zoomToSelected() {
@@ -221,6 +242,7 @@ class Waterfall {
       ...makeRateLanes(run, runs, zoom, width),
       runs.some(each => each.mark_count) && this.makeMarksLane(marks),
     ]);
+    this.path.draw(width);
     this.drawTree();
   }
 }

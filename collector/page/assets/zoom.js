@@ -89,6 +89,15 @@ class Zoom {
     });
   }
 
+  /** For followKeys. */
+  keys() {
+    return {
+      '+': () => this.nudge(0.25, -0.25),
+      '-': () => this.nudge(-0.5, 0.5),
+      '0': () => this.reset(this.whole),
+    };
+  }
+
   makeButtons() {
     return make('div', 'choice', makeButton('←', () => this.nudge(-0.5, -0.5), 'Earlier'),
                 makeButton('+', () => this.nudge(0.25, -0.25), 'Zoom in'),

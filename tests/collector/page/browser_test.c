@@ -67,7 +67,8 @@ Test(collector_page_browser, the_waterfall_shows_the_tree_and_zooms)
 									       "print "
 									       "'texts(\".absent, "
 									       "#faults .absence, "
-									       "#advice .absence\")"
+									       "#fault-advice "
+									       ".absence\")"
 									       ".map(text => "
 									       "text.includes(\"-e "
 									       "faults\"))'"),
@@ -104,6 +105,53 @@ Test(collector_page_browser, the_keyboard_selects_reads_and_copies_a_process)
 		    "Rows 1 to 20 of 35|sh script|calls fail|exit 7|Rows 16 to 35 of 35|calls "
 		    "fail|false|true|"
 		    "35 rows|true|0");
+}
+
+#define FRAME "print 'texts(\"#flame-graph .command\")[0]' "
+
+/* Without perf events, since the answer must not need them. */
+Test(collector_page_browser, it_opens_on_the_answer_which_the_keyboard_can_follow)
+{
+	ok("deny perf onset explain -- sh -c 'sleep 9 & sleep 0.1; causes destructor sleep; kill "
+	   "$!'");
+	expect_text(
+		visit("",
+		      "size 390 800 theme dark print 'all(\"section\")[0].id' "
+		      "print '/^causes sleeps in planted_sleep/.test(texts(\".causes li > "
+		      ":last-child\")[0])' "
+		      "print 'all(\".causes li\")[0].getBoundingClientRect().bottom < innerHeight' "
+		      "print '/Remove or shorten/.test(texts(\".gains\"))' "
+		      "print '/perf events/.test(texts(\"#causes .note\"))' "
+		      "focus '[aria-label=\"Show the whole run\"]' press Tab,ArrowDown "
+		      "print 'texts(\"#timeline .details strong\")[0]' " FACT(
+			      "Call") "print 'texts(\"[aria-selected=true] .name\")' "
+				      "note ticks 'texts(\".tick\").join()' press Enter "
+				      "print 'texts(\".tick\").join() == ticks' press 0 "
+				      "type '#timeline input' 'critical sleep' "
+				      "print 'texts(\".image .name\").filter(name => "
+				      "/^sleep/.test(name))' "
+				      "focus .flame press ArrowDown " FRAME
+				      "press ArrowRight " FRAME
+				      "press Enter print 'texts(\".flame .program\")' press Escape "
+				      "type '#flame-graph input' planted_sleep "
+				      "print 'texts(\".flame .bar:not(.faded)\")' "
+				      "click '#flame-graph .choice button:last-child' "
+				      "print '/no samples/.test(texts(\"#flame-graph "
+				      ".absence\"))' " FITS),
+		"causes|true|true|true|true|causes: asleep|clock_nanosleep|"
+		"[\"causes destructor sleep\"]|false|[\"sleep "
+		"0.1\"]|causes|sleep|[\"all\",\"sleep\"]|"
+		"[\"planted_sleep\"]|true|true");
+}
+
+Test(collector_page_browser, two_answers_name_the_cause_that_changed)
+{
+	ok("onset explain -r 3 -o old -- causes destructor sleep; onset explain -r 3 -o new -- "
+	   "causes destructor polls");
+	expect_text(visit("old new", "print 'texts(\"#changes td\").slice(0, 4)' "
+				     "print 'all(\".budget, .path, .flame\").length'"),
+		    "[\"causes: planted_sleep "
+		    "(clock_nanosleep)\",\"sleep\",\"destructors\",\"faster\"]|6");
 }
 
 #define NAMES "print 'texts(\".image .name\").slice(0, 2).join()' "

@@ -108,6 +108,47 @@ Test(collector_page, faults_agree_with_onset_faults_in_tables_charts_and_maps)
 	expect_text(data("[.calls, .timelines.rows[0].charts.calls.rates]"), "[null,null]");
 }
 
+Test(collector_page, the_answer_and_the_path_agree_with_onset_explain)
+{
+	ok("onset explain --json -r 3 -- sh -c 'sleep 0.1; causes constructor sleep' >json; onset "
+	   "report");
+	expect_text(data(".answer | [.wall, .states, (.advice.rows | map(.text | text))]"),
+		    ok("jq -c '[.wall_ns, .by_state, (.advice | map(.text))]' json"));
+	expect_text(
+		data(".answer.wall as $wall | [(.answer.causes.rows | map(.time) | add) == $wall,"
+		     "(.flames.path.rows | map(select(.[0] == null)[1]) | add / $wall | . > 0.95 "
+		     "and . < 1.05)]"),
+		"[true,true]");
+	expect_text(data(".timelines.rows | map(.path.rows as $path | [0, $path[].end] == "
+			 "[$path[].start, $path[-1].end] and ([.images.rows[].on_path] | add) == "
+			 "$path[-1].end)"),
+		    "[true,true,true]");
+}
+
+Test(collector_page, work_that_nobody_waited_for_is_only_in_the_flame_of_all_samples)
+{
+	require_fault_sampling();
+	ok("onset record -e time --wait-all sh -c 'causes constructor copies & causes constructor "
+	   "loop';"
+	   "onset report");
+	expect_text(
+		data("def time($name): [.rows[] | select(.[3] and (.[3] | text | test($name)))[1]] "
+		     "| add // 0;"
+		     ".flames | [(.path, .cpu | time(\"^planted_loop$\") | . > 2e8 and . < 4e8),"
+		     "(.path, .cpu | time(\"^planted_copies\") > 2e7)]"),
+		"[true,true,false,true]");
+}
+
+Test(collector_page, a_long_path_is_joined_to_the_limit_and_stays_whole)
+{
+	require_fault_sampling();
+	ok("onset record -q -e waits causes constructor naps 2>/dev/null; onset report");
+	expect_text(data(".timelines.rows[0].path | [.total > 12000, (.rows | length <= 12002), "
+			 "(.rows | map(.steps) | add) == .total, [0, .rows[].end] == "
+			 "[.rows[].start, .rows[-1].end]]"),
+		    "[true,true,true,true]");
+}
+
 Test(collector_page, of_many_runs_it_draws_the_median_the_extremes_and_a_failure)
 {
 	ok("{ yes true | head -n 40; echo false; yes 'sleep .01' | head -n 20; } >list;"
