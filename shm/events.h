@@ -15,6 +15,8 @@ enum ring_event_kind {
 	/* Follows EVENT_RESET. value: the number of a function whose later calls cannot be seen */
 	EVENT_NOT_RESET,
 	EVENT_IMPORT_END, /* value: its token, perhaps with IMPORT_HAS_FAILED */
+	EVENT_DLOPEN,  /* is about to be called. value: the thread, perhaps with DLOPEN_BINDS_NOW */
+	EVENT_LOADING, /* value: the thread for which the loader adds modules, or 0 if it removes */
 
 	EVENT_START = RING_HAS_BODY, /* struct event_start; after an exec also exe and argv */
 	EVENT_MARK,		     /* the name */
@@ -33,6 +35,10 @@ enum ring_event_kind {
 	EVENT_SYSTEM_CALL,   /* struct event_system_call */
 	EVENT_RETURN,	     /* struct event_return, perhaps the path */
 	EVENT_CALLER,	     /* struct event_caller, the top of the stack; before EVENT_RETURN */
+	EVENT_LIBRARY, /* struct event_library, the folder if the next is relative, its name */
+	/* A dynamic tag as a u32 and its text, of the last EVENT_LIBRARY. 0 is LD_LIBRARY_PATH. */
+	EVENT_SEARCH_FACT,
+	EVENT_CONSTRUCTOR, /* struct event_constructor */
 
 	/* value: the low half of the position of its EVENT_REGION */
 	EVENT_REGION_END = RING_TIME_LAST,
@@ -165,6 +171,36 @@ struct event_return {
 struct __attribute__((packed)) event_caller {
 	uint64_t address, stack_pointer, frame_pointer;
 	uint32_t token;
+};
+
+#define DLOPEN_BINDS_NOW (UINT32_C(1) << 31)
+
+enum {
+	CONSTRUCTOR_SLOTS = 512,
+	NO_CONSTRUCTOR_SLOT = CONSTRUCTOR_SLOTS,
+};
+
+enum library_role {
+	LIBRARY_IS_PLAIN,
+	LIBRARY_IS_PROGRAM,
+	LIBRARY_IS_LOADER,
+	LIBRARY_IS_PROBE,
+};
+
+/* A module that the loader has mapped. */
+struct event_library {
+	uint64_t bias, dynamic; /* the second is where its dynamic section lies */
+	uint64_t inode;		/* or 0 */
+	uint32_t relocations, lookups;
+	uint32_t lazy_lookups; /* that are put off, unless a dlopen asks for them */
+	uint16_t slot;	       /* which its constructors' events have */
+	uint16_t role;	       /* enum library_role */
+};
+
+/* A constructor begins, and so the one before it in that module has returned. */
+struct __attribute__((packed)) event_constructor {
+	uint64_t address; /* 0 after the last */
+	uint32_t thread : 22, slot : 10;
 };
 
 #define REGION_IS_ACTIVITY (UINT32_C(1) << 31)

@@ -23,6 +23,8 @@ static uint64_t hash_key(const struct cause_key *key)
 	const char *const texts[] = { key->program ? base_name(key->program) : NULL,
 				      key->module ? base_name(key->module) : NULL,
 				      key->subject ? base_name(key->subject) : NULL,
+				      key->library ? base_name(key->library) : NULL,
+				      key->constructor,
 				      key->mark,
 				      key->function,
 				      key->action };
@@ -43,7 +45,7 @@ static void add_cause(struct cause_changes *all, struct numbered **rows, int sid
 
 	/* Addresses move with each build. */
 	key.function = is_named_function(key.function) ? key.function : NULL;
-	key.subject = is_named_function(key.subject) ? key.subject : NULL;
+	key.constructor = is_named_function(key.constructor) ? key.constructor : NULL;
 	hash = hash_key(&key);
 	row = hmgeti(*rows, hash);
 	if (row < 0 || !all->changes) {

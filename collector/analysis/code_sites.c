@@ -38,9 +38,10 @@ static bool is_blocking_routine(const char *name)
 	return false;
 }
 
-const char loader_searching[] = "finding and mapping libraries";
+const char loader_searching[] = "searching for";
+const char loader_mapping[] = "mapping";
 const char loader_relocating[] = "relocating";
-static const char loader_binding[] = "binding on first call";
+const char loader_binding[] = "binding";
 static const char loader_at_work[] = "dynamic linking";
 
 bool is_named_function(const char *function)
@@ -50,27 +51,8 @@ bool is_named_function(const char *function)
 
 bool is_loader_work(const char *action)
 {
-	return action == loader_searching || action == loader_relocating ||
-	       action == loader_binding || action == loader_at_work;
-}
-
-/* These names are in the loader's debug file. Without that, its kinds of work are one. */
-static const char *name_loader_work(const char *function)
-{
-	static const struct {
-		const char *function, *work;
-	} works[] = {
-		{ "_dl_relocate_object", loader_relocating },
-		{ "_dl_fixup", loader_binding },
-		{ "_dl_map_object", loader_searching },
-		{ "_dl_map_new_object", loader_searching },
-		{ "_dl_map_object_deps", loader_searching },
-	};
-
-	for (size_t index = 0; function && index < COUNT_OF(works); index++)
-		if (!strcmp(function, works[index].function))
-			return works[index].work;
-	return NULL;
+	return action == loader_searching || action == loader_mapping ||
+	       action == loader_relocating || action == loader_binding || action == loader_at_work;
 }
 
 static const char *find_outermost(const struct trace_set *set, struct trace_stack stack)
@@ -104,8 +86,10 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 	for (; index < stack.depth && !is_own_code(set, stack.frames[index]); index++) {
 		const struct trace_frame frame = stack.frames[index];
 
-		if (path_is_loader(path_of(set, frame)))
-			site.loader_work = name_loader_work(name_of(set, frame)) ?: site.loader_work ?: loader_at_work;
+		if (path_is_loader(path_of(set, frame)) && site.loader_work != loader_binding)
+			site.loader_work = strcmp(name_of(set, frame) ?: "", LOADER_SYMBOL_LOOKUP)
+						   ? loader_at_work
+						   : loader_binding;
 		site.library_call = name_of(set, frame) ?: site.library_call;
 	}
 	if (is_wait && !index) {

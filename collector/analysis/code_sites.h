@@ -8,7 +8,7 @@ struct code_site {
 	/* The nearest frame outside the C library. Without one, only the innermost's module. */
 	const char *module, *function;
 	const char *library_call; /* the function of the C library that this frame called */
-	const char *loader_work;  /* what the loader was doing, if it ran */
+	const char *loader_work;  /* if the loader ran: loader_binding, or a word for the rest */
 	const char *outermost;	  /* of the frames outside the C library, if the stack is whole */
 	/* Together as wide as a pointer, since the whole is a hash key. */
 	uint32_t is_probe, is_guess;
@@ -16,8 +16,8 @@ struct code_site {
 
 struct code_site site_of_stack(const struct trace_set *set, struct trace_stack stack, bool is_wait);
 
-/* Two of the values of `loader_work`, and a test for any. */
-extern const char loader_searching[], loader_relocating[];
+/* What the loader does for a module, and a test for these and for any other `loader_work`. */
+extern const char loader_searching[], loader_mapping[], loader_relocating[], loader_binding[];
 bool is_loader_work(const char *action);
 /* False for NULL and for MODULE+0xADDRESS. */
 bool is_named_function(const char *function);

@@ -5,6 +5,7 @@
 #include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
 #include "collector/analysis/import_stretches.h"
+#include "collector/analysis/loading_stretches.h"
 #include "collector/analysis/thread_calls.h"
 #include "formats/base/search.h"
 #include "formats/model/cpu.h"
@@ -24,6 +25,8 @@ struct tally {
 	const struct trace_image *image;
 	struct interval *own_waits; /* arrays, of that image */
 	struct import_stretch *imports;
+	struct loading_outline loading;
+	struct loader_share *shares; /* an array, for charge_loader */
 };
 
 /* A stretch of one step that has one image and one phase. */
@@ -32,6 +35,7 @@ struct piece {
 	struct cause_key key;
 	uint64_t start_ns, end_ns;
 	const struct thread_call *call; /* that it lies in, or NULL */
+	struct loading_stretch loading;
 };
 
 const char *time_state_name(enum time_state state)
@@ -100,8 +104,8 @@ static struct cause_key key_of_slice(struct cause_key key, const struct cpu_slic
 	key.function = site->function;
 	if (site->loader_work || slice->is_kernel || !site->function)
 		key.action = site->loader_work ?: site->library_call;
-	if (key.phase == TIME_PHASE_CONSTRUCTORS)
-		key.subject = site->outermost;
+	if (key.phase == TIME_PHASE_CONSTRUCTORS && !key.library)
+		key.constructor = site->outermost;
 	return key;
 }
 
@@ -129,14 +133,71 @@ static void charge_call(struct tally *tally, const struct piece *piece)
 	charge(tally, key, piece->end_ns - piece->start_ns, inference_of(piece, is_guess));
 }
 
+static void charge_loader(struct tally *tally, const struct piece *piece, struct cpu_slice slice)
+{
+	struct cause_key key = piece->key;
+
+	if (slice.site && slice.site->is_probe && !slice.is_guess) {
+		charge(tally, own_key(key), slice.ns, inference_of(piece, false));
+		return;
+	}
+	key.state = slice.is_kernel ? STATE_KERNEL : STATE_CPU;
+	loading_divide(&tally->loading, piece->loading, slice.site, slice.ns, &tally->shares);
+	array_each(share, tally->shares) {
+		const bool is_sampled = piece->loading.stages->work == STAGE_RELOCATION;
+
+		key.action = share->work;
+		key.module = key.subject = key.library = share->library;
+		charge(tally, key, share->ns,
+		       share->is_estimated ? GUESSED
+					   : inference_of(piece, is_sampled && slice.is_guess));
+	}
+}
+
+/* A sample may stand for a time in which many short constructors ran. */
+static struct cause_key key_in_constructor(struct cause_key key, struct cpu_slice *slice,
+					   const struct loading_stage *stage)
+{
+	if (!key.constructor || stage->end_ns - stage->start_ns < CPU_PERIOD_NS)
+		slice->site = NULL;
+	key = key_of_slice(key, slice);
+	if (key.state != STATE_ONSET && !key.module) {
+		key.module = key.library;
+		key.function = key.constructor;
+		slice->is_guess = false;
+	}
+	return key;
+}
+
 static void charge_running(struct tally *tally, const struct piece *piece)
 {
-	for (uint64_t time_ns = piece->start_ns; time_ns < piece->end_ns;) {
-		const struct cpu_slice slice =
-			cpu_slice_at(&tally->slicer, piece->step->thread, time_ns, piece->end_ns);
-		const struct cause_key key = key_of_slice(piece->key, &slice);
+	const struct loading_stage *stage = piece->loading.stages;
+	const bool is_loader = stage && stage->work != STAGE_CONSTRUCTORS;
 
-		charge(tally, key, slice.ns, inference_of(piece, slice.is_guess && key.module));
+	if (piece->call && is_loader) {
+		charge_loader(
+			tally, piece,
+			(struct cpu_slice){ piece->end_ns - piece->start_ns, .is_kernel = true });
+		return;
+	}
+	if (piece->call) {
+		charge_call(tally, piece);
+		return;
+	}
+	for (uint64_t time_ns = piece->start_ns; time_ns < piece->end_ns;) {
+		struct cpu_slice slice =
+			cpu_slice_at(&tally->slicer, piece->step->thread, time_ns, piece->end_ns);
+
+		if (is_loader) {
+			charge_loader(tally, piece, slice);
+		} else {
+			const struct cause_key key =
+				stage ? key_in_constructor(piece->key, &slice, stage)
+				      : key_of_slice(piece->key, &slice);
+
+			charge(tally, key, slice.ns,
+			       inference_of(piece, slice.is_guess && key.module));
+		}
 		time_ns += slice.ns;
 	}
 }
@@ -191,7 +252,7 @@ static void charge_piece(struct tally *tally, struct piece piece)
 	charge(tally, own_key(key), own_ns, NOT_GUESSED);
 	piece.start_ns += own_ns;
 	if (kind == STEP_RUNNING) {
-		(piece.call ? charge_call : charge_running)(tally, &piece);
+		charge_running(tally, &piece);
 		return;
 	}
 	if (kind == STEP_TEARDOWN)
@@ -252,6 +313,22 @@ static void place_in_import(const struct tally *tally, struct piece *piece)
 	piece->key.outer_import = stretch.outer_name;
 }
 
+static void place_in_loading(const struct tally *tally, struct piece *piece)
+{
+	const struct loading_stretch stretch =
+		loading_stretch_at(&tally->loading, piece->step->thread->id, piece->start_ns);
+	const struct loading_stage *stage = stretch.stages;
+
+	end_by(piece, stretch.end_ns);
+	piece->loading = stretch;
+	if (!stage || stage->work != STAGE_CONSTRUCTORS)
+		return;
+	piece->key.library = trace_text(tally->set, stage->library);
+	if (stage->has_function)
+		piece->key.constructor =
+			trace_text(tally->set, frame_function(tally->set, stage->function));
+}
+
 /* The edges of a wait are estimates where threads were polled, so its middle tells its call. */
 static void place_in_call(struct piece *piece)
 {
@@ -267,7 +344,7 @@ static void place_in_call(struct piece *piece)
 	}
 }
 
-/* Ends the piece where its image, import, call or phase does, and starts its key. */
+/* Ends the piece where its image, import, call, phase or stage does, and starts its key. */
 static void place_piece(struct tally *tally, struct piece *piece)
 {
 	const struct trace_image **images = piece->step->thread->process->images;
@@ -282,6 +359,8 @@ static void place_piece(struct tally *tally, struct piece *piece)
 		tally->own_waits = image_own_waits(image);
 		arrfree(tally->imports);
 		tally->imports = import_stretches_of(tally->set, image);
+		loading_outline_free(&tally->loading);
+		tally->loading = loading_outline_of(tally->set, image);
 		tally->image = image;
 	}
 	if (started < arrlenu(images))
@@ -292,6 +371,8 @@ static void place_piece(struct tally *tally, struct piece *piece)
 	place_in_call(piece);
 	piece->key.program = trace_text(tally->set, image->exe);
 	piece->key.phase = phase_in_image(piece, image);
+	if (piece->key.phase != TIME_PHASE_EXEC)
+		place_in_loading(tally, piece);
 	/* Any process's mark counts, since a script sets its marks through processes of their own.
 	 */
 	if (marked && piece->key.phase == TIME_PHASE_MAIN) {
@@ -471,6 +552,8 @@ struct explanation explain_time(const struct trace_set *set)
 	arrfree(tally.touched);
 	arrfree(tally.own_waits);
 	arrfree(tally.imports);
+	loading_outline_free(&tally.loading);
+	arrfree(tally.shares);
 	return explanation;
 }
 

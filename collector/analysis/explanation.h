@@ -36,7 +36,9 @@ struct cause_key {
 	const char *program, *mark;
 	const char *module, *function;
 	const char *action;  /* a system call, a function of the C library, or the loader's work */
-	const char *subject; /* a path, a peer, or a constructor */
+	const char *subject; /* a path or a peer */
+	/* The module that the loader worked for or whose constructors ran, and which of those. */
+	const char *library, *constructor;
 	const char *import, *outer_import; /* as in struct import_stretch */
 	/* Together as wide as a pointer, since the whole is a hash key. */
 	uint32_t is_system_call; /* the thread ran in one that was recorded */

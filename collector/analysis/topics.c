@@ -23,15 +23,27 @@ static struct topic_key key_on_processor(const struct cause_key *cause, const ch
 		key.kind = TOPIC_SEARCHING;
 		return key;
 	}
-	if (cause->import) {
+	if (cause->import && cause->action != loader_searching) {
 		*part = import_short_name(cause->outer_import);
 		key.kind = TOPIC_IMPORTS;
 		return key;
 	}
 	*part = cause->function ?: cause->action;
 	if (is_loader_work(cause->action)) {
-		*part = cause->action;
+		const char *library = cause->library ?: cause->module;
+		const bool has_own_topic = library && (cause->action == loader_searching ||
+						       cause->action == loader_relocating ||
+						       cause->action == loader_binding);
+
+		*part = has_own_topic ? library : cause->action;
 		key.kind = TOPIC_STARTING;
+		key.action = has_own_topic ? cause->action : NULL;
+		return key;
+	}
+	if (cause->library) {
+		*part = cause->constructor;
+		key.kind = TOPIC_CONSTRUCTORS;
+		key.library = cause->library;
 		return key;
 	}
 	switch (cause->phase) {
@@ -43,7 +55,7 @@ static struct topic_key key_on_processor(const struct cause_key *cause, const ch
 		break;
 	case TIME_PHASE_CONSTRUCTORS:
 		key.kind = TOPIC_CONSTRUCTORS;
-		*part = cause->is_system_call ? *part : cause->subject ?: *part;
+		*part = cause->constructor ?: *part;
 		break;
 	case TIME_PHASE_EXIT:
 		*part = cause->state == STATE_KERNEL ? "the kernel's teardown" : *part;
@@ -77,7 +89,9 @@ static struct topic_key key_of(const struct cause_key *cause, const char **part)
 					   cause->function,
 					   cause->action,
 					   cause->subject,
-					   cause->action ? cause->import : NULL };
+					   cause->action ? cause->import : NULL,
+					   cause->action ? cause->library : NULL,
+					   cause->action ? cause->constructor : NULL };
 	default:
 		return (struct topic_key){ .kind = cause->state == STATE_RUNNABLE ? TOPIC_RUNNABLE
 						   : cause->state == STATE_ONSET  ? TOPIC_ONSET
@@ -103,9 +117,11 @@ static int largest_first(const void *left, const void *right)
 static void add_cause(struct topic *topic, const struct cause *cause, const char *part)
 {
 	const struct topic_part *known = hmgetp_null(topic->parts, part);
-	/* A recorded call is certain, even where its caller is not. */
-	const uint64_t unshown_ns =
-		cause->key.is_system_call && part != cause->key.function ? cause->placed_ns : 0;
+	/* A recorded call or a timed constructor is certain, even where its function is not. */
+	const bool is_certain = topic->key.library
+					? topic->key.kind == TOPIC_CONSTRUCTORS
+					: cause->key.is_system_call && part != cause->key.function;
+	const uint64_t unshown_ns = is_certain ? cause->placed_ns : 0;
 
 	topic->ns += cause->ns;
 	topic->guessed_ns += cause->guessed_ns - unshown_ns;
@@ -178,6 +194,8 @@ static struct time_advice advice_for(const struct topic *topic)
 	case TOPIC_SEARCHING:
 		return (struct time_advice){ ADVISE_SEARCH, topic, ns, ns };
 	case TOPIC_STARTING:
+		if (topic->key.action == loader_searching)
+			return (struct time_advice){ ADVISE_LOADER, topic, ns, ns };
 		return (struct time_advice){ ADVISE_LOADER, topic, ns,
 					     (ns - time_in_exec(topic)) / 2 };
 	case TOPIC_CONSTRUCTORS:
@@ -210,10 +228,12 @@ struct time_advice *advise_on_time(const struct explanation *explanation,
 
 	array_each(topic, topics) {
 		const struct time_advice advice = advice_for(topic);
+		const bool is_per_start =
+			starts_many && (advice.kind == ADVISE_LOADER || advice.kind == ADVISE_EXIT);
 
-		if (starts_many && (advice.kind == ADVISE_LOADER || advice.kind == ADVISE_EXIT))
-			starts.ns += advice.ns;
-		else if (advice.gain_ns >= least_ns)
+		starts.ns += is_per_start ? advice.ns : 0;
+		if (advice.gain_ns >= least_ns &&
+		    (!is_per_start || topic->key.action == loader_searching))
 			arrput(all, advice);
 	}
 	starts.gain_ns = starts.ns / 2;

@@ -6,9 +6,9 @@
 enum topic_kind {
 	TOPIC_COMPUTING, /* in one module */
 	TOPIC_KERNEL,
-	TOPIC_SEARCHING, /* for files that are not there */
-	TOPIC_STARTING,	 /* exec and the loader */
-	TOPIC_CONSTRUCTORS,
+	TOPIC_SEARCHING,    /* for files that are not there */
+	TOPIC_STARTING,	    /* exec and the loader; each of that one's main works is a topic */
+	TOPIC_CONSTRUCTORS, /* of one module */
 	TOPIC_IMPORTS,
 	TOPIC_ENDING, /* destructors and exit */
 	TOPIC_DISK,   /* one file */
@@ -22,7 +22,7 @@ enum topic_kind {
 /* As in struct cause_key. What does not tell topics of its kind apart is NULL. */
 struct topic_key {
 	uintptr_t kind; /* enum topic_kind; as wide as a pointer, since the whole is a hash key */
-	const char *program, *module, *function, *action, *subject, *import;
+	const char *program, *module, *function, *action, *subject, *import, *library, *constructor;
 };
 
 /* A function or an action within a topic. */

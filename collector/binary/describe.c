@@ -2,11 +2,14 @@
 
 #include "collector/binary/symbol_table.h"
 #include "collector/binary/unwind.h"
+#include "formats/base/bytes.h"
 #include "formats/base/containers.h"
 #include "formats/base/search.h"
+#include "formats/model/stacks.h"
 #include "shm/os/base_name.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 static void describe_linking(const struct elf_file *file, struct description *description)
 {
@@ -66,8 +69,35 @@ static bool overlaps_any(const struct address_range *ranges, struct address_rang
 	return passed && ranges[passed - 1].end > range.start;
 }
 
+static const struct symbol *find_symbol(const struct symbol_table *table, const char *name)
+{
+	array_each(symbol, table->symbols)
+		if (!strcmp(symbol->name, name))
+			return symbol;
+	return NULL;
+}
+
+/*
+ * A stripped loader does not name the function that looks symbols up. But it exports a table for
+ * the C library, in which that follows _dl_mcount. Returns its address, or 0.
+ */
+static uint64_t find_symbol_lookup(const struct elf_file *file, const struct symbol_table *symbols)
+{
+	const struct symbol *table = find_symbol(symbols, "_rtld_global_ro");
+	const struct symbol *before = table ? find_symbol(symbols, "_dl_mcount") : NULL;
+	uint64_t size = 0;
+	const uint8_t *bytes = before ? elf_file_at(file, table->address, &size) : NULL;
+
+	for (uint64_t at = 0; bytes && at + 2 * sizeof(at) <= MIN(size, table->size);
+	     at += sizeof(at))
+		if (bytes_u64_at(bytes + at) == before->address)
+			return bytes_u64_at(bytes + at + sizeof(at));
+	return 0;
+}
+
 static void add_unnamed(const struct elf_file *file, const char *path, const uint64_t *addresses,
-			const struct address_range *named, const struct description *description)
+			const struct address_range *named, uint64_t symbol_lookup,
+			const struct description *description)
 {
 	struct unwind_entry *entries = unwind_ranges_read(file);
 
@@ -80,7 +110,9 @@ static void add_unnamed(const struct elf_file *file, const char *path, const uin
 		if (next == arrlenu(addresses) || addresses[next] >= range.end ||
 		    overlaps_any(named, range))
 			continue;
-		name = memory_format("%s+0x%" PRIx64, base_name(path), range.start);
+		name = symbol_lookup && range.start == symbol_lookup
+			       ? memory_format(LOADER_SYMBOL_LOOKUP)
+			       : memory_format("%s+0x%" PRIx64, base_name(path), range.start);
 		description->add(description->context, false, name, range.start,
 				 range.end - range.start, true);
 		free(name);
@@ -105,7 +137,8 @@ int describe_module(int fd, const char *path, const uint64_t *addresses,
 		symbol_table_read(&symbols, &file, &reference, path);
 		named = add_symbols(&symbols, addresses, description);
 		if (description->names_all_functions)
-			add_unnamed(&file, path, addresses, named, description);
+			add_unnamed(&file, path, addresses, named,
+				    find_symbol_lookup(&file, &symbols), description);
 		arrfree(named);
 		symbol_table_free(&symbols);
 	}

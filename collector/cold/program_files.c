@@ -2,6 +2,7 @@
 
 #include "collector/analysis/module_match.h"
 #include "collector/launch/shell_words.h"
+#include "collector/os/output_reader.h"
 #include "formats/base/containers.h"
 #include "shm/exec/elf_headers.h"
 #include "shm/exec/shebang.h"
@@ -10,11 +11,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <paths.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 struct program_file *program_files_add(struct program_files *files, const char *path)
@@ -61,52 +59,36 @@ static void add_library(struct program_files *files, const char *path,
 		library->unprobed_reason = unprobed_reason;
 }
 
-/* Each line is "NAME => PATH (0xADDRESS)", or "PATH (0xADDRESS)". */
-static void read_library_list(struct program_files *files, FILE *list,
-			      enum unprobed_reason unprobed_reason)
+struct listing {
+	struct program_files *files;
+	enum unprobed_reason unprobed_reason;
+};
+
+/* It is "NAME => PATH (0xADDRESS)", or "PATH (0xADDRESS)". */
+static void take_listed_library(void *context, char *line)
 {
-	char *line = NULL;
-	size_t size = 0;
+	const struct listing *listing = context;
+	char *arrow = strstr(line, " => "), *address = strrchr(line, '(');
+	const char *path = arrow ? arrow + strlen(" => ") : line + strspn(line, "\t");
 
-	while (getline(&line, &size, list) > 0) {
-		char *arrow = strstr(line, " => "), *address = strrchr(line, '(');
-		const char *path = arrow ? arrow + strlen(" => ") : line + strspn(line, "\t");
-
-		if (address && address > path) {
-			address[-1] = '\0';
-			add_library(files, path, unprobed_reason);
-		}
+	if (address && address > path) {
+		address[-1] = '\0';
+		add_library(listing->files, path, listing->unprobed_reason);
 	}
-	free(line);
 }
 
 /* Only the program's own loader knows its search rules. Listing runs none of the program's code. */
 static void add_listed_libraries(struct program_files *files, size_t place, char *loader)
 {
 	const struct program_file program = files->list[place];
-	posix_spawn_file_actions_t actions;
-	int ends[2], pid, failure, status = 0;
-	FILE *list;
+	bool is_whole;
 
-	if (strncmp(base_name(loader), "ld", 2) != 0 || pipe2(ends, O_CLOEXEC))
+	if (strncmp(base_name(loader), "ld", 2) != 0)
 		return;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	failure = posix_spawn(&pid, loader, &actions, NULL,
-			      (char *[]){ loader, "--list", program.path, NULL }, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	list = fdopen(ends[0], "r");
-	if (list) {
-		read_library_list(files, list, program.unprobed_reason);
-		fclose(list);
-	} else {
-		close(ends[0]);
-	}
-	if (!failure)
-		waitpid(pid, &status, 0);
-	files->list[place].is_listed_in_part = failure || status;
+	is_whole = read_program_output((char *[]){ loader, "--list", program.path, NULL }, environ,
+				       STDOUT_FILENO, take_listed_library,
+				       &(struct listing){ files, program.unprobed_reason });
+	files->list[place].is_listed_in_part = !is_whole;
 }
 
 /* The shells' own test: no NUL in the first line. */

@@ -32,6 +32,8 @@ static struct backing *find(struct area_catalog *catalog, const char *path, uint
 						 !strncmp(path, POOL_PREFIX, strlen(POOL_PREFIX)),
 				     .fd = -1 };
 	hmput(catalog->backings, key, backing);
+	if (inode)
+		hmput(catalog->latest, XXH3_64bits_withSeed(path, strlen(path), inode), backing);
 	return backing;
 }
 
@@ -101,6 +103,22 @@ bool area_catalog_open_module(struct area_catalog *catalog, struct backing *back
 		close(fd);
 	}
 	return backing->segments;
+}
+
+struct backing *area_catalog_module_at(struct area_catalog *catalog, const char *path)
+{
+	struct file_identity identity;
+	struct backing *backing;
+	struct stat file;
+
+	if (stat(path, &file))
+		return NULL;
+	identity = file_identity_of(&file);
+	backing = hmget(catalog->latest, XXH3_64bits_withSeed(path, strlen(path), file.st_ino));
+	if (!backing || !area_catalog_open_module(catalog, backing) ||
+	    backing->identity.modified_ns != identity.modified_ns)
+		backing = find(catalog, path, file.st_ino, (uint64_t)identity.modified_ns);
+	return area_catalog_open_module(catalog, backing) ? backing : NULL;
 }
 
 struct backing *area_catalog_jit(struct area_catalog *catalog, int pid, uint64_t start_ns)
@@ -253,4 +271,5 @@ void area_catalog_free(struct area_catalog *catalog)
 		free(backing);
 	}
 	hmfree(catalog->backings);
+	hmfree(catalog->latest);
 }

@@ -39,7 +39,7 @@ struct area_catalog {
 	struct {
 		uint64_t key;
 		struct backing *value;
-	} * backings;
+	} * backings, *latest;		 /* the second has files by their path and inode alone */
 	const struct unwinder *unwinder; /* or NULL */
 };
 
@@ -49,6 +49,8 @@ struct backing *area_catalog_memory(struct area_catalog *catalog, const char *na
 /* Reads its segments. False if it is no ELF file, or is no longer at its path. */
 bool area_catalog_open_module(struct area_catalog *catalog, struct backing *backing);
 
+/* The module that is at this path now, or NULL. It needs no record of a mapping. */
+struct backing *area_catalog_module_at(struct area_catalog *catalog, const char *path);
 /* The code that one process has generated. It counts as a module. */
 struct backing *area_catalog_jit(struct area_catalog *catalog, int pid, uint64_t start_ns);
 /* A module's, for the unwinder. They are read on first use. */

@@ -42,6 +42,7 @@ struct capture {
 	struct harvest harvest;
 	struct label_catalog labels;
 	struct system_call_catalog system_calls;
+	struct loading_context loading;
 	char *perf_warning, *counter_warning;
 	uint64_t tick_ns, next_tick_ns, next_flush_ns;
 	bool is_behind; /* connections are waiting to be accepted */
@@ -94,6 +95,12 @@ static uint32_t instruction_flags(struct capture *capture)
 	return 0;
 }
 
+/* Only `explain` uses it, and the steps of a dlopen are found among the system calls. */
+static bool records_loading(uint32_t events)
+{
+	return events & TRACE_WAITS && events & TRACE_SYSTEM_CALLS;
+}
+
 static uint32_t pool_flags(struct capture *capture)
 {
 	const uint32_t events = capture->options->events;
@@ -102,6 +109,7 @@ static uint32_t pool_flags(struct capture *capture)
 	       (events & TRACE_FAULTS ? POOL_RECORD_FAULTS : 0) |
 	       (events & KERNEL_EVENTS ? POOL_RECORD_PHASES : 0) |
 	       (events & TRACE_SYSTEM_CALLS ? POOL_RECORD_SYSTEM_CALLS : 0) |
+	       (records_loading(events) ? POOL_RECORD_LOADING : 0) |
 	       (events & TRACE_IMPORTS ? POOL_RECORD_IMPORTS : 0) |
 	       (events & TRACE_COUNTS_CPU ? POOL_COUNT_CPU : 0) |
 	       (events & TRACE_COUNTS_MEMORY ? POOL_COUNT_MEMORY : 0) |
@@ -144,7 +152,12 @@ static void open_kernel_intake(struct capture *capture)
 	size_t spare_fds;
 
 	kernel->wants_faults = events & TRACE_FAULTS;
+	kernel->wants_loading = records_loading(events);
 	kernel->areas.writer = capture->writer;
+	/* Before the perf events, which the loader that is asked would inherit. */
+	if (kernel->wants_loading)
+		capture->loading =
+			(struct loading_context){ &kernel->areas, library_search_subfolders() };
 	time_intake_open(kernel, events, capture->options->is_cold);
 	if (perf_buffers_open(&kernel->buffers, capture->loop,
 			      sources_for(events, kernel->areas.unwinder), &failure)) {
@@ -165,7 +178,10 @@ static void open_harvest(struct capture *capture, size_t spare_fds, uint64_t key
 	const struct image_reader reader = { .writer = capture->writer,
 					     .catalog = capture->catalog,
 					     .labels = &capture->labels,
-					     .system_calls = &capture->system_calls };
+					     .system_calls = &capture->system_calls,
+					     .loading = records_loading(options->events)
+								? &capture->loading
+								: NULL };
 	struct harvest *harvest = &capture->harvest;
 
 	*harvest = (struct harvest){
@@ -252,6 +268,9 @@ void capture_free(struct capture *capture)
 	harvest_free(&capture->harvest);
 	hmfree(capture->labels.numbers);
 	system_call_catalog_free(&capture->system_calls);
+	array_each(subfolder, capture->loading.subfolders)
+		free(*subfolder);
+	arrfree(capture->loading.subfolders);
 	free(capture->perf_warning);
 	free(capture->counter_warning);
 	ring_pool_close(&capture->pool);

@@ -149,6 +149,7 @@ static void write_image(void *context, struct image *image)
 		time_intake_note_losses(&harvest->kernel, image);
 	reader.image = image;
 	system_call_intake_finish(&reader);
+	loading_intake_finish(&reader);
 	image_end_waits(&reader, image->process->pid);
 	time_intake_correct_end(&harvest->kernel.time, image);
 	converter_write_image(&harvest->converter, image, window_of(harvest, image));

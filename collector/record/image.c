@@ -2,6 +2,7 @@
 
 #include "collector/launch/goal.h"
 #include "collector/reasons/reasons.h"
+#include "formats/base/paths.h"
 #include "formats/model/imports.h"
 #include "formats/model/not_reset.h"
 #include "formats/model/preparations.h"
@@ -9,7 +10,6 @@
 
 #include <errno.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 void child_event_free(struct child_event *event)
 {
@@ -36,6 +36,8 @@ void image_free(struct image *image)
 	arrfree(image->calls);
 	hmfree(image->not_reset);
 	system_call_intake_free(&image->system_calls);
+	loading_intake_free(image->loading);
+	arrfree(image->kernel.mappings);
 	writers_free(&image->streams);
 	launch_record_free(image->exec);
 	launch_record_free(image->launch);
@@ -45,17 +47,14 @@ void image_free(struct image *image)
 }
 
 /* Resolves the path's links, unless the result is another file than the one that was exec'd. */
-static text_id intern_exe(struct native_writer *writer, const char *path, uint64_t inode)
+static void take_exe(const struct image_reader *reader, const char *path, uint64_t inode)
 {
-	char *real = inode ? realpath(path, NULL) : NULL;
-	struct stat file;
-	text_id text;
+	char *real = path_resolve(path, inode);
 
-	if (real && !stat(real, &file) && file.st_ino == inode)
-		path = real;
-	text = native_intern_string(writer, *path ? path : NULL);
+	path = real ?: path;
+	reader->image->trace.exe = native_intern_string(reader->writer, *path ? path : NULL);
+	loading_intake_see_program(reader, path);
 	free(real);
-	return text;
 }
 
 static bool take_start(const struct image_reader *reader, struct byte_reader *body,
@@ -75,7 +74,7 @@ static bool take_start(const struct image_reader *reader, struct byte_reader *bo
 	exe = bytes_take_string(body);
 	if (!exe)
 		return false;
-	image->trace.exe = intern_exe(reader->writer, exe, start.exe_inode);
+	take_exe(reader, exe, start.exe_inode);
 	image->trace.arguments = native_intern(reader->writer, body->next, body->remaining);
 	return true;
 }
@@ -431,7 +430,7 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 	case EVENT_VFORK_CHILD:
 		return take_vfork_event(image, &body, event->time_ns);
 	default:
-		return false;
+		return loading_intake_take(reader, event);
 	}
 }
 

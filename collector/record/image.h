@@ -7,6 +7,7 @@
 
 #include "collector/launch/launcher.h"
 #include "collector/modules/module_catalog.h"
+#include "collector/record/loading_intake.h"
 #include "collector/record/region_intake.h"
 #include "collector/record/system_call_intake.h"
 #include "collector/record/usage_ledger.h"
@@ -65,8 +66,9 @@ struct kernel_view {
 	} origin;
 	uint64_t start_ns;
 	uint64_t exec_count; /* numbers the recording's execs; a fork has its parent's number */
-	const struct backing *program; /* or NULL */
-	struct stream_writer *samples; /* an array, or NULL without any */
+	const struct backing *program;	 /* or NULL */
+	struct stream_writer *samples;	 /* an array, or NULL without any */
+	struct mapping_change *mappings; /* an array of those of its start-up */
 };
 
 struct process;
@@ -101,8 +103,9 @@ struct image {
 	struct fault_totals totals;
 	struct usage_reading usage;
 	struct system_call_intake system_calls;
-	struct stream_writer *streams; /* an array */
-	int exit_code;		       /* what it passed to exit, or -1 */
+	struct loading_intake *loading; /* or NULL */
+	struct stream_writer *streams;	/* an array */
+	int exit_code;			/* what it passed to exit, or -1 */
 
 	/* Set when it is complete. */
 	struct launch_record *launch; /* that started it, or NULL */
@@ -116,6 +119,7 @@ struct image_reader {
 	struct module_catalog *catalog;
 	struct label_catalog *labels;
 	struct system_call_catalog *system_calls;
+	const struct loading_context *loading; /* NULL unless that stream is recorded */
 };
 
 struct image *image_new(enum image_source source);

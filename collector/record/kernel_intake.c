@@ -20,6 +20,8 @@ static void take_mapping(struct kernel_intake *intake, struct image *image,
 
 	if (!backing)
 		return;
+	if (intake->wants_loading)
+		loading_intake_see_mapping(image, item);
 	if (image->kernel.origin == KERNEL_SAW_EXEC && is_program(backing, image->kernel.program))
 		image->kernel.program = backing;
 	if (item->mapping->protection & PROT_EXEC && backing->segments && !backing->is_probe &&

@@ -10,7 +10,7 @@ struct kernel_intake {
 	struct process_table *table;
 	struct area_catalog areas;
 	const struct module_catalog *modules;
-	bool wants_faults;
+	bool wants_faults, wants_loading;
 	struct time_intake time;
 	/* Hears of each program and library that a run maps before its cut. */
 	void (*on_code)(void *context, const char *path, bool is_program);

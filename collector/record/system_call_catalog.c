@@ -31,10 +31,11 @@ static enum descriptor_use use_of(const char *name)
 {
 	static const char *const names[] = {
 		[USES_FIRST] =
-			" read write pread64 pwrite64 readv writev preadv pwritev preadv2 "
-			"pwritev2 lseek fstat fstatfs getdents getdents64 ioctl flock fsync "
-			"fdatasync sync_file_range syncfs ftruncate fallocate fadvise64 "
-			"readahead fchdir fchmod fchown fgetxattr flistxattr copy_file_range ",
+			(" read write pread64 pwrite64 readv writev preadv pwritev preadv2 "
+			 "pwritev2 lseek fstat fstatfs getdents getdents64 ioctl flock fsync "
+			 "fdatasync sync_file_range syncfs ftruncate fallocate fadvise64 "
+			 "readahead fchdir fchmod fchown fgetxattr flistxattr copy_file_range "),
+		[PROTECTS] = " mprotect ",
 		[OPENS] = " open openat openat2 creat ",
 		[CLOSES] = " close ",
 		[CLOSES_RANGE] = " close_range ",

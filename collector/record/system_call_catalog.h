@@ -7,6 +7,7 @@
 /* What a call has to do with descriptors. */
 enum descriptor_use {
 	USES_NONE,
+	PROTECTS, /* none either, but it may end a library's relocation */
 	OPENS,
 	CLOSES_RANGE,
 	CLONES,	    /* until it returns, the calls of its thread may be those of a child */

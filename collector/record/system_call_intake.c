@@ -156,6 +156,26 @@ static void follow_descriptors(struct system_call_intake *intake, const struct o
 		close_files(intake, (uint32_t)open->first_argument, (uint32_t)event->detail);
 }
 
+static void show_to_loading(const struct image_reader *reader, const struct open_call *open,
+			    const struct event_return *event, const char *path)
+{
+	const struct traced_call *call = &open->call;
+	struct seen_call seen = { .thread = call->thread,
+				  .start_ns = call->start_ns,
+				  .end_ns = call->start_ns + call->duration_ns,
+				  .path = path,
+				  .address = (uint32_t)open->first_argument,
+				  .size = (uint32_t)event->detail };
+
+	if (open->use == OPENS && path)
+		seen.kind = call->error ? SEEN_FAILED_OPEN : SEEN_OPEN;
+	else if (open->use == CLOSES || open->use == PROTECTS)
+		seen.kind = open->use == CLOSES ? SEEN_CLOSE : SEEN_PROTECTION;
+	else
+		return;
+	loading_intake_see_call(reader, &seen);
+}
+
 static bool take_return(const struct image_reader *reader, struct byte_reader *body,
 			uint64_t time_ns)
 {
@@ -182,6 +202,7 @@ static bool take_return(const struct image_reader *reader, struct byte_reader *b
 	if (path && (path = whole_path(intake, event.detail, path, joined)))
 		open.call.path =
 			system_call_catalog_path(reader->system_calls, reader->writer, path);
+	show_to_loading(reader, &open, &event, path);
 	if (!open.call.error)
 		follow_descriptors(intake, &open, &event, path);
 	if (open.stack)

@@ -112,6 +112,7 @@ void timeline_place(struct timeline *timeline, struct image *image)
 		writers_append(&previous->kernel.samples, &image->kernel.samples);
 		image->kernel = previous->kernel;
 		previous->kernel.samples = NULL;
+		previous->kernel.mappings = NULL;
 		adopt_written_blocks(image, previous);
 		image_free(previous);
 		arrdel(timeline->images, index - 1);

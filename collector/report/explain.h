@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/analysis/import_totals.h"
+#include "collector/analysis/library_totals.h"
 #include "collector/analysis/system_call_totals.h"
 #include "collector/analysis/topics.h"
 #include "collector/report/caveats.h"
@@ -14,6 +15,7 @@ struct time_report {
 	struct import_total *imports;
 	uint64_t import_runs; /* that recorded them, and that they are summed over */
 	struct system_call_totals system_calls;
+	struct library_total *libraries; /* a map */
 };
 
 /* The set's images must be sorted. */

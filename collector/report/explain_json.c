@@ -13,6 +13,8 @@ void explain_put_cause_key(yajl_gen json, const struct cause_key *cause)
 	json_string(json, "module", cause->module);
 	json_string(json, "function", cause->function);
 	json_string(json, "detail", detail);
+	json_string(json, "library", cause->library);
+	json_string(json, "constructor", cause->constructor);
 	free(phase);
 	free(detail);
 }
@@ -94,6 +96,31 @@ static void put_system_calls(yajl_gen json, const struct time_report *report, bo
 	json_end_array(json);
 }
 
+static void put_libraries(yajl_gen json, const struct time_report *report)
+{
+	const uint64_t runs = report->explanation.runs;
+
+	if (!report->libraries) {
+		json_null(json, "libraries");
+		return;
+	}
+	json_begin_array(json, "libraries");
+	for (size_t index = 0; index < hmlenu(report->libraries); index++) {
+		const struct library_total *total = &report->libraries[index];
+
+		json_begin_object(json, NULL);
+		json_string(json, "program", total->key.program);
+		json_string(json, "library", total->key.library);
+		json_number(json, "loads", howmany(total->loads, runs));
+		json_number(json, "failed_tries", howmany(total->failed_tries, runs));
+		json_number(json, "relocations", howmany(total->relocations, runs));
+		json_number(json, "lookups", howmany(total->lookups, runs));
+		json_number(json, "constructors", howmany(total->constructors, runs));
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void put_advice(yajl_gen json, const struct time_report *report)
 {
 	static const char *const kinds[] = {
@@ -132,6 +159,7 @@ void explain_json(FILE *output, const struct time_report *report)
 	put_system_calls(json, report, false);
 	put_system_calls(json, report, true);
 	put_imports(json, report);
+	put_libraries(json, report);
 	put_advice(json, report);
 	json_number(json, "lost_samples", report->explanation.lost_samples);
 	caveats_put_json(json, explain_caveats(report));

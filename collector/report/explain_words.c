@@ -10,6 +10,7 @@
 #include "shm/os/base_name.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 enum {
 	NAMED_PARTS = 3,
@@ -24,6 +25,7 @@ struct time_report time_report_of(const struct trace_set *set)
 	report.topics = topics_of(&report.explanation);
 	report.advice = advise_on_time(&report.explanation, report.topics);
 	report.system_calls = system_call_totals_sum(set);
+	report.libraries = library_totals_sum(set);
 	report.imports = import_totals_sum(set);
 	array_each(run, set->runs)
 		report.import_runs += !!(run->flags & TRACE_IMPORTS);
@@ -33,6 +35,7 @@ struct time_report time_report_of(const struct trace_set *set)
 void time_report_free(struct time_report *report)
 {
 	system_call_totals_free(&report->system_calls);
+	hmfree(report->libraries);
 	arrfree(report->imports);
 	arrfree(report->advice);
 	topics_free(report->topics);
@@ -64,6 +67,8 @@ char *explain_detail(const struct cause_key *cause)
 
 	if (cause->found_nothing)
 		text_append(&detail, " ", "(not found)");
+	if (cause->constructor)
+		text_append(&detail, " in ", cause->constructor);
 	if (cause->import) {
 		text_append(&detail, " in ", "import");
 		text_append(&detail, " ", cause->import);
@@ -94,7 +99,8 @@ static void append_parts(char **text, const struct time_report *report, const st
 			     index				? ", "
 			     : topic->placed_ns > topic->ns / 2 ? ": probably "
 								: ": ",
-			     name_in_brief(part->key));
+			     name_in_brief(topic->key.kind == TOPIC_STARTING ? base_name(part->key)
+									     : part->key));
 		if (part->ns < topic->ns - topic->ns / SMALLEST_PART)
 			text_append(text, " ", format_duration(part->ns).text);
 	}
@@ -114,6 +120,13 @@ static char *describe_wait(const struct topic *topic)
 
 	if (is_named_function(key->function))
 		append_freed(&text, " in ", name_in_brief(key->function));
+	if (key->constructor && key->constructor != key->function)
+		append_freed(&text, key->function ? ", under " : " in ",
+			     name_in_brief(key->constructor));
+	if (key->library)
+		text_append(&text,
+			    key->constructor ? ", a constructor of " : " in a constructor of ",
+			    base_name(key->library));
 	if (key->import)
 		text_append(&text, " while it imports ", import_short_name(key->import));
 	if (!detail)
@@ -136,6 +149,28 @@ static char *describe_computing(const struct topic *topic)
 							   : "generated code");
 }
 
+static char *describe_starting(const struct topic *topic)
+{
+	const char *work = topic->key.action;
+
+	return memory_format("%s %s", program_of(topic),
+			     work == loader_searching	 ? "searches for its libraries"
+			     : work == loader_relocating ? "is relocated"
+			     : work == loader_binding	 ? "has its symbols bound"
+							 : "is loaded and linked");
+}
+
+static char *describe_constructors(const struct topic *topic)
+{
+	const struct topic_key *key = &topic->key;
+
+	if (key->library && key->library != key->program)
+		return memory_format("%s runs the constructors of %s", program_of(topic),
+				     base_name(key->library));
+	return memory_format("%s runs %sconstructors", program_of(topic),
+			     key->library ? "its own " : "");
+}
+
 static char *describe(const struct topic *topic)
 {
 	const char *program = program_of(topic);
@@ -148,9 +183,9 @@ static char *describe(const struct topic *topic)
 	case TOPIC_SEARCHING:
 		return memory_format("%s looks for files that are not there", program);
 	case TOPIC_STARTING:
-		return memory_format("%s is loaded and linked", program);
+		return describe_starting(topic);
 	case TOPIC_CONSTRUCTORS:
-		return memory_format("%s runs constructors", program);
+		return describe_constructors(topic);
 	case TOPIC_IMPORTS:
 		return memory_format("%s loads and runs modules", program);
 	case TOPIC_ENDING:
@@ -209,26 +244,75 @@ static char *advise_on_disk(const struct topic *topic)
 			     topic->key.subject);
 }
 
-static char *advise_on_loading(const struct topic *topic)
+static char *advise_on_searching(const struct time_report *report, const struct topic *topic)
 {
-	const char *work = topic->parts ? topic->parts->key : NULL;
+	const struct library_total all =
+		library_totals_of(report->libraries, topic->key.program, NULL);
+	const uint64_t runs = report->explanation.runs;
 
-	if (work == loader_searching)
-		return memory_format(
-			"Let %s find its libraries sooner: shorten LD_LIBRARY_PATH and "
-			"its RUNPATH, or load fewer.",
-			program_of(topic));
-	if (work == loader_relocating)
-		return memory_format("Give %s less to relocate: link its libraries statically, or "
-				     "with -Bsymbolic and -fvisibility=hidden.",
-				     program_of(topic));
-	return memory_format(
-		"Shorten the loading of %s: keep LD_LIBRARY_PATH short, and link fewer "
-		"libraries, or link them statically.",
-		program_of(topic));
+	if (all.failed_tries <= all.loads)
+		return NULL;
+	return memory_format("Shorten %s, or put the right folder first: %s tries %s in vain.",
+			     all.library_path_tries >= all.failed_tries / 2
+				     ? "LD_LIBRARY_PATH"
+				     : "the RUNPATH or RPATH",
+			     program_of(topic),
+			     format_amount(howmany(all.failed_tries, runs), "path", "paths").text);
 }
 
-static char *advise_on_topic(const struct time_advice *advice, const char *place)
+static char *advise_on_linking(const struct time_report *report, const struct topic *topic)
+{
+	const char *library = topic->parts->key;
+	const struct library_total total =
+		library_totals_of(report->libraries, topic->key.program, library);
+	const uint64_t loads = total.loads ?: 1;
+
+	if (topic->key.action == loader_relocating)
+		return memory_format(
+			"Give %s fewer than its %s: %s, or keep offsets in its tables in place of "
+			"pointers.",
+			base_name(library),
+			format_amount(total.relocations / loads, "relocation", "relocations").text,
+			library == topic->key.program ? "link it with -no-pie"
+						      : "link it into a program without PIE");
+	return memory_format("Give %s fewer symbols to look up (%s as it loads): build it with "
+			     "-fvisibility=hidden and -Bsymbolic, or link statically.",
+			     base_name(library), format_count(total.lookups / loads).text);
+}
+
+static char *advise_on_loading(const struct time_report *report, const struct topic *topic)
+{
+	char *text = topic->key.action == loader_searching ? advise_on_searching(report, topic)
+		     : topic->key.action && topic->parts   ? advise_on_linking(report, topic)
+							   : NULL;
+
+	return text
+		       ?: memory_format(
+				  "Shorten the loading of %s: link fewer libraries, or link them "
+				  "statically.",
+				  program_of(topic));
+}
+
+static char *advise_on_constructors(const struct time_report *report, const struct topic *topic,
+				    const char *place)
+{
+	const struct library_total total =
+		library_totals_of(report->libraries, topic->key.program, topic->key.library);
+	const char *owner = topic->key.library ? base_name(topic->key.library) : program_of(topic);
+
+	if (topic->parts && topic->parts->ns >= topic->ns / 4)
+		return memory_format("Move the work of %s, a constructor of %s, to the first use.",
+				     place, owner);
+	if (!topic->key.library || !total.loads)
+		return memory_format("Move the work of %s's constructors to the first use.", owner);
+	return memory_format(
+		"Move the work of %s's %s to the first use.", owner,
+		format_amount(total.constructors / total.loads, "constructor", "constructors")
+			.text);
+}
+
+static char *advise_on_topic(const struct time_report *report, const struct time_advice *advice,
+			     const char *place)
 {
 	const struct topic *topic = advice->topic;
 	const char *program = program_of(topic);
@@ -249,14 +333,9 @@ static char *advise_on_topic(const struct time_advice *advice, const char *place
 			"search path, put the right folder first, or keep the result.",
 			program, format_amount(arrlenu(topic->parts), "path", "paths").text, place);
 	case ADVISE_LOADER:
-		return advise_on_loading(topic);
+		return advise_on_loading(report, topic);
 	case ADVISE_CONSTRUCTORS:
-		if (!topic->parts || topic->parts->ns < topic->ns / 4)
-			return memory_format("Move the work of %s's constructors to the first use.",
-					     program);
-		return memory_format(
-			"Move the work of %s's constructors, above all %s, to the first use.",
-			program, place);
+		return advise_on_constructors(report, topic, place);
 	case ADVISE_IMPORT:
 		return memory_format("Import %s only when it is needed, or have it import and do "
 				     "less at its top level.",
@@ -285,7 +364,7 @@ char *explain_advice_text(const struct time_report *report, const struct time_ad
 			      : topic->parts	? topic->parts->key
 			      : is_named_function(topic->key.function) ? topic->key.function
 								       : program_of(topic));
-	text = advise_on_topic(advice, place);
+	text = advise_on_topic(report, advice, place);
 	free(place);
 	return text;
 }

@@ -35,6 +35,17 @@ bool path_ends_with(const char *path, const char *suffix)
 	       !strcmp(path + strlen(path) - strlen(suffix), suffix);
 }
 
+char *path_resolve(const char *path, ino_t inode)
+{
+	char *real = inode ? realpath(path, NULL) : NULL;
+	struct stat file;
+
+	if (real && !stat(real, &file) && file.st_ino == inode)
+		return real;
+	free(real);
+	return NULL;
+}
+
 bool is_same_inode(const struct stat *first, const struct stat *second)
 {
 	return first->st_dev == second->st_dev && first->st_ino == second->st_ino;

@@ -11,6 +11,9 @@ char *path_folder(const char *path);
 void path_make_folders(const char *path, mode_t mode);
 bool path_ends_with(const char *path, const char *suffix);
 
+/* `path` with its links resolved, or NULL unless that is a file with this inode. Free it. */
+char *path_resolve(const char *path, ino_t inode);
+
 bool is_same_inode(const struct stat *first, const struct stat *second);
 bool path_leads_to(const char *path, int fd);
 

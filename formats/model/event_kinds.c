@@ -3,6 +3,7 @@
 #include "formats/model/cpu.h"
 #include "formats/model/faults.h"
 #include "formats/model/imports.h"
+#include "formats/model/loading.h"
 #include "formats/model/marks.h"
 #include "formats/model/not_reset.h"
 #include "formats/model/preparations.h"
@@ -11,9 +12,9 @@
 #include "formats/model/waits.h"
 
 const struct event_kind *const event_kinds[] = {
-	&mark_events,	     &region_events,	  &call_events, &not_reset_events,
-	&fault_events,	     &preparation_events, &cpu_events,	&wait_events,
-	&system_call_events, &import_events,	  NULL,
+	&mark_events,	     &region_events,	  &call_events,	   &not_reset_events,
+	&fault_events,	     &preparation_events, &cpu_events,	   &wait_events,
+	&system_call_events, &import_events,	  &loading_events, NULL,
 };
 
 const struct event_kind *event_kind_named(const char *name, size_t length)

@@ -9,6 +9,8 @@ enum {
 
 /* Code that a runtime has generated. Each process has its own, with the names of its perf map. */
 #define AREA_JIT "[jit]"
+/* The loader's function that binds a symbol. It has this name even without a debug file. */
+#define LOADER_SYMBOL_LOOKUP "_dl_lookup_symbol_x"
 
 struct trace_frame {
 	uint32_t area;

@@ -53,7 +53,7 @@ struct link_map *loader_own_module(void)
 }
 
 /* glibc adds the bias to these tags in place, except in the vDSO. musl never does. */
-static const void *table_at(uint64_t bias, const ElfW(Dyn) * dynamic, int64_t tag)
+const void *loader_table(uint64_t bias, const ElfW(Dyn) * dynamic, int64_t tag)
 {
 	uint64_t address = loader_tag(dynamic, tag);
 
@@ -98,11 +98,11 @@ static uint32_t find_by_gnu_hash(const struct symbol_tables *tables, const uint3
 
 void *symbol_find_in(uint64_t bias, const ElfW(Dyn) * dynamic, const char *name)
 {
-	const struct symbol_tables tables = { table_at(bias, dynamic, DT_SYMTAB),
-					      table_at(bias, dynamic, DT_STRTAB),
-					      table_at(bias, dynamic, DT_VERSYM) };
-	const uint32_t *gnu_hash = table_at(bias, dynamic, DT_GNU_HASH);
-	const uint32_t *old_hash = gnu_hash ? NULL : table_at(bias, dynamic, DT_HASH);
+	const struct symbol_tables tables = { loader_table(bias, dynamic, DT_SYMTAB),
+					      loader_table(bias, dynamic, DT_STRTAB),
+					      loader_table(bias, dynamic, DT_VERSYM) };
+	const uint32_t *gnu_hash = loader_table(bias, dynamic, DT_GNU_HASH);
+	const uint32_t *old_hash = gnu_hash ? NULL : loader_table(bias, dynamic, DT_HASH);
 	uint32_t found = 0;
 
 	if (!tables.symbols || !tables.names)

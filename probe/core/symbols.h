@@ -13,6 +13,8 @@ struct link_map *loader_own_module(void);
 struct link_map *loader_module_of(const void *dynamic);
 /* The value of a dynamic tag, or 0. */
 uint64_t loader_tag(const ElfW(Dyn) * dynamic, int64_t tag);
+/* What such a tag points to, or NULL. */
+const void *loader_table(uint64_t bias, const ElfW(Dyn) * dynamic, int64_t tag);
 
 void *symbol_find_in(uint64_t bias, const ElfW(Dyn) * dynamic, const char *name);
 /* The definition that the program uses. */

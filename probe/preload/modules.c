@@ -4,8 +4,10 @@
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
 #include "probe/preload/arch.h"
+#include "probe/preload/constructors.h"
 #include "probe/preload/entry.h"
 #include "probe/preload/hooks.h"
+#include "probe/preload/loading.h"
 #include "probe/preload/own_code.h"
 #include "probe/preload/restoring.h"
 #include "probe/preload/sparse.h"
@@ -40,6 +42,8 @@ static void release(struct module *module)
 
 	if (table && !visitors)
 		arming_release(table);
+	if (module->map)
+		constructors_forget(module->map);
 	module->map = NULL;
 }
 
@@ -87,6 +91,7 @@ static void notice_module(const struct link_map *map, uint32_t *hint)
 		module = module ?: &modules[module_count++];
 		module->map = map;
 		module->is_new = true;
+		loading_add(map);
 		/* The C library of a dlmopen namespace. */
 		if (binds_directly && module_is_libc(map))
 			hook_mprotect(map);
@@ -118,9 +123,12 @@ static void follow_loader(void)
 
 static void on_loader_event(void)
 {
-	for (const struct r_debug *state = loader_state(); state; state = next_namespace(state))
-		if (state->r_state != RT_CONSISTENT)
+	for (const struct r_debug *state = loader_state(); state; state = next_namespace(state)) {
+		if (state->r_state != RT_CONSISTENT) {
+			loading_see_change(state->r_state == RT_ADD);
 			return;
+		}
+	}
 	follow_loader();
 }
 
@@ -128,6 +136,7 @@ void modules_start(const struct program_facts *facts)
 {
 	program = *facts;
 	follow_loader();
+	loading_end_start_up();
 	/* Where nothing is armed no hook is needed: compiled probes announce their own modules. */
 	if (arch_jump_reach &&
 	    (recorder_handover()->is_under_valgrind || !hook_loader(on_loader_event)))

@@ -3,6 +3,7 @@
 #include "probe/core/symbols.h"
 #include "probe/preload/auxiliary_vector.h"
 #include "probe/preload/code_writing.h"
+#include "probe/preload/loading.h"
 #include "probe/preload/modules.h"
 #include "probe/preload/target.h"
 #include "shm/exec/environment.h"
@@ -53,6 +54,8 @@ static void start_recording(struct recorder_setup *setup, const struct auxiliary
 		return;
 	if (target_started_us_late(is_in_libpthread))
 		recorder_note(NOTE_STARTED_LATE, 1);
+	if (recorder_handover()->config.flags & POOL_RECORD_LOADING)
+		loading_start(setup->environment);
 	modules_start(&(struct program_facts){ recorder_program_path(), kernel->exec_path });
 	handover_close_kept_pool();
 }

@@ -4,6 +4,7 @@
  */
 #include "probe/core/symbols.h"
 #include "probe/preload/imports.h"
+#include "probe/preload/loading.h"
 #include "probe/preload/modules.h"
 #include "probe/preload/target.h"
 
@@ -18,6 +19,7 @@ EXPORTED void *dlopen(const char *path, int flags)
 	    (path && !strncmp(base_name(path), "libc.so", strlen("libc.so"))))
 		modules_expect_direct_binding();
 	python_note_if_loading(path);
+	loading_expect_dlopen(flags);
 	return NEXT(dlopen) ? NEXT(dlopen)(path, flags) : NULL;
 }
 
@@ -26,5 +28,6 @@ EXPORTED void *dlmopen(Lmid_t namespace, const char *path, int flags)
 	/* A namespace has a C library of its own, whose threads the first does not know. */
 	target_expect_thread();
 	modules_expect_direct_binding();
+	loading_expect_dlopen(flags);
 	return NEXT(dlmopen) ? NEXT(dlmopen)(namespace, path, flags) : NULL;
 }

@@ -54,8 +54,14 @@ bool exercise_ring(const uint8_t *bytes, size_t size)
 	struct output_file sink = { .path = "sink", .fd = open("/dev/null", O_WRONLY | O_CLOEXEC) };
 	struct label_catalog labels = { 0 };
 	struct system_call_catalog system_calls = { 0 };
-	struct image_reader reader = { image_new(IMAGE_FROM_PROBE), native_writer_new(&sink, 0),
-				       NULL, &labels, &system_calls };
+	struct area_catalog areas = { 0 };
+	const struct loading_context loading = { &areas, NULL };
+	struct image_reader reader = { image_new(IMAGE_FROM_PROBE),
+				       native_writer_new(&sink, 0),
+				       NULL,
+				       &labels,
+				       &system_calls,
+				       &loading };
 	struct small_ring memory = { 0 };
 	struct ring_cursor cursor = { .control = &memory.control,
 				      .capacity = RING_CELLS,
@@ -63,6 +69,7 @@ bool exercise_ring(const uint8_t *bytes, size_t size)
 	uint64_t count;
 
 	reader.catalog = module_catalog_new(NULL, reader.writer, NULL, NULL);
+	areas.writer = reader.writer;
 	fill_ring(&memory, (struct byte_reader){ .next = bytes, .remaining = size });
 	count = ring_cursor_pending(&cursor);
 	PROMISE(count <= RING_CELLS);
@@ -73,6 +80,7 @@ bool exercise_ring(const uint8_t *bytes, size_t size)
 	native_writer_free(reader.writer);
 	image_free(reader.image);
 	hmfree(labels.numbers);
+	area_catalog_free(&areas);
 	system_call_catalog_free(&system_calls);
 	close(sink.fd);
 	return !cursor.damaged;

@@ -171,7 +171,8 @@ Test(collector_export, a_folder_gets_every_table)
 {
 	ok("onset record calls; onset export --format csv -o tables/");
 	expect_text(ok("echo $(ls tables)"),
-		    "calls.csv cpu.csv events.csv faults.csv functions.csv imports.csv marks.csv "
+		    "calls.csv cpu.csv events.csv faults.csv functions.csv imports.csv loading.csv "
+		    "marks.csv "
 		    "not_reset.csv "
 		    "preparations.csv processes.csv regions.csv syscalls.csv waits.csv");
 	ok("onset export --format csv | cmp - tables/events.csv");

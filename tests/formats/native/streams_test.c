@@ -202,17 +202,15 @@ Test(formats_streams, every_kind_reaches_chrome_and_both_of_its_csv_tables)
 	   "onset export --format chrome -o chrome.json");
 	event_kinds_each(kind) {
 		const char *rows = ok("tail -n +2 %s.csv | some cat | wc -l", kind->name);
-		const struct event_variant *first = &kind->variants[0];
-		const struct event_variant *last = first;
-		char words[256];
+		char words[256] = "", categories[256] = "";
 
-		stpcpy(words, first->word);
-		while (last[1].word)
-			sprintf(words + strlen(words), "|%s", (++last)->word);
-		expect_text(ok("grep -cE '^([^,]*,){4}\"(%s)\",' events.csv", words), rows);
-		expect_text(ok("jq '[.traceEvents[] | select(.cat == \"%s\" or .cat == \"%s\")] | "
-			       "length' chrome.json",
-			       first->category, last->category),
+		for (const struct event_variant *each = kind->variants; each->word; each++) {
+			sprintf(words + strlen(words), "|%s", each->word);
+			sprintf(categories + strlen(categories), ",\"%s\"", each->category);
+		}
+		expect_text(ok("grep -cE '^([^,]*,){4}\"(%s)\",' events.csv", words + 1), rows);
+		expect_text(ok("jq '[.traceEvents[] | select(.cat | IN(%s))] | length' chrome.json",
+			       categories + 1),
 			    rows);
 	}
 }
