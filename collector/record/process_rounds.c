@@ -54,8 +54,9 @@ void process_rounds_plan_reads(struct process_table *table, bool reads_all,
 	array_each(process, table->queue) {
 		struct process *parent = find_parent(table, *process);
 
+		/* The parent's wait may date an end earlier than the collector has noticed it. */
 		if (parent && (lacks_beginning(*process) || shares_pid(table, *process) ||
-			       (process_has_ended(*process) && lacks_ending(table, *process))))
+			       (process_has_ended(*process) && !(*process)->is_reaped)))
 			parent->is_ring_wanted = true;
 		/* One that was found in the pool has yet to name its parent. */
 		reads_all |= !(*process)->ppid;

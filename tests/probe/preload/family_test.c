@@ -143,3 +143,14 @@ Test(probe_family, onset_inside_onset_gives_each_its_own_processes)
 	ok("mv inner.onset trace.onset");
 	expect_text(query("images(\"calls\") | steps"), "constructor a b c");
 }
+
+Test(probe_family, a_child_that_was_waited_for_ends_before_the_next_one_starts)
+{
+	for (int round = 0; round < 3; round++) {
+		ok("onset record -q -e none -- sh -c 'for turn in $(seq 300); do /bin/true; done'");
+		expect_text(query(".processes[1:] | group_by(.pid) | sort_by(.[0].start_ns) | "
+				  "[length, ([range(1; length) as $at | .[$at - 1][-1].end_ns - "
+				  ".[$at][0].start_ns | select(. > 0)])]"),
+			    "[301,[]]");
+	}
+}
