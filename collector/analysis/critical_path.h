@@ -13,6 +13,7 @@ enum step_kind {
 	STEP_SLEEP,
 	STEP_WAIT,     /* for something outside the run, or unknown */
 	STEP_TEARDOWN, /* after its thread's end */
+	STEP_ONSET,    /* for a preparation; only run_path.h tells these from other waits */
 	STEP_UNKNOWN,
 };
 

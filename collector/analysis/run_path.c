@@ -1,5 +1,6 @@
 #include "collector/analysis/run_path.h"
 
+#include "collector/analysis/delays.h"
 #include "formats/base/search.h"
 
 /* Of its process's images. The first one also takes what comes before it. */
@@ -28,6 +29,24 @@ static void add_step(struct run_path *path, struct path_step step)
 	arrput(path->steps, step);
 }
 
+static void mark_own_waits(struct run_path *path)
+{
+	struct interval **waits = memory_zeroed(path->image_count, sizeof(*waits));
+
+	for (size_t index = 0; index < path->image_count; index++)
+		waits[index] = image_own_waits(&path->images[index]);
+	array_each(step, path->steps) {
+		if (intervals_overlap(waits[step_image(step) - path->images], step->start_ns,
+				      step->end_ns) > (step->end_ns - step->start_ns) / 2) {
+			step->kind = STEP_ONSET;
+			step->wait = NULL;
+		}
+	}
+	for (size_t index = 0; index < path->image_count; index++)
+		arrfree(waits[index]);
+	free(waits);
+}
+
 struct run_path run_path_find(const struct trace_set *set, uint32_t run)
 {
 	const size_t count = arrlenu(set->images);
@@ -45,6 +64,7 @@ struct run_path run_path_find(const struct trace_set *set, uint32_t run)
 	array_each(step, steps)
 		add_step(&path, *step);
 	arrfree(steps);
+	mark_own_waits(&path);
 	return path;
 }
 
@@ -60,7 +80,7 @@ const char *step_kind_name(enum step_kind kind)
 		[STEP_RUNNING] = "running", [STEP_RUNNABLE] = "runnable",
 		[STEP_DISK] = "disk",	    [STEP_SLEEP] = "sleep",
 		[STEP_WAIT] = "wait",	    [STEP_TEARDOWN] = "kernel",
-		[STEP_UNKNOWN] = "unknown",
+		[STEP_ONSET] = "onset",	    [STEP_UNKNOWN] = "unknown",
 	};
 
 	return names[kind];

@@ -4,6 +4,7 @@
  * @typedef {object} Lane
  * @property {ProgramImage} image That it belongs to.
  * @property {boolean} [isOwn] It is the image's own row, which can be selected.
+ * @property {boolean} [isOfSpans]
  * @property {(zoom: Zoom, width: number) => HTMLElement} draw
  */
 
@@ -40,9 +41,14 @@ function describeStretch(start, end) {
  * @return {Explanation}
  */
 function explainImage(image) {
+  /** @type {Map<TextId, number>} A wait for onset cuts a phase in two. */
+  const times = new Map();
+
+  for (const [name, start, end] of image.phases)
+    times.set(name, (times.get(name) ?? 0) + end - start);
+
   /** @type {Explanation['facts']} */
-  const phases =
-    image.phases.map(([name, start, end]) => [`– ${text(name)}`, formatTime(end - start)]);
+  const phases = [...times].map(([name, time]) => [`– ${text(name)}`, formatTime(time)]);
 
   return {
     title: text(image.name),
@@ -213,7 +219,7 @@ function spanLane(image, spans) {
                     groups.map(group => makeSpanBar(group, zoom)));
   };
 
-  return {image, draw};
+  return {image, draw, isOfSpans: true};
 }
 
 /** @param {ProgramImage} image */

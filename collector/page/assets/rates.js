@@ -134,6 +134,9 @@ function makeRateLanes(run, runs, zoom, width) {
 
   /** @param {Rate} rate */
   function makeChart(rate) {
+    // Without root the kernel is not sampled, and a count of 0 would say that it never ran.
+    if (rate.word === 'kernel_sample' && !rate.bursts.length) return false;
+
     const peak = Math.max(...allRates.filter(each => each.word === rate.word)
                             .flatMap(each => countBursts(each.bursts, zoom, barCount).counts));
 

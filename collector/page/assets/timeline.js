@@ -132,10 +132,16 @@ function makeTimelineSection() {
                        .filter(name => hasAnswer() || name !== BY_PATH)
                        .map(name => make('option', '', name)));
   const search = makeSearch('Command, pid or status', arrange);
+  let hasSpans = true;
+  const folder = makeButton('Processes only', () => {
+    hasSpans = !hasSpans;
+    folder.textContent = hasSpans ? 'Processes only' : 'All lanes';
+    arrange();
+  });
 
   function arrange() {
     for (const waterfall of waterfalls)
-      waterfall.arrange(processFilter(search.value), PROCESS_ORDERS[order.value]);
+      waterfall.arrange(processFilter(search.value), PROCESS_ORDERS[order.value], hasSpans);
     draw();
   }
 
@@ -144,6 +150,8 @@ function makeTimelineSection() {
   if (!waterfalls.length) return makeSection('Timeline', [], columns);
   showWhole();
   followWidth(columns, draw);
-  return makeSection('Timeline', [search, order, zoom.makeButtons()], columns,
-                     makeTimelineLegend());
+  return makeSection(
+    'Timeline',
+    [search, order, runsInView().some(run => run.span_count) && folder, zoom.makeButtons()],
+    columns, makeTimelineLegend());
 }

@@ -18,6 +18,7 @@ class Waterfall {
     this.lanes = lanesOf(run);
     this.isWanted = processFilter('');
     this.order = PROCESS_ORDERS['As a tree'];
+    this.hasSpans = true;
     this.shownLanes = this.lanes;
     this.lanesInView = FIRST_LANES_IN_VIEW;
     /** @type {?ProgramImage} */
@@ -78,17 +79,20 @@ class Waterfall {
     this.lanes = lanesOf(run);
     this.path.showRun(run);
     this.select(null);
-    this.arrange(this.isWanted, this.order);
+    this.arrange(this.isWanted, this.order, this.hasSpans);
   }
 
   /**
    * @param {(image: ProgramImage) => boolean} isWanted
    * @param {?(image: ProgramImage) => string|number|null} order
+   * @param {boolean} hasSpans
    */
-  arrange(isWanted, order) {
+  arrange(isWanted, order, hasSpans) {
+    this.hasSpans = hasSpans;
     this.isWanted = isWanted;
     this.order = order;
-    this.shownLanes = this.lanes.filter(({image}) => isWanted(image));
+    this.shownLanes =
+      this.lanes.filter(lane => isWanted(lane.image) && (hasSpans || !lane.isOfSpans));
     // The sort is stable, so the lanes of one image stay together.
     if (order) this.shownLanes.sort((a, b) => compareValues(order(a.image), order(b.image), 1));
     this.scroller.classList.toggle('flat', order !== null);

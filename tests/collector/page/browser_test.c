@@ -148,10 +148,15 @@ Test(collector_page_browser, two_answers_name_the_cause_that_changed)
 {
 	ok("onset explain -r 3 -o old -- causes destructor sleep; onset explain -r 3 -o new -- "
 	   "causes destructor polls");
-	expect_text(visit("old new", "print 'texts(\"#changes td\").slice(0, 4)' "
-				     "print 'all(\".budget, .path, .flame\").length'"),
-		    "[\"causes: planted_sleep "
-		    "(clock_nanosleep)\",\"sleep\",\"destructors\",\"faster\"]|6");
+	expect_text(
+		visit("old new",
+		      "print 'texts(\"#changes td\").slice(0, 4)' "
+		      "print 'all(\".budget, .path, .flame\").length' "
+		      "print 'all(\".lane.spans\").length > 0' focus '#timeline .order' press "
+		      "Tab,Enter "
+		      "print '[\".lane.spans\", \".lane.image\"].map(kind => all(kind).length)'"),
+		"[\"causes: planted_sleep "
+		"(clock_nanosleep)\",\"sleep\",\"destructors\",\"faster\"]|6|true|[0,2]");
 }
 
 #define NAMES "print 'texts(\".image .name\").slice(0, 2).join()' "

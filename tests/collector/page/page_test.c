@@ -139,6 +139,15 @@ Test(collector_page, work_that_nobody_waited_for_is_only_in_the_flame_of_all_sam
 		"[true,true,false,true]");
 }
 
+Test(collector_page, a_wait_for_a_preparation_is_onset_s_own_on_the_path)
+{
+	ok("cp $(command -v bash) .; XDG_CACHE_HOME=$PWD/cache onset record -e calls,waits -- "
+	   "sh -c 'name=bash; ./$name -c true; true'; onset report");
+	expect_text(data(".timelines.rows[0].path.rows | map(select(.state == \"onset\") | .end - "
+			 ".start) | add > 1e6"),
+		    "true");
+}
+
 Test(collector_page, a_long_path_is_joined_to_the_limit_and_stays_whole)
 {
 	require_fault_sampling();
