@@ -13,7 +13,7 @@ static const char *name_of(const struct trace_set *set, struct trace_frame frame
 	return trace_text(set, frame_function(set, frame));
 }
 
-static bool is_own_code(const struct trace_set *set, struct trace_frame frame)
+bool frame_is_own_code(const struct trace_set *set, struct trace_frame frame)
 {
 	return !area_is_probe(set, frame.area) && !path_is_system_code(path_of(set, frame));
 }
@@ -62,10 +62,10 @@ static const char *find_outermost(const struct trace_set *set, struct trace_stac
 
 	/* The program's entry point is the one frame of its own around the C library's start. */
 	index -= (entry && !strcmp(entry, "_start")) ||
-		 (index > 1 && !is_own_code(set, stack.frames[index - 2]));
-	if (!index || is_own_code(set, stack.frames[index - 1]))
+		 (index > 1 && !frame_is_own_code(set, stack.frames[index - 2]));
+	if (!index || frame_is_own_code(set, stack.frames[index - 1]))
 		return NULL;
-	while (index && !is_own_code(set, stack.frames[index - 1]))
+	while (index && !frame_is_own_code(set, stack.frames[index - 1]))
 		index--;
 	return index ? name_of(set, stack.frames[index - 1]) : NULL;
 }
@@ -83,7 +83,7 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 		(stack.depth > 1 && !strcmp(path_of(set, stack.frames[0]) ?: "", "[vdso]") &&
 		 area_is_probe(set, stack.frames[1].area));
 	site.outermost = find_outermost(set, stack);
-	for (; index < stack.depth && !is_own_code(set, stack.frames[index]); index++) {
+	for (; index < stack.depth && !frame_is_own_code(set, stack.frames[index]); index++) {
 		const struct trace_frame frame = stack.frames[index];
 
 		if (path_is_loader(path_of(set, frame)) && site.loader_work != loader_binding)

@@ -11,10 +11,13 @@ struct code_site {
 	const char *loader_work;  /* if the loader ran: loader_binding, or a word for the rest */
 	const char *outermost;	  /* of the frames outside the C library, if the stack is whole */
 	/* Together as wide as a pointer, since the whole is a hash key. */
-	uint32_t is_probe, is_guess;
+	uint16_t is_probe, is_guess;
+	uint32_t chain; /* as in callers.h; only the slicer fills it in */
 };
 
 struct code_site site_of_stack(const struct trace_set *set, struct trace_stack stack, bool is_wait);
+/* False for the C library, the loader and the probe. */
+bool frame_is_own_code(const struct trace_set *set, struct trace_frame frame);
 
 /* What the loader does for a module, and a test for these and for any other `loader_work`. */
 extern const char loader_searching[], loader_mapping[], loader_relocating[], loader_binding[];

@@ -60,10 +60,11 @@ static void add_clock(struct cpu_slicer *slicer, const struct run_thread *thread
 
 static uint32_t number_site(struct cpu_slicer *slicer, struct trace_stack stack)
 {
-	const struct site_entry entry = { site_of_stack(slicer->set, stack, false) };
+	struct site_entry entry = { site_of_stack(slicer->set, stack, false) };
 
 	if (!stack.depth)
 		return 0;
+	entry.key.chain = callers_chain_of(slicer->callers, slicer->set, stack);
 	hmputs(slicer->sites, entry);
 	return 1 + (uint32_t)hmgeti(slicer->sites, entry.key);
 }
@@ -120,10 +121,12 @@ static void cover(struct placed_sample *samples, uint64_t most_credit_ns)
 	}
 }
 
-struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads *run)
+struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads *run,
+				 struct caller_tally *callers)
 {
 	const uint32_t flags = set->runs[run->processes[0]->images[0]->run].flags;
-	struct cpu_slicer slicer = { set, .has_samples = flags & TRACE_CPU && !run->is_polled };
+	struct cpu_slicer slicer = { set, callers,
+				     .has_samples = flags & TRACE_CPU && !run->is_polled };
 
 	array_each(process, run->processes)
 		array_each(thread, (*process)->threads)

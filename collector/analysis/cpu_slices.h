@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "collector/analysis/callers.h"
 #include "collector/analysis/code_sites.h"
 #include "collector/analysis/run_threads.h"
 #include "formats/base/intervals.h"
@@ -19,13 +20,15 @@ struct cpu_slice {
 
 struct cpu_slicer {
 	const struct trace_set *set;
+	struct caller_tally *callers;
 	struct sliced_thread *threads; /* an array, by their numbers */
 	struct site_entry *sites;      /* a map */
 	struct interval *losses;       /* an array of the times in which samples were lost */
 	bool has_samples;	       /* they were recorded, even if there were none */
 };
 
-struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads *run);
+struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads *run,
+				 struct caller_tally *callers);
 void cpu_slicer_free(struct cpu_slicer *slicer);
 
 /* The slice from `start_ns`. The time up to `end_ns` must lie in one running span, and in no call.

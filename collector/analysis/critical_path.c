@@ -2,6 +2,7 @@
 
 #include "collector/analysis/wakers.h"
 #include "formats/base/clock.h"
+#include "formats/base/intervals.h"
 
 #include <sys/param.h>
 
@@ -227,4 +228,24 @@ struct path_step *critical_path(const struct trace_set *set, struct run_threads 
 	doubt_teardowns_if_crowded(walk.steps);
 	free(walk.is_waiting);
 	return walk.steps;
+}
+
+uint64_t time_displaced(const struct run_threads *run, const struct path_step *steps)
+{
+	struct interval *running = NULL;
+	uint64_t ns = 0;
+
+	array_each(process, run->processes)
+		array_each(thread, (*process)->threads)
+			array_each(span, thread->spans)
+				if (span->state == THREAD_RUNNING)
+					arrput(running, ((struct interval){ span->start_ns,
+									    span->end_ns, 0 }));
+	intervals_unite(running);
+	array_each(step, steps)
+		if (step->kind == STEP_RUNNABLE)
+			ns += step->end_ns - step->start_ns -
+			      intervals_overlap(running, step->start_ns, step->end_ns);
+	arrfree(running);
+	return ns;
 }

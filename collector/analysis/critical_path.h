@@ -28,3 +28,5 @@ struct path_step {
 
 /* An array by time, without gaps, from 0 to the end of the command or to its goal. */
 struct path_step *critical_path(const struct trace_set *set, struct run_threads *run);
+/* For how long the steps wait for a processor while no thread of the run has one. */
+uint64_t time_displaced(const struct run_threads *run, const struct path_step *steps);

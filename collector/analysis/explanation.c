@@ -6,6 +6,7 @@
 #include "collector/analysis/image_events.h"
 #include "collector/analysis/import_stretches.h"
 #include "collector/analysis/loading_stretches.h"
+#include "collector/analysis/scripts.h"
 #include "collector/analysis/thread_calls.h"
 #include "formats/base/search.h"
 #include "formats/model/cpu.h"
@@ -16,6 +17,8 @@ struct tally {
 	const struct trace_set *set;
 	struct explanation *explanation;
 	struct cause *causes; /* a map */
+	struct caller_tally callers;
+	bool *is_counted; /* for each of the set's images: as a start */
 	/* Of the current run. */
 	struct cpu_slicer slicer;
 	struct trace_mark *marks; /* an array */
@@ -23,6 +26,7 @@ struct tally {
 	const struct thread_span *wait; /* that the step is a part of, or NULL */
 	size_t *touched;		/* an array of the causes that it has had */
 	const struct trace_image *image;
+	const char *script;
 	struct interval *own_waits; /* arrays, of that image */
 	struct import_stretch *imports;
 	struct loading_outline loading;
@@ -169,6 +173,12 @@ static struct cause_key key_in_constructor(struct cause_key key, struct cpu_slic
 	return key;
 }
 
+static bool is_plain_computing(const struct cause_key *key)
+{
+	return key->state == STATE_CPU && !key->import && !is_loader_work(key->action) &&
+	       (key->phase == TIME_PHASE_MAIN || key->phase == TIME_PHASE_AFTER_MARK);
+}
+
 static void charge_running(struct tally *tally, const struct piece *piece)
 {
 	const struct loading_stage *stage = piece->loading.stages;
@@ -197,6 +207,9 @@ static void charge_running(struct tally *tally, const struct piece *piece)
 
 			charge(tally, key, slice.ns,
 			       inference_of(piece, slice.is_guess && key.module));
+			if (!stage && slice.site && is_plain_computing(&key))
+				callers_charge(&tally->callers, key.program, key.module,
+					       slice.site->chain, slice.ns);
 		}
 		time_ns += slice.ns;
 	}
@@ -220,6 +233,7 @@ static struct cause_key key_of_wait(const struct tally *tally, const struct piec
 	key.state = piece->step->kind == STEP_DISK    ? STATE_DISK
 		    : piece->step->kind == STEP_SLEEP ? STATE_SLEEP
 						      : STATE_WAIT;
+	key.script = tally->script;
 	if (!wait && piece->call) {
 		key.action = piece->call->name;
 		key.subject = piece->call->path;
@@ -344,6 +358,19 @@ static void place_in_call(struct piece *piece)
 	}
 }
 
+static void count_start(struct tally *tally, const struct trace_image *image)
+{
+	struct explanation *explanation = tally->explanation;
+	const char *program = trace_text(tally->set, image->exe);
+	const uint64_t count = hmget(explanation->starts, program) + 1;
+
+	if (image->origin != ORIGIN_EXEC || tally->is_counted[image - tally->set->images])
+		return;
+	tally->is_counted[image - tally->set->images] = true;
+	hmput(explanation->starts, program, count);
+	explanation->started_on_path++;
+}
+
 /* Ends the piece where its image, import, call, phase or stage does, and starts its key. */
 static void place_piece(struct tally *tally, struct piece *piece)
 {
@@ -361,7 +388,9 @@ static void place_piece(struct tally *tally, struct piece *piece)
 		tally->imports = import_stretches_of(tally->set, image);
 		loading_outline_free(&tally->loading);
 		tally->loading = loading_outline_of(tally->set, image);
+		tally->script = script_behind(tally->set, piece->step->thread->process, image);
 		tally->image = image;
+		count_start(tally, image);
 	}
 	if (started < arrlenu(images))
 		end_by(piece, images[started]->start_ns);
@@ -379,9 +408,6 @@ static void place_piece(struct tally *tally, struct piece *piece)
 		piece->key.phase = TIME_PHASE_AFTER_MARK;
 		piece->key.mark = trace_text(tally->set, tally->marks[marked - 1].name);
 	}
-	tally->explanation->started_on_path += image->origin == ORIGIN_EXEC && image->details &&
-					       piece->start_ns < image->details->loaded_ns &&
-					       piece->end_ns >= image->details->loaded_ns;
 }
 
 static void take_step(struct tally *tally, const struct path_step *step)
@@ -481,9 +507,12 @@ static void take_run(struct tally *tally, const struct trace_image *images, size
 		threads.processes[0]->threads->is_unseen && tally->explanation->refusal;
 	thread_calls_add(tally->set, &threads);
 	steps = critical_path(tally->set, &threads);
-	tally->slicer = cpu_slicer_new(tally->set, &threads);
+	tally->slicer = cpu_slicer_new(tally->set, &threads, &tally->callers);
 	array_each(step, steps)
 		take_step(tally, step);
+	callers_end_run(&tally->callers);
+	tally->explanation->displaced_ns =
+		saturating_add(tally->explanation->displaced_ns, time_displaced(&threads, steps));
 	count_run(tally, &threads);
 	close_run(tally);
 	cpu_slicer_free(&tally->slicer);
@@ -526,6 +555,10 @@ static void take_means(struct explanation *explanation, struct cause *causes)
 	array_sort(explanation->causes, largest_first);
 	explanation->wall_variance =
 		variance_of(explanation->wall_variance, explanation->wall_ns, runs);
+	explanation->displaced_ns =
+		MIN(explanation->displaced_ns / runs, explanation->by_state[STATE_RUNNABLE]);
+	for (size_t index = 0; index < hmlenu(explanation->starts); index++)
+		explanation->starts[index].value = howmany(explanation->starts[index].value, runs);
 	explanation->processes = howmany(explanation->processes, runs);
 	explanation->started_on_path = howmany(explanation->started_on_path, runs);
 }
@@ -533,7 +566,8 @@ static void take_means(struct explanation *explanation, struct cause *causes)
 struct explanation explain_time(const struct trace_set *set)
 {
 	struct explanation explanation = { 0 };
-	struct tally tally = { set, &explanation, .last_key.state = STATE_COUNT };
+	struct tally tally = { set, &explanation, .last_key.state = STATE_COUNT,
+			       .is_counted = memory_zeroed(arrlenu(set->images), sizeof(bool)) };
 	const struct trace_image *images = set->images;
 
 	for (size_t first = 0, end = 0; first < arrlenu(images); first = end) {
@@ -547,6 +581,8 @@ struct explanation explain_time(const struct trace_set *set)
 	}
 	if (explanation.runs)
 		take_means(&explanation, tally.causes);
+	explanation.callers = callers_choose(&tally.callers, explanation.runs);
+	free(tally.is_counted);
 	hmfree(tally.causes);
 	arrfree(tally.marks);
 	arrfree(tally.touched);
@@ -561,4 +597,6 @@ void explanation_free(struct explanation *explanation)
 {
 	arrfree(explanation->causes);
 	arrfree(explanation->path);
+	hmfree(explanation->starts);
+	hmfree(explanation->callers);
 }

@@ -1,7 +1,7 @@
 /* Where the wall time of a set's runs went. Each instant of each run belongs to one cause. */
 #pragma once
 
-#include "formats/model/trace.h"
+#include "collector/analysis/callers.h"
 
 /* Pointers to arrays in this file are stb_ds arrays. Times and counts are means per run. */
 
@@ -34,6 +34,7 @@ struct cause_key {
 	uint32_t state; /* enum time_state */
 	uint32_t phase; /* enum time_phase */
 	const char *program, *mark;
+	const char *script; /* of a sleep or a wait; see scripts.h */
 	const char *module, *function;
 	const char *action;  /* a system call, a function of the C library, or the loader's work */
 	const char *subject; /* a path or a peer */
@@ -72,7 +73,14 @@ struct explanation {
 	struct path_link *path;
 	text_id command;	  /* of the first run */
 	uint64_t processes;	  /* in the whole tree */
-	uint64_t started_on_path; /* programs that were exec'd on the critical path */
+	uint64_t started_on_path; /* exec'd images that the critical path passes through */
+	struct start_count {
+		const char *key; /* a program */
+		uint64_t value;
+	} * starts; /* a map of the same */
+	struct chosen_caller
+		*callers;      /* a map, for what is computed from main on outside imports */
+	uint64_t displaced_ns; /* the part of STATE_RUNNABLE in which no thread of the run ran */
 	/* What limits it. These are totals. */
 	uint64_t other_runs, failed_runs, cold_runs, polled_runs, unsampled_runs;
 	uint64_t lost_samples, lost_records;

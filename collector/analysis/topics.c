@@ -10,6 +10,8 @@ enum {
 	/* Advice is given for a gain of at least this part of the wall time. */
 	WORTHWHILE_PART = 20,
 	MANY_PROGRAMS = 10,
+	/* Where a start takes less than this for one thing, only fewer starts will help. */
+	QUICK_START_NS = 2000000,
 };
 
 static const char exec_part[] = "exec";
@@ -64,9 +66,11 @@ static struct topic_key key_on_processor(const struct cause_key *cause, const ch
 		key.kind = TOPIC_ENDING;
 		break;
 	default:
-		key.kind = cause->state == STATE_KERNEL ? TOPIC_KERNEL : TOPIC_COMPUTING;
+		key.kind = cause->is_system_call	  ? TOPIC_CALLS
+			   : cause->state == STATE_KERNEL ? TOPIC_KERNEL
+							  : TOPIC_COMPUTING;
 		key.module = cause->state == STATE_KERNEL ? NULL : cause->module;
-		*part = cause->action ?: *part;
+		*part = cause->is_system_call ? cause->action : *part;
 	}
 	return key;
 }
@@ -91,7 +95,8 @@ static struct topic_key key_of(const struct cause_key *cause, const char **part)
 					   cause->subject,
 					   cause->action ? cause->import : NULL,
 					   cause->action ? cause->library : NULL,
-					   cause->action ? cause->constructor : NULL };
+					   cause->action ? cause->constructor : NULL,
+					   cause->script };
 	default:
 		return (struct topic_key){ .kind = cause->state == STATE_RUNNABLE ? TOPIC_RUNNABLE
 						   : cause->state == STATE_ONSET  ? TOPIC_ONSET
@@ -132,9 +137,48 @@ static void add_cause(struct topic *topic, const struct cause *cause, const char
 		       ((struct topic_part){ part, (known ? known->ns : 0) + cause->ns }));
 }
 
+static bool is_quick_start(const struct explanation *explanation, const struct topic *topic)
+{
+	struct start_count *starts = explanation->starts;
+	const uintptr_t kind = topic->key.kind;
+
+	return explanation->started_on_path >= MANY_PROGRAMS && starts &&
+	       (kind == TOPIC_STARTING || kind == TOPIC_CONSTRUCTORS || kind == TOPIC_ENDING) &&
+	       topic->ns / (hmget(starts, topic->key.program) ?: 1) < QUICK_START_NS;
+}
+
+static void find_caller(const struct explanation *explanation, struct topic *topic)
+{
+	const struct caller_key key = { topic->key.program, topic->key.module, NULL };
+	struct chosen_caller *callers = explanation->callers;
+	struct hot_caller caller;
+
+	/* Generated code without names has only the runtime's entry above it. */
+	if (topic->key.kind != TOPIC_COMPUTING || !callers || !topic->parts)
+		return;
+	caller = hmget(callers, key);
+	if (caller.ns / 2 > topic->parts->ns || !is_named_function(topic->parts->key))
+		topic->caller =
+			(struct topic_part){ caller.key.function, MIN(caller.ns, topic->ns) };
+}
+
+static struct topic finish(const struct explanation *explanation, struct topic topic)
+{
+	struct topic_part *map = topic.parts;
+
+	topic.parts = NULL;
+	for (size_t index = 0; index < hmlenu(map); index++)
+		arrput(topic.parts, map[index]);
+	hmfree(map);
+	array_sort(topic.parts, largest_part_first);
+	find_caller(explanation, &topic);
+	return topic;
+}
+
 struct topic *topics_of(const struct explanation *explanation)
 {
 	struct topic *gathered = NULL, *topics = NULL;
+	struct topic starts = { .key.kind = TOPIC_PROGRAMS, .state = STATE_KERNEL };
 
 	array_each(cause, explanation->causes) {
 		const char *part;
@@ -145,15 +189,20 @@ struct topic *topics_of(const struct explanation *explanation)
 		add_cause(hmgetp(gathered, key), cause, part);
 	}
 	for (size_t index = 0; index < hmlenu(gathered); index++) {
-		struct topic topic = gathered[index];
+		struct topic *topic = &gathered[index];
 
-		topic.parts = NULL;
-		for (size_t part = 0; part < hmlenu(gathered[index].parts); part++)
-			arrput(topic.parts, gathered[index].parts[part]);
-		hmfree(gathered[index].parts);
-		array_sort(topic.parts, largest_part_first);
-		arrput(topics, topic);
+		if (!is_quick_start(explanation, topic)) {
+			arrput(topics, finish(explanation, *topic));
+			continue;
+		}
+		add_cause(&starts,
+			  &(struct cause){ .ns = topic->ns,
+					   .guessed_ns = topic->guessed_ns - topic->placed_ns },
+			  topic->key.program);
+		hmfree(topic->parts);
 	}
+	if (starts.ns)
+		arrput(topics, finish(explanation, starts));
 	hmfree(gathered);
 	array_sort(topics, largest_first);
 	return topics;
@@ -175,9 +224,12 @@ static uint64_t time_in_exec(const struct topic *topic)
 }
 
 /* What can be left out gains all its time. What can only be made faster is taken to gain half. */
-static struct time_advice advice_for(const struct topic *topic)
+static struct time_advice advice_for(const struct explanation *explanation,
+				     const struct topic *topic)
 {
-	const uint64_t ns = topic->ns, part_ns = topic->parts ? topic->parts->ns : 0;
+	const uint64_t ns = topic->ns, part_ns = topic->caller.key ? topic->caller.ns
+						 : topic->parts	   ? topic->parts->ns
+								   : 0;
 
 	switch (topic->key.kind) {
 	case TOPIC_SLEEP:
@@ -189,6 +241,7 @@ static struct time_advice advice_for(const struct topic *topic)
 					     topic->key.subject ? ns / 2 : 0 };
 	case TOPIC_COMPUTING:
 		return (struct time_advice){ ADVISE_FUNCTION, topic, part_ns, part_ns / 2 };
+	case TOPIC_CALLS:
 	case TOPIC_KERNEL:
 		return (struct time_advice){ ADVISE_KERNEL, topic, part_ns, part_ns / 2 };
 	case TOPIC_SEARCHING:
@@ -205,8 +258,11 @@ static struct time_advice advice_for(const struct topic *topic)
 	case TOPIC_ENDING:
 		return (struct time_advice){ ADVISE_EXIT, topic, ns,
 					     (ns - (topic->guessed_ns - topic->placed_ns)) / 2 };
+	case TOPIC_PROGRAMS:
+		return (struct time_advice){ ADVISE_PROCESSES, topic, ns, ns / 2 };
 	case TOPIC_RUNNABLE:
-		return (struct time_advice){ ADVISE_PROCESSOR, topic, ns, ns / 2 };
+		return (struct time_advice){ ADVISE_PROCESSOR, topic, ns,
+					     (ns - explanation->displaced_ns) / 2 };
 	default:
 		return (struct time_advice){ 0 };
 	}
@@ -223,22 +279,14 @@ struct time_advice *advise_on_time(const struct explanation *explanation,
 				   const struct topic *topics)
 {
 	const uint64_t least_ns = MAX(explanation->wall_ns / WORTHWHILE_PART, MILLISECOND);
-	const bool starts_many = explanation->started_on_path >= MANY_PROGRAMS;
-	struct time_advice *all = NULL, starts = { .kind = ADVISE_PROCESSES };
+	struct time_advice *all = NULL;
 
 	array_each(topic, topics) {
-		const struct time_advice advice = advice_for(topic);
-		const bool is_per_start =
-			starts_many && (advice.kind == ADVISE_LOADER || advice.kind == ADVISE_EXIT);
+		const struct time_advice advice = advice_for(explanation, topic);
 
-		starts.ns += is_per_start ? advice.ns : 0;
-		if (advice.gain_ns >= least_ns &&
-		    (!is_per_start || topic->key.action == loader_searching))
+		if (advice.gain_ns >= least_ns)
 			arrput(all, advice);
 	}
-	starts.gain_ns = starts.ns / 2;
-	if (starts.gain_ns >= least_ns)
-		arrput(all, starts);
 	array_sort(all, largest_gain_first);
 	return all;
 }

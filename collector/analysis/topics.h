@@ -4,14 +4,16 @@
 #include "collector/analysis/explanation.h"
 
 enum topic_kind {
-	TOPIC_COMPUTING, /* in one module */
-	TOPIC_KERNEL,
+	TOPIC_COMPUTING,    /* in one module */
+	TOPIC_CALLS,	    /* the system calls that were recorded */
+	TOPIC_KERNEL,	    /* the rest of its time */
 	TOPIC_SEARCHING,    /* for files that are not there */
 	TOPIC_STARTING,	    /* exec and the loader; each of that one's main works is a topic */
 	TOPIC_CONSTRUCTORS, /* of one module */
 	TOPIC_IMPORTS,
-	TOPIC_ENDING, /* destructors and exit */
-	TOPIC_DISK,   /* one file */
+	TOPIC_ENDING,	/* destructors and exit */
+	TOPIC_PROGRAMS, /* the quick starts and ends of many */
+	TOPIC_DISK,	/* one file */
 	TOPIC_SLEEP,
 	TOPIC_WAIT,
 	TOPIC_RUNNABLE,
@@ -23,6 +25,7 @@ enum topic_kind {
 struct topic_key {
 	uintptr_t kind; /* enum topic_kind; as wide as a pointer, since the whole is a hash key */
 	const char *program, *module, *function, *action, *subject, *import, *library, *constructor;
+	const char *script;
 };
 
 /* A function or an action within a topic. */
@@ -36,6 +39,7 @@ struct topic {
 	enum time_state state;			   /* of its largest cause */
 	uint64_t ns, guessed_ns, placed_ns, count; /* as in struct cause */
 	struct topic_part *parts;		   /* an array, the largest first */
+	struct topic_part caller; /* of much of its computing, if no part stands out */
 };
 
 /* An array, the largest first. */
@@ -57,9 +61,9 @@ struct time_advice {
 		ADVISE_PROCESSES,
 		ADVISE_PROCESSOR,
 	} kind;
-	const struct topic *topic; /* NULL where it is about the whole run */
-	uint64_t ns;		   /* that it is about */
-	uint64_t gain_ns;	   /* an estimate */
+	const struct topic *topic;
+	uint64_t ns;	  /* that it is about */
+	uint64_t gain_ns; /* an estimate */
 };
 
 /* An array, with the largest gain first. docs/explaining.md gives the estimates. */

@@ -9,6 +9,7 @@ void explain_put_cause_key(yajl_gen json, const struct cause_key *cause)
 
 	json_string(json, "state", time_state_name(cause->state));
 	json_string(json, "program", cause->program);
+	json_string(json, "script", cause->script);
 	json_string(json, "phase", phase);
 	json_string(json, "module", cause->module);
 	json_string(json, "function", cause->function);

@@ -16,6 +16,10 @@ enum {
 	NAMED_PARTS = 3,
 	/* A part below this share of the wall time is not worth its words. */
 	SMALLEST_PART = 200,
+	/* A part below this share of its topic does not stand for it. */
+	TELLING_PART = 10,
+	/* A share of the wall time that deserves a note. */
+	NOTABLE_PART = 10,
 };
 
 struct time_report time_report_of(const struct trace_set *set)
@@ -78,7 +82,9 @@ char *explain_detail(const struct cause_key *cause)
 
 static const char *program_of(const struct topic *topic)
 {
-	return topic->key.program ? base_name(topic->key.program) : "a process";
+	return topic->key.script
+		       ?: topic->key.program ? base_name(topic->key.program)
+					     : "a process";
 }
 
 static void append_freed(char **text, const char *separator, char *more)
@@ -88,19 +94,39 @@ static void append_freed(char **text, const char *separator, char *more)
 	free(more);
 }
 
+static bool is_worth_naming(const struct time_report *report, const struct topic *topic,
+			    const struct topic_part *part)
+{
+	const bool is_telling = part->ns >= topic->ns / TELLING_PART;
+	const bool is_notable = part->ns >= report->explanation.wall_ns / SMALLEST_PART;
+
+	if (!is_named_function(part->key))
+		return is_telling && is_notable && !topic->caller.key;
+	return is_notable || (is_telling && part == topic->parts);
+}
+
 static void append_parts(char **text, const struct time_report *report, const struct topic *topic)
 {
-	for (size_t index = 0; index < arrlenu(topic->parts) && index < NAMED_PARTS; index++) {
+	const bool has_paths =
+		topic->key.kind == TOPIC_STARTING || topic->key.kind == TOPIC_PROGRAMS;
+	const char *separator = topic->placed_ns > topic->ns / 2 ? ": probably " : ": ";
+
+	if (topic->caller.key) {
+		append_freed(text, ": ",
+			     memory_format("%s under ", format_duration(topic->caller.ns).text));
+		append_freed(text, "", name_in_brief(topic->caller.key));
+		separator = "; the hottest is ";
+	}
+	for (size_t index = 0;
+	     index < arrlenu(topic->parts) && index < (topic->caller.key ? 1 : NAMED_PARTS);
+	     index++) {
 		const struct topic_part *part = &topic->parts[index];
 
-		if (index && part->ns < report->explanation.wall_ns / SMALLEST_PART)
-			return;
-		append_freed(text,
-			     index				? ", "
-			     : topic->placed_ns > topic->ns / 2 ? ": probably "
-								: ": ",
-			     name_in_brief(topic->key.kind == TOPIC_STARTING ? base_name(part->key)
-									     : part->key));
+		if (!is_worth_naming(report, topic, part))
+			continue;
+		append_freed(text, separator,
+			     name_in_brief(has_paths ? base_name(part->key) : part->key));
+		separator = ", ";
 		if (part->ns < topic->ns - topic->ns / SMALLEST_PART)
 			text_append(text, " ", format_duration(part->ns).text);
 	}
@@ -130,7 +156,7 @@ static char *describe_wait(const struct topic *topic)
 	if (key->import)
 		text_append(&text, " while it imports ", import_short_name(key->import));
 	if (!detail)
-		text_append(&detail, "", "too briefly to see for what");
+		text_append(&detail, "", "its call was not seen");
 	if (topic->count > 1)
 		text_append(&detail, ", ", format_amount(topic->count, "time", "times").text);
 	append_freed(&text, " ", memory_format("(%s)", detail));
@@ -171,15 +197,24 @@ static char *describe_constructors(const struct topic *topic)
 			     key->library ? "its own " : "");
 }
 
-static char *describe(const struct topic *topic)
+static bool has_all_calls(const struct time_report *report)
+{
+	return report->system_calls.runs && !report->system_calls.incomplete_images;
+}
+
+static char *describe(const struct time_report *report, const struct topic *topic)
 {
 	const char *program = program_of(topic);
 
 	switch (topic->key.kind) {
 	case TOPIC_COMPUTING:
 		return describe_computing(topic);
+	case TOPIC_CALLS:
+		return memory_format("%s makes system calls", program);
 	case TOPIC_KERNEL:
-		return memory_format("%s is in the kernel, for calls and page faults", program);
+		return memory_format("%s is in the kernel, %s", program,
+				     has_all_calls(report) ? "mostly for page faults"
+							   : "for calls and page faults");
 	case TOPIC_SEARCHING:
 		return memory_format("%s looks for files that are not there", program);
 	case TOPIC_STARTING:
@@ -190,11 +225,19 @@ static char *describe(const struct topic *topic)
 		return memory_format("%s loads and runs modules", program);
 	case TOPIC_ENDING:
 		return memory_format("%s exits", program);
+	case TOPIC_PROGRAMS:
+		return memory_format("%s programs are started and ended",
+				     format_count(report->explanation.started_on_path).text);
 	case TOPIC_DISK:
 		return memory_format("%s waits for the disk%s%s", program,
 				     topic->key.subject ? " on " : "", topic->key.subject ?: "");
 	case TOPIC_RUNNABLE:
-		return memory_format("a thread that could run waits for a processor");
+		return memory_format(
+			"a thread that could run waits for a processor%s",
+			report->explanation.displaced_ns >
+					report->explanation.wall_ns / NOTABLE_PART
+				? "; the machine was busy, so record again when it is idle"
+				: "");
 	case TOPIC_ONSET:
 		return memory_format("onset's own work");
 	case TOPIC_UNKNOWN:
@@ -206,12 +249,23 @@ static char *describe(const struct topic *topic)
 
 char *explain_topic_text(const struct time_report *report, const struct topic *topic)
 {
-	char *text = describe(topic);
+	char *text = describe(report, topic);
 
 	append_parts(&text, report, topic);
 	if (topic->guessed_ns - topic->placed_ns > topic->ns / 2)
 		text_append(&text, " ", "(a guess)");
 	return text;
+}
+
+static char *advise_on_kernel(const struct time_report *report, const struct topic *topic,
+			      const char *place)
+{
+	if (topic->key.kind == TOPIC_CALLS)
+		return memory_format("Let %s call %s less often, or for less.", program_of(topic),
+				     place);
+	return memory_format("%s less new memory in %s.",
+			     has_all_calls(report) ? "Touch" : "Make fewer system calls, or touch",
+			     place);
 }
 
 static char *advise_on_wait(const struct time_advice *advice, const char *place)
@@ -321,12 +375,15 @@ static char *advise_on_topic(const struct time_report *report, const struct time
 	case ADVISE_DISK:
 		return advise_on_disk(topic);
 	case ADVISE_FUNCTION:
+		if (topic->caller.key)
+			return memory_format("Cut the work under %s, or put it off. The flame "
+					     "graph of `onset report` divides it.",
+					     place);
 		return memory_format(
 			"Speed up %s, call it less, or keep its result between runs.%s", place,
 			is_named_function(place) ? "" : " Its debug symbols would name it.");
 	case ADVISE_KERNEL:
-		return memory_format("Make fewer system calls, or touch less new memory, in %s.",
-				     place);
+		return advise_on_kernel(report, topic, place);
 	case ADVISE_SEARCH:
 		return memory_format(
 			"Let %s search less: it tries %s in vain, such as %s. Shorten its "
@@ -344,6 +401,11 @@ static char *advise_on_topic(const struct time_report *report, const struct time
 		return memory_format("Let %s end sooner: skip its clean-up with _exit, and hold "
 				     "less memory.",
 				     program);
+	case ADVISE_PROCESSES:
+		return memory_format(
+			"Start fewer programs, since each takes %s: give one many inputs, or use a "
+			"shell's built-ins.",
+			format_duration(topic->ns / report->explanation.started_on_path).text);
 	case ADVISE_PROCESSOR:
 		return memory_format("Run fewer threads at once, or measure on an idle machine.");
 	default:
@@ -351,20 +413,22 @@ static char *advise_on_topic(const struct time_report *report, const struct time
 	}
 }
 
+/* Where a reader would make the change. */
+static const char *place_of(const struct topic *topic)
+{
+	if (topic->key.import)
+		return import_short_name(topic->key.import);
+	if (topic->caller.key || topic->parts)
+		return topic->caller.key ?: topic->parts->key;
+	return !topic->key.script && is_named_function(topic->key.function) ? topic->key.function
+									    : program_of(topic);
+}
+
 char *explain_advice_text(const struct time_report *report, const struct time_advice *advice)
 {
-	const struct topic *topic = advice->topic;
-	char *place, *text;
+	char *place = name_in_brief(place_of(advice->topic));
+	char *text = advise_on_topic(report, advice, place);
 
-	if (!topic)
-		return memory_format("Start fewer programs: %s are started and ended one after "
-				     "another.",
-				     format_count(report->explanation.started_on_path).text);
-	place = name_in_brief(topic->key.import ? import_short_name(topic->key.import)
-			      : topic->parts	? topic->parts->key
-			      : is_named_function(topic->key.function) ? topic->key.function
-								       : program_of(topic));
-	text = advise_on_topic(report, advice, place);
 	free(place);
 	return text;
 }
@@ -387,9 +451,25 @@ static void add_caveat(struct caveat **caveats, bool applies, const char *code, 
 		free(text);
 }
 
+/* The module that computes the most in functions without a name, if that is notable, or NULL. */
+static const char *find_nameless_module(const struct time_report *report)
+{
+	array_each(topic, report->topics) {
+		uint64_t ns = 0;
+
+		array_each(part, topic->parts)
+			ns += is_named_function(part->key) ? 0 : part->ns;
+		if (topic->key.kind == TOPIC_COMPUTING && topic->key.module &&
+		    ns > report->explanation.wall_ns / NOTABLE_PART && ns > topic->ns / 2)
+			return topic->key.module;
+	}
+	return NULL;
+}
+
 struct caveat *explain_caveats(const struct time_report *report)
 {
 	const struct explanation *all = &report->explanation;
+	const char *nameless = find_nameless_module(report);
 	struct caveat *caveats = NULL;
 
 	add_caveat(&caveats, all->failed_runs, "failed",
@@ -415,6 +495,11 @@ struct caveat *explain_caveats(const struct time_report *report)
 			"Some or all system calls of %s are not counted. `onset show` says why.",
 			format_amount(report->system_calls.incomplete_images, "program", "programs")
 				.text));
+	add_caveat(&caveats, nameless, "no_symbols",
+		   memory_format("Most of the work in %s is in functions without a symbol. Install "
+				 "its debug symbols, "
+				 "or use a build that is not stripped, and record again.",
+				 base_name(nameless ?: "")));
 	add_caveat(&caveats, all->has_several_commands, "several_commands",
 		   memory_format("These are means over different commands."));
 	add_caveat(&caveats, all->other_runs, "runs_left_out",

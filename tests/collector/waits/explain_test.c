@@ -152,3 +152,48 @@ Test(collector_explain, a_program_that_is_written_over_after_its_run_upsets_noth
 	   "cat $TARGETS/causes-nopie >app; ./app constructor copies' | "
 	   "jq -e '.by_state.cpu > 4e8 and all(.causes[]; .function != \"planted_copies\")'");
 }
+
+Test(collector_explain, a_script_is_named_for_its_sleep_and_its_many_programs_share_a_row)
+{
+	const char *text;
+
+	ok("echo 'sleep 0.2; :' >inner; echo 'for turn in $(seq 40); do /bin/true; done; sh -e "
+	   "inner; :' "
+	   ">outer");
+	text = ok("onset explain --rows 99 -- sh outer");
+	expect_within(text, "inner sleeps (clock_nanosleep");
+	expect_within(text, "Remove or shorten the sleep in inner,");
+	ok("onset explain --rows 99 | grep -E '4[0-4] programs are started and ended'; onset "
+	   "explain --json | "
+	   "jq -e '[.causes[] | select(.state == \"sleep\" and .ns > 1e8) | [.script, (.program | "
+	   "sub(\".*/\"; \"\"))]] == [[\"inner\", \"sleep\"]]'");
+}
+
+/* Forty functions share the time, and one caller has most of them. */
+#define SPREAD_PROGRAM                                                                             \
+	"{ for at in $(seq 40); do echo \"void leaf$at(void) { for (volatile int turn = 0; turn "  \
+	"< 3e6; turn++); }\"; done;"                                                               \
+	"echo 'void most(void) {' $(seq -f 'leaf%%g();' 32) '} void rest(void) {' $(seq -f "       \
+	"'leaf%%g();' 33 40) '}';"                                                                 \
+	"echo 'void both(void) { most(); rest(); } int main(void) { both(); }'; } | cc -xc - -o "  \
+	"spread"
+
+Test(collector_explain, time_that_is_spread_over_many_functions_is_told_by_their_caller)
+{
+	require_fault_sampling();
+	ok(SPREAD_PROGRAM "; onset explain -- ./spread | grep 'spread computes: .* under most'");
+	ok("onset explain --json | jq -e 'any(.advice[]; .text | contains(\"under most,\")) and "
+	   "(.notes_code | index(\"no_symbols\") | not)'");
+	ok("strip spread; onset explain --json -- ./spread | jq -e '.notes_code | "
+	   "index(\"no_symbols\")'");
+}
+
+Test(collector_explain, other_programs_on_the_processor_are_told_of_and_give_no_advice)
+{
+	require_fault_sampling();
+	ok("one=$(taskset -cp $$ | sed 's/.*[ ,-]//'); taskset -c $one timeout 20 sh -c 'while :; "
+	   "do :; done' &"
+	   "onset explain --json -- taskset -c $one causes constructor loop >json; kill $!");
+	ok("jq -e 'all(.advice[]; .kind != \"processor\")' json; onset explain | grep 'the machine "
+	   "was busy'");
+}
