@@ -30,6 +30,14 @@ static inline bool ring_reserve(const struct ring_writer *ring, uint64_t cells, 
 	return true;
 }
 
+/* A read's fault also maps the next pages that the collector has made ready. A write's does not. */
+static inline void ring_touch(const struct ring_writer *ring, uint64_t position)
+{
+	const volatile struct ring_cell *cells = (const struct ring_cell *)(ring->control + 1);
+
+	(void)cells[position & (ring->capacity - 1)].tag;
+}
+
 static inline void ring_fill(const struct ring_writer *ring, uint64_t position, uint8_t kind,
 			     uint32_t value, uint64_t data)
 {

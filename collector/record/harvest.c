@@ -101,6 +101,8 @@ static int read_rings(struct harvest *harvest, bool reads_all)
 		probe_intake_learn(&harvest->probes, image, snapshot->had_start);
 		if (snapshot->is_final)
 			close_ring(harvest, image);
+		else
+			ring_pool_make_ready(snapshotter->pool, image->slot, &image->cursor);
 		if (is_stalled)
 			ring_cursor_note_stall(&image->cursor, snapshot->end,
 					       harvest->table.now_ns);

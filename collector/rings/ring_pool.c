@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@
 enum {
 	/* A released ring keeps this much memory, so that its next owner need not allocate it. */
 	KEPT_BYTES = 64 << 10,
+	READY_BYTES = 512 << 10,
 	MIN_RING_CELLS = 1 << 8,
 	FEW_SLOTS = 64,
 };
@@ -120,6 +122,23 @@ bool ring_pool_attach(struct ring_pool *pool, uint32_t slot, uint64_t owner,
 					.capacity = pool->config.ring_cells,
 					.salt = owner };
 	return true;
+}
+
+void ring_pool_make_ready(const struct ring_pool *pool, uint32_t slot, struct ring_cursor *cursor)
+{
+	const uint64_t used = cursor->position * sizeof(struct ring_cell);
+	const uint64_t start = page_floor(MAX(used, cursor->ready_bytes));
+	const uint64_t end =
+		page_floor(MIN(used + MIN(used, READY_BYTES), pool_ring_size(&pool->config)));
+	void *pages;
+
+	if (used <= KEPT_BYTES || end < start + KEPT_BYTES)
+		return;
+	pages = mmap(NULL, end - start, PROT_READ, MAP_SHARED | MAP_POPULATE, pool->fd,
+		     (off_t)(pool_ring_offset(&pool->config, slot) + start));
+	if (pages != MAP_FAILED)
+		munmap(pages, end - start);
+	cursor->ready_bytes = end;
 }
 
 void ring_pool_release(struct ring_pool *pool, uint32_t slot, const struct ring_cursor *cursor)

@@ -29,6 +29,8 @@ bool ring_pool_attach(struct ring_pool *pool, uint32_t slot, uint64_t owner,
 		      struct ring_cursor *cursor);
 /* Frees the slot for another image, so nothing may still write to its ring. */
 void ring_pool_release(struct ring_pool *pool, uint32_t slot, const struct ring_cursor *cursor);
+/* Allocates the pages that a busy ring will come to next, which spares its writer most faults. */
+void ring_pool_make_ready(const struct ring_pool *pool, uint32_t slot, struct ring_cursor *cursor);
 
 struct claim {
 	uint64_t owner;

@@ -13,6 +13,7 @@ struct ring_cursor {
 	bool damaged;	     /* the control was overwritten, so the loss cannot be counted */
 	/* The events before `stall_end` had all been begun at `stall_ns`. */
 	uint64_t stall_end, stall_ns;
+	uint64_t ready_bytes;  /* see ring_pool_make_ready */
 	uint64_t given_up_end; /* no event before it is waited for */
 };
 

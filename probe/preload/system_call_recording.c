@@ -5,9 +5,11 @@
 #include "probe/preload/sparse.h"
 #include "probe/preload/system_calls.h"
 #include "probe/preload/target.h"
+#include "shm/ring_cells.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 enum {
 	PATH_CALL_ROWS = 64,
@@ -62,6 +64,34 @@ static long take_path_call(uint32_t token)
 	return -1;
 }
 
+_Static_assert(sizeof(struct event_system_call) == RING_BODY_BYTES &&
+		       sizeof(struct event_return) == RING_BODY_BYTES,
+	       "put relies on it");
+
+/* Nearly always, the event goes straight to the process's own ring. */
+__attribute__((always_inline)) static inline void put(enum ring_event_kind kind, const void *event,
+						      const char *path, uint64_t time_ns)
+{
+	uint32_t words[RING_BODY_BYTES / sizeof(uint32_t)];
+	uint64_t position;
+
+	memcpy(words, event, sizeof(words));
+	if (path || !recorder_is_attached() || recorder.process->vfork_children.count) {
+		recorder_describe(kind, time_ns, (const uint32_t[]){ words[0], words[1], words[2] },
+				  sizeof(words), (const char *[]){ path, NULL }, NULL);
+	} else if (ring_reserve(&recorder.own_ring, 2, &position)) {
+		ring_touch(&recorder.own_ring, position + 1);
+		ring_fill(&recorder.own_ring, position, kind, sizeof(words), time_ns);
+		ring_fill(&recorder.own_ring, position + 1, RING_BODY_CELL, words[0],
+			  words[1] | (uint64_t)words[2] << 32);
+	}
+}
+
+static inline bool is_ready(void)
+{
+	return recorder_is_attached() || recorder_is_ready();
+}
+
 /* The wrappers miss a function that the program has from dlsym. */
 static void expect(uint32_t ticket, long number, const long *arguments)
 {
@@ -82,20 +112,21 @@ static void record_entry(uint32_t ticket, const void *registers)
 					 ? arch_read_gate_call(registers, arguments)
 					 : arch_read_system_call(registers, arguments);
 	const long number = ticket & TICKET_AFTER_BARE_READ ? SYS_read : in_register;
-	struct event_system_call event = { .token = token_of(ticket, registers),
-					   .first_argument = (int32_t)arguments[0] };
+	const uint32_t token = token_of(ticket, registers);
 
 	expect(ticket, number, arguments);
 	/* An earlier call may never have returned. This one's arguments must not pass for its. */
-	take_path_call(event.token);
-	if (number == SYS_exit || number == SYS_exit_group || !recorder_is_ready())
+	take_path_call(token);
+	if (number == SYS_exit || number == SYS_exit_group || !is_ready())
 		return;
-	event.number = (unsigned long)number < SYSTEM_CALL_OTHER ? number : SYSTEM_CALL_OTHER;
-	event.thread = arch_thread_id(number);
 	if (arch_path_argument(number) >= 0)
-		leave_path_call(event.token, number);
-	recorder_describe(EVENT_SYSTEM_CALL, recorder_read_clock(), &event, sizeof(event), NULL,
-			  NULL);
+		leave_path_call(token, number);
+	put(EVENT_SYSTEM_CALL,
+	    &(struct event_system_call){
+		    token, arch_thread_id(number),
+		    (unsigned long)number < SYSTEM_CALL_OTHER ? number : SYSTEM_CALL_OTHER,
+		    (int32_t)arguments[0] },
+	    NULL, recorder_read_clock());
 }
 
 /* The program may pass any pointer. Only some results prove that the kernel has read a path. */
@@ -149,7 +180,7 @@ static void record_return(const struct site_table *table, uint32_t ticket, const
 	long number;
 
 	/* The child did not make the call, and may not have told the recorder of itself yet. */
-	if ((ticket & TICKET_AFTER_CLONE && !result) || !recorder_is_ready())
+	if ((ticket & TICKET_AFTER_CLONE && !result) || !is_ready())
 		return;
 	time_ns = recorder_read_clock();
 	number = take_path_call(event.token);
@@ -165,8 +196,7 @@ static void record_return(const struct site_table *table, uint32_t ticket, const
 						      arch_stack_pointer(registers), frame_pointer,
 						      event.token },
 			      time_ns);
-	recorder_describe(EVENT_RETURN, time_ns, &event, sizeof(event),
-			  (const char *[]){ path, NULL }, NULL);
+	put(EVENT_RETURN, &event, path, time_ns);
 }
 
 void system_call_handle(const struct site_table *table, uint32_t ticket, const void *registers,

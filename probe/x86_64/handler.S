@@ -8,6 +8,10 @@
  * saving, and neither needs an aligned stack. The registers stay on the program's stack, where a
  * garbage collector that stops this thread looks for them.
  */
+
+/* C code expects direction and alignment clear, and a trap is fatal while signals are blocked. */
+	.set	UNUSUAL_FLAGS, 1 << 10 | 1 << 18 | 1 << 8
+
 .macro	save register
 	push	\register
 	.cfi_adjust_cfa_offset 8
@@ -29,10 +33,12 @@
 	.irp	register, %r11, %r9, %r8, %r10, %rdx, %rsi, %rdi, %rax	/* struct saved_registers */
 	save	\register
 	.endr
-	save	$0			/* C code expects the direction and alignment flags clear, */
-	popfq				/* and a trap would be fatal while signals are blocked */
+	testl	$UNUSUAL_FLAGS, 64(%rsp)
+	jz	1f			/* since popfq is slow */
+	save	$0
+	popfq
 	.cfi_adjust_cfa_offset -8
-	mov	72(%rsp), %rdi		/* the return address */
+1:	mov	72(%rsp), %rdi		/* the return address */
 	movslq	-4(%rdi), %rax		/* the stub's call went through the start of its link */
 	add	%rax, %rdi
 	mov	%ecx, %esi
