@@ -22,7 +22,7 @@ $(T)/.folder:
 $(TARGET_FILES): tests/targets/steps.h tests/rules.mk | $(T)/.folder
 
 $(PLAIN_TARGETS): $(T)/%: tests/targets/%.c
-	$(CC) $(TARGET_FLAGS) -fPIE -pie -pthread -Wl,-z,now $< -o $@
+	$(CC) $(TARGET_FLAGS) -I. -fPIE -pie -pthread -Wl,-z,now $< -o $@
 $(T)/deny $(T)/interleave $(T)/kernel-offers: $(T)/%: tests/tools/%.c
 	$(CC) $(TARGET_FLAGS) $< -o $@
 $(T)/calls-nopie: tests/targets/calls.c

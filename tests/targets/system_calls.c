@@ -1,4 +1,7 @@
 /* Makes system calls in the ways that are hard to watch. Its argument picks one. */
+#include "shm/os/sys.h"
+
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -7,6 +10,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,14 +23,16 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#include <unwind.h>
 
+#define TRAP_FLAG 0x100ULL
 #define APART __attribute__((noinline, noclone))
 
-static double now_ms(void)
+static double clock_ms(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
@@ -58,20 +64,29 @@ static int files(void)
 	return seek_settings() || errno != ENOENT;
 }
 
-/* Each lookup walks a long path, so that nearly all the time is the kernel's. */
+/* It lasts 300 ms on a processor, however loaded the machine is. */
 APART static int planted_search(void)
 {
-	static char path[4000];
-	const double start_ms = now_ms();
-	char *end = path;
+	const double start_ms = clock_ms(CLOCK_THREAD_CPUTIME_ID);
 
-	while (end < path + sizeof(path) - 16)
-		end = stpcpy(end, "./");
-	stpcpy(end, "absent");
-	while (now_ms() - start_ms < 300)
-		if (!access(path, F_OK))
-			return 1;
+	while (clock_ms(CLOCK_THREAD_CPUTIME_ID) - start_ms < 300)
+		for (int index = 0; index < 500; index++)
+			if (open("etc/app/conf.d/local/absent.conf", O_RDONLY) >= 0)
+				return 1;
 	return 0;
+}
+
+/* It stays until the collector has surely seen its mappings, which polling needs. */
+APART static int planted_failures(void)
+{
+	char *arguments[] = { "absent", NULL };
+	struct stat file;
+	pid_t child;
+
+	return open("to-open", O_RDONLY) >= 0 || !stat("to-stat", &file) ||
+	       fopen("to-fopen", "r") || dlopen("./to-dlopen", RTLD_NOW) ||
+	       !execv("to-exec", arguments) || !execvp("./to-execvp", arguments) ||
+	       !posix_spawn(&child, "to-spawn", NULL, NULL, arguments, environ) || usleep(300000);
 }
 
 static int bad_pointers(void)
@@ -116,12 +131,12 @@ static int cancellations(void)
 	if (pipe(ends) || dup2(ends[0], 100) < 0)
 		return 1;
 	for (int round = 0; round < 1000; round++) {
-		const double start_ms = now_ms();
+		const double start_ms = clock_ms(CLOCK_MONOTONIC);
 		pthread_t thread;
 
 		fcntl(100, F_SETFL, round % 2 ? O_NONBLOCK : 0);
 		pthread_create(&thread, NULL, read_for_ever, &count);
-		while (now_ms() - start_ms < round % 100 / 1e3)
+		while (clock_ms(CLOCK_MONOTONIC) - start_ms < round % 100 / 1e3)
 			continue;
 		pthread_cancel(thread);
 		pthread_join(thread, NULL);
@@ -162,6 +177,163 @@ static int signals(void)
 		pause();
 	printf("%d\n", wrong);
 	return 0;
+}
+
+/* Some of the jumps leave an event half written. More calls follow than a ring holds. */
+static int jumps(void)
+{
+	static volatile int count;
+
+	signal(SIGALRM, jump_out);
+	sigsetjmp(way_out, 1);
+	if (count++ < 200 && !setitimer(ITIMER_REAL, &(struct itimerval){ { 0 }, { 0, 50 } }, NULL))
+		while (access("a/long/way/to/a/file/that/takes/many/cells/of/the/ring", F_OK))
+			continue;
+	for (int index = 1; index <= 200000; index++)
+		if (getppid() && index % 1000 == 0)
+			usleep(2000);
+	usleep(300000);
+	return !access("last", F_OK);
+}
+
+/* Both calls pass one place with one stack pointer, and the first never returns. */
+static int abandoned_path(void)
+{
+	static volatile int round;
+	const long calls[][3] = { { SYS_openat, AT_FDCWD, (long)"fifo" }, { SYS_lseek, 0, 1 } };
+
+	signal(SIGALRM, jump_out);
+	if (mkfifo("fifo", 0600) || dup2(open("/dev/null", O_RDONLY), 0))
+		return 1;
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0 }, { 0, 50000 } }, NULL);
+	round = sigsetjmp(way_out, 1) ? 1 : 0;
+	return syscall(calls[round][0], calls[round][1], calls[round][2], 0) || unlink("fifo");
+}
+
+static void *seek_often(void *unused)
+{
+	for (int index = 0; index < 500; index++)
+		if (!access("from-thread", F_OK))
+			abort();
+	return unused;
+}
+
+static int threads(void)
+{
+	pthread_t all[64];
+
+	for (int index = 0; index < 64; index++)
+		pthread_create(&all[index], NULL, seek_often, NULL);
+	for (int index = 0; index < 64; index++)
+		pthread_join(all[index], NULL);
+	return 0;
+}
+
+static volatile int walks, cut_walks;
+static void *volatile outermost_return;
+
+static _Unwind_Reason_Code find_outermost(struct _Unwind_Context *frame, void *is_found)
+{
+	*(bool *)is_found |= _Unwind_GetIP(frame) == (uintptr_t)outermost_return;
+	return _URC_NO_REASON;
+}
+
+static void walk_stack(int signal)
+{
+	bool is_found = false;
+
+	(void)signal;
+	_Unwind_Backtrace(find_outermost, &is_found);
+	walks++;
+	cut_walks += !is_found;
+}
+
+static void make_assorted_calls(void)
+{
+	struct stat file;
+	char byte;
+
+	close(open("/dev/null", O_RDONLY));
+	if (read(-1, &byte, 1) >= 0 || !stat("absent", &file) || fcntl(-1, F_GETFL) >= 0)
+		abort();
+	syscall(SYS_getppid);
+}
+
+/* As a profiler would, from anywhere; and where the processor can, from each instruction. */
+APART static int backtraces(void)
+{
+	pthread_t thread;
+
+	/* With a second thread, a call that can be cancelled takes another way. */
+	pthread_create(&thread, NULL, seek_often, NULL);
+	pthread_join(thread, NULL);
+	outermost_return = __builtin_return_address(0);
+	make_assorted_calls();
+	walk_stack(0);
+	signal(SIGALRM, walk_stack);
+	signal(SIGTRAP, walk_stack);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 200 }, { 0, 200 } }, NULL);
+	while (walks < 2000)
+		make_assorted_calls();
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+#ifdef __x86_64__
+	__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
+	make_assorted_calls();
+	__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~TRAP_FLAG);
+#endif
+	printf("%d\n", cut_walks);
+	return 0;
+}
+
+static void fail_to_open(int signal)
+{
+	(void)signal;
+	open("absent", O_RDONLY);
+}
+
+/* Prints how many bytes of its stack a handler has used. */
+static int stack_use(void)
+{
+	static char stack[65536];
+	size_t unused = 0;
+
+	fail_to_open(0);
+	memset(stack, 1, sizeof(stack));
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	sigaction(SIGUSR1,
+		  &(struct sigaction){ .sa_handler = fail_to_open, .sa_flags = SA_ONSTACK }, NULL);
+	raise(SIGUSR1);
+	while (stack[unused] == 1)
+		unused++;
+	printf("%zu\n", sizeof(stack) - unused);
+	return 0;
+}
+
+/* The collector, its parent, is held while the ring overflows. */
+static int flood(void)
+{
+	const pid_t collector = getppid();
+
+	kill(collector, SIGSTOP);
+	for (int index = 0; index < 200000; index++)
+		getuid();
+	return kill(collector, SIGCONT);
+}
+
+/* Python's ctypes gets the function so, past any preloaded one. Reading the clock is then fatal. */
+static int strict_sandbox(void)
+{
+	__typeof__(prctl) *real = dlsym(dlopen("libc.so.6", RTLD_NOW), "prctl");
+
+	if (!real(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) && write(STDOUT_FILENO, "in\n", 3) != 3)
+		return 1;
+	return (int)syscall(SYS_exit, 0);
+}
+
+static int inline_sleep(void)
+{
+	return (int)SYS(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0,
+			&((struct timespec){ 0, 300000000 }), NULL);
 }
 
 static int children(void)
@@ -220,10 +392,23 @@ int main(int count, char **arguments)
 		const char *name;
 		int (*run)(void);
 	} ways[] = {
-		{ "files", files },	      { "search", planted_search },
-		{ "pointers", bad_pointers }, { "cancel", cancellations },
-		{ "signals", signals },	      { "children", children },
-		{ "sandbox", sandbox },	      { "patch", patch_c_library },
+		{ "files", files },
+		{ "search", planted_search },
+		{ "pointers", bad_pointers },
+		{ "cancel", cancellations },
+		{ "signals", signals },
+		{ "children", children },
+		{ "sandbox", sandbox },
+		{ "patch", patch_c_library },
+		{ "failures", planted_failures },
+		{ "jumps", jumps },
+		{ "abandoned", abandoned_path },
+		{ "threads", threads },
+		{ "backtraces", backtraces },
+		{ "stack", stack_use },
+		{ "flood", flood },
+		{ "strict", strict_sandbox },
+		{ "inline", inline_sleep },
 	};
 
 	for (size_t index = 0; count > 1 && index < sizeof(ways) / sizeof(*ways); index++)
