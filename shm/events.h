@@ -153,6 +153,7 @@ struct event_resources {
 enum {
 	SYSTEM_CALL_OTHER = 1023, /* stands for every number from here on */
 	CALLER_STACK_BYTES = 1024,
+	LOADER_STACK_BYTES = 6144, /* its frames are large */
 };
 
 struct event_system_call {

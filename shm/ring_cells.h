@@ -30,6 +30,15 @@ static inline bool ring_reserve(const struct ring_writer *ring, uint64_t cells, 
 	return true;
 }
 
+/* Relaxed: it is only an estimate, which ring_reserve checks. */
+static inline uint64_t ring_free_cells(const struct ring_writer *ring)
+{
+	const uint64_t head = atomic_load_explicit(&ring->control->head, memory_order_relaxed);
+
+	return ring->capacity + atomic_load_explicit(&ring->control->tail, memory_order_relaxed) -
+	       head;
+}
+
 /* A read's fault also maps the next pages that the collector has made ready. A write's does not. */
 static inline void ring_touch(const struct ring_writer *ring, uint64_t position)
 {

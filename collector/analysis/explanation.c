@@ -237,7 +237,9 @@ static struct cause_key key_of_wait(const struct tally *tally, const struct piec
 	if (!wait && piece->call) {
 		key.action = piece->call->name;
 		key.subject = piece->call->path;
-		key.state = strstr(key.action, "nanosleep") ? STATE_SLEEP : key.state;
+		key.state = strstr(key.action, "nanosleep") ? STATE_SLEEP
+			    : strstr(key.action, "sync")    ? STATE_DISK
+							    : key.state;
 	}
 	if (!wait)
 		return key;

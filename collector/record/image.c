@@ -38,6 +38,7 @@ void image_free(struct image *image)
 	system_call_intake_free(&image->system_calls);
 	loading_intake_free(image->loading);
 	arrfree(image->kernel.mappings);
+	address_space_free(&image->kernel.last_space);
 	writers_free(&image->streams);
 	launch_record_free(image->exec);
 	launch_record_free(image->launch);

@@ -7,6 +7,7 @@
 
 #include "collector/launch/launcher.h"
 #include "collector/modules/module_catalog.h"
+#include "collector/perf/address_space.h"
 #include "collector/record/loading_intake.h"
 #include "collector/record/region_intake.h"
 #include "collector/record/system_call_intake.h"
@@ -69,6 +70,7 @@ struct kernel_view {
 	const struct backing *program;	 /* or NULL */
 	struct stream_writer *samples;	 /* an array, or NULL without any */
 	struct mapping_change *mappings; /* an array of those of its start-up */
+	struct address_space last_space; /* once an exec has ended it */
 };
 
 struct process;

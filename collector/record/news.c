@@ -356,6 +356,14 @@ void news_kernel_exec(struct process_table *table, int pid, uint64_t time_ns)
 	if (!heeds_kernel(table, pid))
 		return;
 	process = find_sighted(table, pid, time_ns);
+	/* Its ring may still hold stacks, as of the execs that failed before this one. */
+	if (arrlen(process->timeline.images)) {
+		struct kernel_view *ended = &arrlast(process->timeline.images)->kernel;
+
+		address_space_free(&ended->last_space);
+		ended->last_space = *process->space;
+		*process->space = (struct address_space){ 0 };
+	}
 	address_space_free(process->space);
 	process->threads = 1;
 	process->is_witness = false;

@@ -8,7 +8,8 @@
 #define OTHER_PATHS "[other paths]"
 
 enum {
-	MAX_PATHS = 250000
+	PATHS_BUDGET = 32 << 20,
+	BYTES_BESIDE_PATH = 96, /* in the two maps that hold it */
 };
 
 static char *name_of(unsigned number)
@@ -72,10 +73,12 @@ text_id system_call_catalog_path(struct system_call_catalog *catalog, struct nat
 {
 	const uint64_t hash = XXH3_64bits(path, strlen(path));
 
-	if (hmlen(catalog->paths) < MAX_PATHS)
+	if (hmgeti(catalog->paths, hash) < 0) {
+		if (catalog->path_bytes >= PATHS_BUDGET)
+			return native_intern_string(writer, OTHER_PATHS);
+		catalog->path_bytes += strlen(path) + BYTES_BESIDE_PATH;
 		hmputs(catalog->paths, (__typeof__(*catalog->paths)){ hash });
-	else if (hmgeti(catalog->paths, hash) < 0)
-		path = OTHER_PATHS;
+	}
 	return native_intern_string(writer, path);
 }
 

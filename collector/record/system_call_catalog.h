@@ -27,6 +27,7 @@ struct system_call_catalog {
 	struct {
 		uint64_t key;
 	} * paths; /* a set of their hashes */
+	size_t path_bytes;
 };
 
 struct call_facts system_call_catalog_find(struct system_call_catalog *catalog,

@@ -82,8 +82,9 @@ static bool take_call(const struct image_reader *reader, struct byte_reader *bod
 	open = (struct open_call){ event.token, event.first_argument, facts.use,
 				   .call = { time_ns, .thread = thread, .name = facts.name,
 					     .outcome = CALL_UNRETURNED } };
-	/* A vfork child still has its parent's thread. */
-	if (image->source == IMAGE_FROM_VFORK)
+	/* After a vfork or a bare clone, the C library still has the id of the parent's thread. */
+	intake->first_thread = intake->first_thread ?: thread;
+	if (image->start.kind == START_FORKED && thread == intake->first_thread)
 		open.call.thread = (uint32_t)image->start.pid;
 	if (facts.use >= USES_FIRST && (file = hmgetp_null(intake->files, event.first_argument)))
 		open.call.path = file->text;
@@ -103,7 +104,7 @@ static bool take_caller(struct system_call_intake *intake, struct byte_reader *b
 	struct event_caller event;
 	struct open_call *open;
 
-	if (!bytes_take_copy(body, &event, sizeof(event)) || body->remaining > CALLER_STACK_BYTES)
+	if (!bytes_take_copy(body, &event, sizeof(event)) || body->remaining > LOADER_STACK_BYTES)
 		return false;
 	open = hmgetp_null(intake->open, (uint32_t){ event.token });
 	if (!open || open->stack)
@@ -232,9 +233,10 @@ void system_call_intake_name_callers(struct kernel_intake *kernel,
 	array_each(open, intake->with_stacks) {
 		struct stack_walk walk;
 
-		/* After an exec, the mappings are another program's. */
+		/* After an exec, the process's mappings are another program's. */
 		if (kernel && kernel->areas.unwinder && image->process->space &&
-		    image == arrlast(image->process->timeline.images))
+		    (image->kernel.last_space.mappings ||
+		     image == timeline_running(&image->process->timeline)))
 			open->call.stack =
 				time_intake_walk_stack(kernel, image, open->stack, &walk);
 		put(reader, &open->call);

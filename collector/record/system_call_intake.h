@@ -31,7 +31,8 @@ struct system_call_intake {
 		int32_t key;
 		text_id text;
 		char *path;
-	} * files;	       /* a map, by descriptor */
+	} * files; /* a map, by descriptor */
+	uint32_t first_thread;
 	bool has_inline_calls; /* which bypass the C library, and so are not in the stream */
 };
 

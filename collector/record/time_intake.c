@@ -37,7 +37,9 @@ struct trace_stack time_intake_walk_stack(struct kernel_intake *intake, const st
 					  const struct stack_copy *copy, struct stack_walk *walk)
 {
 	const struct process *process = image->process;
-	const struct walked_process walked = { process->space, process->pid, process->first_news_ns,
+	const struct address_space *last_space = &image->kernel.last_space;
+	const struct walked_process walked = { last_space->mappings ? last_space : process->space,
+					       process->pid, process->first_news_ns,
 					       intake->time.is_cold };
 
 	if (!copy)
@@ -64,17 +66,17 @@ static bool is_live(struct kernel_intake *intake, int pid)
 }
 
 /* Only a look at a thread that is blocked in one can tell of such calls. */
-static bool is_inline_call(const struct image *image, const struct thread_report *report)
+static void notice_inline_call(const struct process *process, const struct thread_report *report)
 {
-	const struct backing *code =
-		report->wait->is_in_system_call && report->stack &&
-				image->source == IMAGE_FROM_PROBE
-			? address_space_find(image->process->space,
-					     report->stack->registers.values[REGISTER_PC])
-				  .backing
-			: NULL;
+	struct image *image = timeline_running(&process->timeline);
+	const struct backing *code;
 
-	return code && !code->is_probe && !path_is_system_code(code->path);
+	if (!image || !report->wait->is_in_system_call || !report->stack)
+		return;
+	code = address_space_find(process->space, report->stack->registers.values[REGISTER_PC])
+		       .backing;
+	image->system_calls.has_inline_calls |=
+		code && !code->is_probe && !path_is_system_code(code->path);
 }
 
 static void take_report(void *context, const struct thread_report *report)
@@ -92,8 +94,8 @@ static void take_report(void *context, const struct thread_report *report)
 		event.facts.call = intern(intake, report->wait->call);
 		event.facts.subject = intern(intake, report->wait->subject);
 		event.stack = time_intake_walk_stack(intake, image, report->stack, &walk);
-		image->system_calls.has_inline_calls |=
-			intake->time.wants_system_calls && is_inline_call(image, report);
+		if (intake->time.wants_system_calls)
+			notice_inline_call(image->process, report);
 	}
 	waits_put(stream_of(intake, image, &wait_events), &event);
 }

@@ -50,6 +50,15 @@ struct image *timeline_last_probed(const struct timeline *timeline)
 	return index ? timeline->images[index - 1] : NULL;
 }
 
+struct image *timeline_running(const struct timeline *timeline)
+{
+	for (size_t index = index_after_probed(timeline); index < arrlenu(timeline->images);
+	     index++)
+		if (timeline->images[index]->kernel.origin == KERNEL_SAW_EXEC)
+			return NULL;
+	return timeline_last_probed(timeline);
+}
+
 struct image *timeline_extend(struct timeline *timeline, struct kernel_view view)
 {
 	struct image *image = image_new(IMAGE_FROM_KERNEL);
@@ -110,9 +119,11 @@ void timeline_place(struct timeline *timeline, struct image *image)
 	if (previous->source == IMAGE_FROM_KERNEL &&
 	    (previous->kernel.origin == KERNEL_SAW_EXEC) != is_fork) {
 		writers_append(&previous->kernel.samples, &image->kernel.samples);
+		address_space_free(&image->kernel.last_space);
 		image->kernel = previous->kernel;
 		previous->kernel.samples = NULL;
 		previous->kernel.mappings = NULL;
+		previous->kernel.last_space = (struct address_space){ 0 };
 		adopt_written_blocks(image, previous);
 		image_free(previous);
 		arrdel(timeline->images, index - 1);

@@ -32,6 +32,9 @@ size_t timeline_count_probed(const struct timeline *timeline);
 struct image *timeline_first_probed(const struct timeline *timeline);
 struct image *timeline_last_probed(const struct timeline *timeline);
 
+/* The probed image that no other has been seen to replace, or NULL. */
+struct image *timeline_running(const struct timeline *timeline);
+
 /* How a process ended, and what stands in if neither a probe nor a launch tells how it began. */
 struct timeline_bounds {
 	struct event_start start;

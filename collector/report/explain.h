@@ -36,3 +36,8 @@ struct caveat *explain_caveats(const struct time_report *report);
 char *explain_phase_name(const struct cause_key *cause);
 /* The call with its path or peer, or the like. NULL if there is neither. */
 char *explain_detail(const struct cause_key *cause);
+
+/* The system calls that no recording counts. The last entry has no code. */
+extern const struct uncounted_calls {
+	const char *code, *text;
+} explain_uncounted_calls[];

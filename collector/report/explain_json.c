@@ -122,6 +122,14 @@ static void put_libraries(yajl_gen json, const struct time_report *report)
 	json_end_array(json);
 }
 
+static void put_uncounted_calls(yajl_gen json, bool as_codes)
+{
+	json_begin_array(json, as_codes ? "syscalls_left_out_code" : "syscalls_left_out");
+	for (const struct uncounted_calls *calls = explain_uncounted_calls; calls->code; calls++)
+		json_string(json, NULL, as_codes ? calls->code : calls->text);
+	json_end_array(json);
+}
+
 static void put_advice(yajl_gen json, const struct time_report *report)
 {
 	static const char *const kinds[] = {
@@ -159,6 +167,8 @@ void explain_json(FILE *output, const struct time_report *report)
 	put_path(json, report->explanation.path);
 	put_system_calls(json, report, false);
 	put_system_calls(json, report, true);
+	put_uncounted_calls(json, false);
+	put_uncounted_calls(json, true);
 	put_imports(json, report);
 	put_libraries(json, report);
 	put_advice(json, report);

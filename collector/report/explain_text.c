@@ -3,6 +3,8 @@
 #include "collector/report/names.h"
 #include "formats/base/containers.h"
 
+#include <sys/param.h>
+
 enum {
 	MAX_ADVICE = 3,
 	MAX_IMPORTS = 3,
@@ -97,6 +99,27 @@ static void print_imports(FILE *output, const struct time_report *report, size_t
 	}
 }
 
+static void print_system_calls(FILE *output, const struct time_report *report, size_t columns)
+{
+	const struct system_call_totals *totals = &report->system_calls;
+	uint64_t count = 0, errors = 0;
+	char *text;
+
+	array_each(total, totals->names) {
+		count += total->count;
+		errors += total->errors;
+	}
+	if (!count)
+		return;
+	text = memory_format(
+		"%s, of which %s failed; --json lists them. Those of loading a program "
+		"or that bypass the C library are not counted.",
+		format_amount(howmany(count, totals->runs), "system call", "system calls").text,
+		format_count(howmany(errors, totals->runs)).text);
+	text_print_wrapped(output, "", text, columns);
+	free(text);
+}
+
 static void print_advice(FILE *output, const struct time_report *report, size_t columns)
 {
 	if (report->advice)
@@ -117,8 +140,9 @@ void explain_text(FILE *output, const struct time_report *report, size_t rows, s
 	print_topics(output, report, rows, columns);
 	print_imports(output, report, columns);
 	print_advice(output, report, columns);
-	if (caveats)
+	if (caveats || report->system_calls.names)
 		fputc('\n', output);
+	print_system_calls(output, report, columns);
 	array_each(caveat, caveats) {
 		text_print_wrapped(output, "", caveat->text, columns);
 		free(caveat->text);

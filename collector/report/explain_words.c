@@ -365,6 +365,29 @@ static char *advise_on_constructors(const struct time_report *report, const stru
 			.text);
 }
 
+static char *advise_on_missing_files(const struct time_report *report, const struct topic *topic,
+				     const char *place)
+{
+	char *example = memory_format("%s", place), *text;
+
+	array_each(file, report->system_calls.paths)
+		if (trace_text(report->set, file->key) == topic->parts->key &&
+		    is_named_function(file->function))
+			append_freed(&example, " in ", name_in_brief(file->function));
+	text = arrlen(topic->parts) == 1
+		       ? memory_format(
+				 "Let %s stop looking for %s, or remember that it is missing.",
+				 program_of(topic), example)
+		       : memory_format(
+				 "Let %s search less: it tries %s in vain, such as %s. Shorten "
+				 "its search path, put the right folder first, or keep the result.",
+				 program_of(topic),
+				 format_amount(arrlenu(topic->parts), "path", "paths").text,
+				 example);
+	free(example);
+	return text;
+}
+
 static char *advise_on_topic(const struct time_report *report, const struct time_advice *advice,
 			     const char *place)
 {
@@ -385,10 +408,7 @@ static char *advise_on_topic(const struct time_report *report, const struct time
 	case ADVISE_KERNEL:
 		return advise_on_kernel(report, topic, place);
 	case ADVISE_SEARCH:
-		return memory_format(
-			"Let %s search less: it tries %s in vain, such as %s. Shorten its "
-			"search path, put the right folder first, or keep the result.",
-			program, format_amount(arrlenu(topic->parts), "path", "paths").text, place);
+		return advise_on_missing_files(report, topic, place);
 	case ADVISE_LOADER:
 		return advise_on_loading(report, topic);
 	case ADVISE_CONSTRUCTORS:
@@ -507,3 +527,10 @@ struct caveat *explain_caveats(const struct time_report *report)
 				 format_amount(all->other_runs, "run", "runs").text));
 	return caveats;
 }
+
+const struct uncounted_calls explain_uncounted_calls[] = {
+	{ "loading", "those that load a program, up to its first constructor" },
+	{ "inline", "those that bypass the C library" },
+	{ "ending", "exits and returns from signal handlers" },
+	{ 0 },
+};

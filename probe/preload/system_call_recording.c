@@ -2,6 +2,7 @@
 
 #include "probe/core/recorder_state.h"
 #include "probe/core/restrictions.h"
+#include "probe/core/symbols.h"
 #include "probe/preload/sparse.h"
 #include "probe/preload/system_calls.h"
 #include "probe/preload/target.h"
@@ -12,19 +13,23 @@
 #include <string.h>
 
 enum {
-	PATH_CALL_ROWS = 64,
-	PATH_CALLS_IN_ROW = 8, /* a cache line */
+	NUMBER_ROWS = 64,
+	NUMBERS_IN_ROW = 8, /* a cache line */
 	/* A copy of the stack costs more than the call, so later failures seldom get one. */
-	EARLY_FAILURES = 1024,
+	EARLY_STACK_BYTES = 1 << 20,
 	LATER_FAILURE_STRIDE = 64,
+	/* This part of a ring is kept for returns, and for marks, launches and the like. */
+	SPARED_PART = 8,
+	DROPPED_CALL = SYSTEM_CALL_OTHER,
 };
 
 /*
  * The result overwrites a call's number, so a call with a path leaves its token and number here for
- * its return. Relaxed, as each is one word that only its writer looks for. Only if a whole row is
- * taken does a call push another out, which then goes without its path.
+ * its return, and a dropped one leaves word of that. Relaxed, as each is one word that only its
+ * writer looks for. Only if a whole row is taken does a call push another out, which then goes
+ * without its path.
  */
-SPARSE uint64_t path_calls[PATH_CALL_ROWS][PATH_CALLS_IN_ROW];
+SPARSE uint64_t left_numbers[NUMBER_ROWS][NUMBERS_IN_ROW];
 
 /* No two calls that are under way have one stack pointer. */
 static uint32_t token_of(uint32_t ticket, const void *registers)
@@ -34,26 +39,26 @@ static uint32_t token_of(uint32_t ticket, const void *registers)
 	return (uint32_t)(((uint64_t)registers * odd + (ticket & TICKET_PLACE)) * odd >> 32) ?: 1;
 }
 
-static void leave_path_call(uint32_t token, long number)
+static void leave_number(uint32_t token, long number)
 {
-	uint64_t *row = path_calls[token % PATH_CALL_ROWS];
+	uint64_t *row = left_numbers[token % NUMBER_ROWS];
 	const uint64_t entry = (uint64_t)token << 32 | (uint32_t)number;
 
-	for (uint64_t *slot = row; slot < row + PATH_CALLS_IN_ROW; slot++)
+	for (uint64_t *slot = row; slot < row + NUMBERS_IN_ROW; slot++)
 		if (!__atomic_load_n(slot, __ATOMIC_RELAXED) &&
 		    __atomic_compare_exchange_n(slot, &(uint64_t){ 0 }, entry, false,
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			return;
-	__atomic_store_n(&row[token / PATH_CALL_ROWS % PATH_CALLS_IN_ROW], entry, __ATOMIC_RELAXED);
+	__atomic_store_n(&row[token / NUMBER_ROWS % NUMBERS_IN_ROW], entry, __ATOMIC_RELAXED);
 }
 
 /* The number that was left, or -1. */
-static long take_path_call(uint32_t token)
+static long take_number(uint32_t token)
 {
-	uint64_t *row = path_calls[token % PATH_CALL_ROWS];
+	uint64_t *row = left_numbers[token % NUMBER_ROWS];
 
-#pragma GCC unroll PATH_CALLS_IN_ROW
-	for (int index = 0; index < PATH_CALLS_IN_ROW; index++) {
+#pragma GCC unroll NUMBERS_IN_ROW
+	for (int index = 0; index < NUMBERS_IN_ROW; index++) {
 		const uint64_t entry = __atomic_load_n(&row[index], __ATOMIC_RELAXED);
 
 		if (entry >> 32 != token)
@@ -116,11 +121,16 @@ static void record_entry(uint32_t ticket, const void *registers)
 
 	expect(ticket, number, arguments);
 	/* An earlier call may never have returned. This one's arguments must not pass for its. */
-	take_path_call(token);
+	take_number(token);
 	if (number == SYS_exit || number == SYS_exit_group || !is_ready())
 		return;
+	if (ring_free_cells(&recorder.own_ring) < recorder.own_ring.capacity / SPARED_PART) {
+		ring_count_dropped(&recorder.own_ring);
+		leave_number(token, DROPPED_CALL);
+		return;
+	}
 	if (arch_path_argument(number) >= 0)
-		leave_path_call(token, number);
+		leave_number(token, number);
 	put(EVENT_SYSTEM_CALL,
 	    &(struct event_system_call){
 		    token, arch_thread_id(number),
@@ -147,19 +157,19 @@ static bool has_read_path(long number, long result, const long *from_path)
 }
 
 /* Only the main stack's end is known. Any other may end with its page. */
-static void record_caller(const struct event_caller *caller, uint64_t time_ns)
+static void record_caller(const struct event_caller *caller, uint64_t most, uint64_t time_ns)
 {
-	static uint32_t failures;
-	/* Relaxed: it only rations the copies. */
-	const uint32_t earlier = __atomic_fetch_add(&failures, 1, __ATOMIC_RELAXED);
+	static uint64_t failures, wanted_bytes;
 	const uint64_t start = caller->stack_pointer;
 	const uint64_t end = target_is_on_main_stack() && start < target_main_stack_top
 				     ? target_main_stack_top
 				     : page_ceiling(start);
-	const uint64_t size = end - start < CALLER_STACK_BYTES ? end - start : CALLER_STACK_BYTES;
+	const uint64_t size = end - start < most ? end - start : most;
 	struct ring_body body;
 
-	if ((earlier >= EARLY_FAILURES && earlier % LATER_FAILURE_STRIDE) ||
+	/* Relaxed: these only ration the copies. */
+	if ((__atomic_fetch_add(&wanted_bytes, most, __ATOMIC_RELAXED) >= EARLY_STACK_BYTES &&
+	     __atomic_fetch_add(&failures, 1, __ATOMIC_RELAXED) % LATER_FAILURE_STRIDE) ||
 	    recorder.process->vfork_children.count ||
 	    !ring_begin(&recorder.own_ring, &body, EVENT_CALLER, sizeof(*caller) + size, time_ns))
 		return;
@@ -183,7 +193,9 @@ static void record_return(const struct site_table *table, uint32_t ticket, const
 	if ((ticket & TICKET_AFTER_CLONE && !result) || !is_ready())
 		return;
 	time_ns = recorder_read_clock();
-	number = take_path_call(event.token);
+	number = take_number(event.token);
+	if (number == DROPPED_CALL)
+		return;
 	if (number >= 0) {
 		const int place = arch_path_argument(number);
 
@@ -195,6 +207,8 @@ static void record_return(const struct site_table *table, uint32_t ticket, const
 		record_caller(&(struct event_caller){ table->bias + (ticket & TICKET_PLACE),
 						      arch_stack_pointer(registers), frame_pointer,
 						      event.token },
+			      table->bias == loader_state()->r_ldbase ? LOADER_STACK_BYTES
+								      : CALLER_STACK_BYTES,
 			      time_ns);
 	put(EVENT_RETURN, &event, path, time_ns);
 }

@@ -112,6 +112,26 @@ Test(shm_ring, a_writer_that_dies_mid_event_costs_only_that_event)
 	cr_expect_eq(ring_cursor_lost(&cursor), 2);
 }
 
+Test(shm_ring, an_unfinished_event_is_given_up_after_a_second_or_half_a_ring)
+{
+	for (int has_waited = 0; has_waited < 2; has_waited++) {
+		start_ring(SALT + (uint64_t)has_waited);
+		put_body(100, 0, 30);
+		ring_put(&ring, PLAIN, 1, 0);
+		for (uint64_t now_ns = 0; now_ns < 3; now_ns++) {
+			drain(false);
+			ring_cursor_note_stall(&cursor, memory.control.head, now_ns);
+		}
+		cr_assert_eq(arrlen(seen), 0, "the writer might still finish");
+		while (!has_waited && memory.control.head <= CELLS / 2)
+			ring_put(&ring, PLAIN, 2, 0);
+		ring_cursor_note_stall(&cursor, memory.control.head, has_waited ? 1000000000 : 3);
+		drain(false);
+		cr_expect_eq(cursor.position, memory.control.head);
+		cr_expect_eq(ring_cursor_lost(&cursor), 1);
+	}
+}
+
 Test(shm_ring, an_earlier_owner_s_events_do_not_come_back)
 {
 	ring_put(&ring, PLAIN, 1, 0);

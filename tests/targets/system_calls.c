@@ -25,7 +25,6 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#define TRAP_FLAG 0x100ULL
 #define APART __attribute__((noinline, noclone))
 
 static double clock_ms(clockid_t clock)
@@ -64,14 +63,14 @@ static int files(void)
 	return seek_settings() || errno != ENOENT;
 }
 
-/* It lasts 300 ms on a processor, however loaded the machine is. */
+/* It lasts 300 ms on a processor, however loaded the machine is. The folders exist. */
 APART static int planted_search(void)
 {
 	const double start_ms = clock_ms(CLOCK_THREAD_CPUTIME_ID);
 
 	while (clock_ms(CLOCK_THREAD_CPUTIME_ID) - start_ms < 300)
 		for (int index = 0; index < 500; index++)
-			if (open("etc/app/conf.d/local/absent.conf", O_RDONLY) >= 0)
+			if (open("a/b/c/d/e/f/g/h/i/j/k/l/m/n/o/p/absent.conf", O_RDONLY) >= 0)
 				return 1;
 	return 0;
 }
@@ -87,6 +86,11 @@ APART static int planted_failures(void)
 	       fopen("to-fopen", "r") || dlopen("./to-dlopen", RTLD_NOW) ||
 	       !execv("to-exec", arguments) || !execvp("./to-execvp", arguments) ||
 	       !posix_spawn(&child, "to-spawn", NULL, NULL, arguments, environ) || usleep(300000);
+}
+
+APART static int search_and_exec(void)
+{
+	return setenv("PATH", "absent:/bin", 1) || execlp("true", "true", NULL) < 0;
 }
 
 static int bad_pointers(void)
@@ -248,6 +252,13 @@ static void walk_stack(int signal)
 	cut_walks += !is_found;
 }
 
+static void toggle_stepping(int signal, siginfo_t *details, void *context)
+{
+#ifdef __x86_64__
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] ^= 0x100; /* the trap flag */
+#endif
+}
+
 static void make_assorted_calls(void)
 {
 	struct stat file;
@@ -276,11 +287,12 @@ APART static int backtraces(void)
 	while (walks < 2000)
 		make_assorted_calls();
 	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
-#ifdef __x86_64__
-	__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
+	sigaction(SIGUSR1,
+		  &(struct sigaction){ .sa_sigaction = toggle_stepping, .sa_flags = SA_SIGINFO },
+		  NULL);
+	raise(SIGUSR1);
 	make_assorted_calls();
-	__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~TRAP_FLAG);
-#endif
+	raise(SIGUSR1);
 	printf("%d\n", cut_walks);
 	return 0;
 }
@@ -402,6 +414,7 @@ int main(int count, char **arguments)
 		{ "patch", patch_c_library },
 		{ "failures", planted_failures },
 		{ "jumps", jumps },
+		{ "replace", search_and_exec },
 		{ "abandoned", abandoned_path },
 		{ "threads", threads },
 		{ "backtraces", backtraces },

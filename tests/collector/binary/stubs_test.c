@@ -27,6 +27,13 @@ Test(collector_stubs, those_of_bash_and_the_c_and_cxx_libraries_are_sound)
 	expect_sound(LIBRARY_OF("exceptions", "libstdc"));
 }
 
+Test(collector_stubs, those_around_system_calls_are_sound)
+{
+	ok("check-stubs " LIBRARY_OF("exceptions",
+				     "libc.so") " --system-calls | grep -E ' [0-9]{3,} guards'");
+	ok("check-stubs /lib64/ld-linux-x86-64.so.2 --system-calls | grep -E ' [0-9]{2,} guards'");
+}
+
 Test(collector_stubs, those_of_git_python_and_libcrypto_are_sound)
 {
 	require("command -v git && command -v openssl && test -x /usr/bin/python3",

@@ -1,8 +1,9 @@
 /*
- * check-stubs MODULE [COPY]
+ * check-stubs MODULE [COPY|--system-calls]
  *
  * Checks every site and stub of an armed copy against GNU objdump, which shares no decoding with
- * the preparer. Without COPY it prepares one. It exits with 1 if it finds anything.
+ * the preparer. Without COPY it prepares one, by default for first calls. It exits with 1 if it
+ * finds anything.
  */
 #include "collector/binary/prepare.h"
 #include "formats/base/containers.h"
@@ -105,12 +106,12 @@ static void check_jumps(uint8_t *armed)
 		}
 }
 
-static int prepare_copy(int module_fd)
+static int prepare_copy(prepare_function *prepare, int module_fd)
 {
 	const int fd = memfd_create("copy", MFD_CLOEXEC);
 	_Atomic uint32_t percent;
 
-	if (prepare_module(module_fd, copy.path, fd, &percent))
+	if (prepare(module_fd, copy.path, fd, &percent))
 		errx(2, "cannot prepare %s", copy.path);
 	return fd;
 }
@@ -123,11 +124,14 @@ int main(int count, char **arguments)
 	uint8_t *armed;
 
 	if (count != 2 && count != 3)
-		errx(2, "usage: check-stubs MODULE [COPY]");
+		errx(2, "usage: check-stubs MODULE [COPY|--system-calls]");
 	copy.path = arguments[1];
 	module_fd = open(copy.path, O_RDONLY | O_CLOEXEC);
 	copy.file = map_whole(module_fd, copy.path, &file_size);
-	copy_fd = count == 3 ? open(arguments[2], O_RDONLY | O_CLOEXEC) : prepare_copy(module_fd);
+	copy_fd = count == 2 ? prepare_copy(prepare_module, module_fd)
+		  : !strcmp(arguments[2], "--system-calls")
+			  ? prepare_copy(prepare_for_system_calls, module_fd)
+			  : open(arguments[2], O_RDONLY | O_CLOEXEC);
 	copy.layout = &prepared.summary.layout;
 	if (prepared_open(&prepared, copy_fd) || !copy.layout->stubs.size)
 		errx(2, "%s has no armed copy", copy.path);

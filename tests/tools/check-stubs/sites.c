@@ -73,6 +73,11 @@ static bool changes_flow(const struct listed *instruction)
 	       is_among(instruction->mnemonic, " call int int3 syscall ");
 }
 
+static bool is_conditional(const struct listed *instruction)
+{
+	return *instruction->mnemonic == 'j' && !never_goes_on(instruction);
+}
+
 /* These work on every x86-64, and raise no arithmetic exception. */
 static bool is_harmless(const char *mnemonic)
 {
@@ -176,6 +181,10 @@ static void check_branch(const struct listed *branch)
 		    branch->target - covering[index]->record->address < JUMP_SIZE)
 			report(covering[index], "the %s at %#" PRIx64 " leads into its jump",
 			       branch->mnemonic, branch->address);
+	if (covering[1] && covering[1]->record->flags & SITE_BEFORE_SYSTEM_CALL &&
+	    covering[1]->displaced && branch->target <= arrlast(covering[1]->displaced).end)
+		report(covering[1], "the %s at %#" PRIx64 " reaches its system call unseen",
+		       branch->mnemonic, branch->address);
 	if (owner && branch->target > owner->function->address &&
 	    branch->target <= owner->record->address &&
 	    !is_inside(owner->function, branch->address))
@@ -188,16 +197,20 @@ static const struct listed *find_displaced(const struct checked_site *site,
 					   const struct listed *code, const struct listed *first)
 {
 	const struct listed *const limit = code + arrlen(code), *next = first, *end = NULL;
-	const bool is_guard = guard_at(first->address);
+	const struct checked_site *guard = guard_at(first->address);
+	const uint8_t flags = guard ? guard->record->flags : 0;
+	const bool is_guard = flags & SITE_IS_GUARD;
+	const char *guarded = flags & SITE_BEFORE_GATE ? "call" : "syscall";
 
 	for (; next < limit && (next->address < first->address + JUMP_SIZE ||
-				(is_guard && strcmp(next->mnemonic, "syscall") != 0));
+				(is_guard && strcmp(next->mnemonic, guarded) != 0));
 	     next++) {
 		if (end && !is_padding(next))
 			return report(site, "its jump covers more than its function"), NULL;
 		if (!strcmp(next->mnemonic, "call") && next->end < first->address + JUMP_SIZE)
 			return report(site, "a call would return into its jump"), NULL;
-		if (is_guard && changes_flow(next))
+		if (is_guard && changes_flow(next) &&
+		    !(flags & SITE_BEFORE_SYSTEM_CALL && is_conditional(next)))
 			return report(site, "the guard does not lead to a system call"), NULL;
 		end = end ?: never_goes_on(next) ? next + 1 : NULL;
 	}

@@ -19,6 +19,7 @@ struct stub {
 	uint64_t start;
 	/* The counting ends at this instruction of the stub, or with a jump to this address. */
 	uint64_t goal;
+	uint64_t call_end; /* of the system call that the counting is to show, or 0 */
 	bool calls_handler;
 };
 
@@ -63,7 +64,9 @@ static bool run_on_rcx(struct stub *stub, const struct listed *next, struct mach
 	if (listed_is(next, "call", "*(%rip)")) {
 		stub->calls_handler = true;
 		return next->target == link_address() + offsetof(struct armed_link, handler) &&
-		       ticket == ticket_of(stub->site) && machine->rsp == machine->saved_rcx;
+		       (stub->call_end ? (uint64_t)(ticket & TICKET_PLACE) == stub->call_end
+				       : ticket == ticket_of(stub->site)) &&
+		       machine->rsp == machine->saved_rcx;
 	}
 	if (listed_is(next, "movzbl", "(%rip),%ecx"))
 		return is_of_calls_left ||
@@ -201,6 +204,36 @@ static bool check_displaced(const struct stub *stub, uint64_t *address)
 	return true;
 }
 
+static void check_resuming(const struct stub *stub, uint64_t address, const struct listed *last)
+{
+	if (check_displaced(stub, &address) && !never_goes_on(last) &&
+	    strcmp(last->mnemonic, "call") != 0 && !jumps_to(stub, address, last->end))
+		report(stub->site, "its stub does not resume at %#" PRIx64, last->end);
+}
+
+/* It may follow a system call, lead to one, or both. */
+static void check_guard_stub(struct stub *stub, const struct listed *last)
+{
+	const struct armed_site *record = stub->site->record;
+	uint64_t address = stub->start + record->landing;
+
+	if (record->flags & SITE_AFTER_SYSTEM_CALL) {
+		stub->call_end = record->address;
+		if (!check_counting(stub, address, stub->start + record->displaced))
+			return;
+		address = stub->goal;
+		stub->calls_handler = false;
+	}
+	if (record->flags & SITE_BEFORE_SYSTEM_CALL)
+		stub->call_end =
+			last->end +
+			(record->flags & SITE_BEFORE_GATE ? JUMP_SIZE : X86_SYSTEM_CALL_SIZE);
+	if (!(record->flags & SITE_IS_GUARD))
+		check_resuming(stub, address, last);
+	else if (check_displaced(stub, &address))
+		check_counting(stub, address, last->end);
+}
+
 static void check_stub(size_t number, const struct listed *code)
 {
 	const struct checked_site *site = in_order[number], *guard;
@@ -214,18 +247,15 @@ static void check_stub(size_t number, const struct listed *code)
 	last = &site->displaced[arrlen(site->displaced) - 1];
 	guard = guard_at(record->address);
 	if (!site->function) {
-		address = stub.start + record->landing;
-		if (check_displaced(&stub, &address))
-			check_counting(&stub, address, last->end);
+		check_guard_stub(&stub, last);
 	} else if (!check_counting(&stub, stub.start + record->landing, address)) {
 		return;
 	} else if (guard) {
 		if (!jumps_to(&stub, address,
 			      stubs_address + guard->record->stub + guard->record->landing))
 			report(site, "its stub does not go on to the guard that shares its site");
-	} else if (check_displaced(&stub, &address) && !never_goes_on(last) &&
-		   strcmp(last->mnemonic, "call") != 0 && !jumps_to(&stub, address, last->end)) {
-		report(site, "its stub does not resume at %#" PRIx64, last->end);
+	} else {
+		check_resuming(&stub, address, last);
 	}
 }
 
