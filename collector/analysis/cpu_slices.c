@@ -39,14 +39,14 @@ static uint64_t own_time(const struct sliced_thread *sliced, uint64_t time_ns)
 
 static void add_clock(struct cpu_slicer *slicer, const struct run_thread *thread)
 {
-	struct sliced_thread sliced = { 0 };
+	struct sliced_thread *sliced = &slicer->threads[thread->number];
 
 	array_each(span, thread->spans) {
 		for (uint64_t time_ns = span->start_ns;
 		     span->state == THREAD_RUNNING && time_ns < span->end_ns;) {
 			const struct thread_call *call = thread_call_from(thread, time_ns);
 
-			arrput(sliced.clock,
+			arrput(sliced->clock,
 			       ((struct interval){ time_ns,
 						   call ? MIN(call->start_ns, span->end_ns)
 							: span->end_ns,
@@ -54,8 +54,7 @@ static void add_clock(struct cpu_slicer *slicer, const struct run_thread *thread
 			time_ns = call ? call->end_ns : span->end_ns;
 		}
 	}
-	intervals_unite(sliced.clock);
-	arrput(slicer->threads, sliced);
+	intervals_unite(sliced->clock);
 }
 
 static uint32_t number_site(struct cpu_slicer *slicer, struct trace_stack stack)
@@ -69,7 +68,22 @@ static uint32_t number_site(struct cpu_slicer *slicer, struct trace_stack stack)
 	return 1 + (uint32_t)hmgeti(slicer->sites, entry.key);
 }
 
-static void add_samples(struct cpu_slicer *slicer, struct run_threads *run,
+static void add_losses(struct cpu_slicer *slicer, const struct trace_image *image)
+{
+	const struct event_block *blocks = trace_blocks(image->details, &cpu_events);
+
+	cpu_each(reader, blocks, arrlenu(blocks)) {
+		const uint64_t time_ns = trace_time(image->details, reader.sample.clock_ns);
+
+		if (reader.sample.loss_ns)
+			arrput(slicer->losses,
+			       ((struct interval){ time_ns,
+						   saturating_add(time_ns, reader.sample.loss_ns),
+						   0 }));
+	}
+}
+
+static void add_samples(struct cpu_slicer *slicer, const struct run_process *process,
 			const struct trace_image *image)
 {
 	const struct event_block *blocks = trace_blocks(image->details, &cpu_events);
@@ -77,18 +91,18 @@ static void add_samples(struct cpu_slicer *slicer, struct run_threads *run,
 	cpu_each(reader, blocks, arrlenu(blocks)) {
 		const struct cpu_sample *sample = &reader.sample;
 		const uint64_t time_ns = trace_time(image->details, sample->clock_ns);
-		const struct run_thread *thread = run_threads_find(run, sample->thread, time_ns);
-		struct sliced_thread *sliced = thread ? &slicer->threads[thread->number] : NULL;
+		const struct run_thread *thread =
+			run_threads_find(slicer->run, sample->thread, time_ns);
+		struct sliced_thread *sliced;
 
-		if (sample->loss_ns)
-			arrput(slicer->losses,
-			       ((struct interval){ time_ns,
-						   saturating_add(time_ns, sample->loss_ns), 0 }));
-		else if (sliced && thread_call_at(thread, time_ns))
+		if (sample->loss_ns || !thread || thread->process != process)
+			continue;
+		sliced = &slicer->threads[thread->number];
+		if (thread_call_at(thread, time_ns))
 			arrput(sliced->samples_in_calls,
 			       ((struct placed_sample){
 				       time_ns, .site = number_site(slicer, sample->stack) }));
-		else if (sliced)
+		else
 			arrput(sliced->samples,
 			       ((struct placed_sample){ own_time(sliced, time_ns),
 							.site = number_site(slicer, sample->stack),
@@ -125,36 +139,47 @@ struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads
 				 struct caller_tally *callers)
 {
 	const uint32_t flags = set->runs[run->processes[0]->images[0]->run].flags;
-	struct cpu_slicer slicer = { set, callers,
+	struct cpu_slicer slicer = { set, run, callers,
+				     memory_zeroed(run->thread_count, sizeof(*slicer.threads)),
 				     .has_samples = flags & TRACE_CPU && !run->is_polled };
 
 	array_each(process, run->processes)
-		array_each(thread, (*process)->threads)
-			add_clock(&slicer, thread);
-	array_each(process, run->processes)
 		array_each(image, (*process)->images)
-			add_samples(&slicer, run, *image);
-	array_each(process, run->processes) {
-		array_each(thread, (*process)->threads) {
-			const struct sliced_thread *sliced = &slicer.threads[thread->number];
-
-			cover(sliced->samples,
-			      CPU_PERIOD_NS * (thread->calls ? CREDIT_AMONG_CALLS : 1));
-			array_sort(sliced->samples_in_calls, earliest_first);
-		}
-	}
+			add_losses(&slicer, *image);
 	intervals_unite(slicer.losses);
 	return slicer;
 }
 
+void cpu_slicer_open(struct cpu_slicer *slicer, const struct run_process *process)
+{
+	thread_calls_open(slicer->set, slicer->run, process);
+	array_each(thread, process->threads)
+		add_clock(slicer, thread);
+	array_each(image, process->images)
+		add_samples(slicer, process, *image);
+	array_each(thread, process->threads) {
+		const struct sliced_thread *sliced = &slicer->threads[thread->number];
+
+		cover(sliced->samples, CPU_PERIOD_NS * (thread->calls ? CREDIT_AMONG_CALLS : 1));
+		array_sort(sliced->samples_in_calls, earliest_first);
+	}
+}
+
+void cpu_slicer_close(struct cpu_slicer *slicer, const struct run_process *process)
+{
+	array_each(thread, process->threads) {
+		struct sliced_thread *sliced = &slicer->threads[thread->number];
+
+		arrfree(sliced->clock);
+		arrfree(sliced->samples_in_calls);
+		arrfree(sliced->samples);
+	}
+	thread_calls_close(process);
+}
+
 void cpu_slicer_free(struct cpu_slicer *slicer)
 {
-	array_each(thread, slicer->threads) {
-		arrfree(thread->clock);
-		arrfree(thread->samples_in_calls);
-		arrfree(thread->samples);
-	}
-	arrfree(slicer->threads);
+	free(slicer->threads);
 	hmfree(slicer->sites);
 	arrfree(slicer->losses);
 }

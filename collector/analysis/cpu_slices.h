@@ -20,8 +20,9 @@ struct cpu_slice {
 
 struct cpu_slicer {
 	const struct trace_set *set;
+	struct run_threads *run;
 	struct caller_tally *callers;
-	struct sliced_thread *threads; /* an array, by their numbers */
+	struct sliced_thread *threads; /* by their numbers */
 	struct site_entry *sites;      /* a map */
 	struct interval *losses;       /* an array of the times in which samples were lost */
 	bool has_samples;	       /* they were recorded, even if there were none */
@@ -29,6 +30,9 @@ struct cpu_slicer {
 
 struct cpu_slicer cpu_slicer_new(const struct trace_set *set, struct run_threads *run,
 				 struct caller_tally *callers);
+/* A process can be sliced, and has all its system calls, between these two. Close each one. */
+void cpu_slicer_open(struct cpu_slicer *slicer, const struct run_process *process);
+void cpu_slicer_close(struct cpu_slicer *slicer, const struct run_process *process);
 void cpu_slicer_free(struct cpu_slicer *slicer);
 
 /* The slice from `start_ns`. The time up to `end_ns` must lie in one running span, and in no call.

@@ -493,6 +493,31 @@ static void close_run(struct tally *tally)
 	array_clear(tally->marks);
 }
 
+/* Only the processes that the path is amid hold their calls and samples. */
+static void take_steps(struct tally *tally, const struct path_step *steps, size_t thread_count)
+{
+	struct {
+		const struct path_step *first, *last;
+	} *of_process = memory_zeroed(thread_count, sizeof(*of_process));
+
+	array_each(step, steps) {
+		const size_t number = step->thread->process->threads->number;
+
+		of_process[number].first = of_process[number].first ?: step;
+		of_process[number].last = step;
+	}
+	array_each(step, steps) {
+		const struct run_process *process = step->thread->process;
+
+		if (step == of_process[process->threads->number].first)
+			cpu_slicer_open(&tally->slicer, process);
+		take_step(tally, step);
+		if (step == of_process[process->threads->number].last)
+			cpu_slicer_close(&tally->slicer, process);
+	}
+	free(of_process);
+}
+
 static void take_run(struct tally *tally, const struct trace_image *images, size_t count)
 {
 	struct run_threads threads = run_threads_build(images, count);
@@ -510,8 +535,7 @@ static void take_run(struct tally *tally, const struct trace_image *images, size
 	thread_calls_add(tally->set, &threads);
 	steps = critical_path(tally->set, &threads);
 	tally->slicer = cpu_slicer_new(tally->set, &threads, &tally->callers);
-	array_each(step, steps)
-		take_step(tally, step);
+	take_steps(tally, steps, threads.thread_count);
 	callers_end_run(&tally->callers);
 	tally->explanation->displaced_ns =
 		saturating_add(tally->explanation->displaced_ns, time_displaced(&threads, steps));

@@ -1,6 +1,7 @@
 #include "collector/analysis/run_path.h"
 
 #include "collector/analysis/delays.h"
+#include "collector/analysis/thread_calls.h"
 #include "formats/base/search.h"
 
 /* Of its process's images. The first one also takes what comes before it. */
@@ -60,6 +61,7 @@ struct run_path run_path_find(const struct trace_set *set, uint32_t run)
 	path.images = &set->images[first];
 	path.image_count = end - first;
 	path.threads = run_threads_build(path.images, path.image_count);
+	thread_calls_add(set, &path.threads);
 	steps = critical_path(set, &path.threads);
 	array_each(step, steps)
 		add_step(&path, *step);

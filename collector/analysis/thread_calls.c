@@ -6,27 +6,36 @@
 
 #include <sys/param.h>
 
+static bool ran_throughout(const struct run_thread *thread, uint64_t start_ns, uint64_t end_ns)
+{
+	const struct thread_span *span = thread_span_before(thread, end_ns);
+
+	return span->state == THREAD_RUNNING && span->start_ns <= start_ns;
+}
+
 static void add_image(const struct trace_set *set, struct run_threads *run,
-		      const struct run_process *process, const struct trace_image *image)
+		      const struct run_process *process, const struct trace_image *image,
+		      bool takes_all)
 {
 	system_calls_each(reader, image)
 	{
 		const struct traced_call *call = &reader.call;
 		const uint64_t start_ns =
 			MIN(trace_time(image->details, call->start_ns), image->end_ns);
+		const uint64_t end_ns = start_ns + MIN(call->duration_ns, image->end_ns - start_ns);
 		struct run_thread *thread = run_threads_find(run, call->thread, start_ns);
-		const struct code_site site = site_of_stack(set, call->stack, false);
+		struct code_site site;
 
 		/* The ids in another pid namespace are not ours. */
-		if (!thread || thread->process != process || !call->duration_ns)
+		if (!thread || thread->process != process || !call->duration_ns ||
+		    (!takes_all && ran_throughout(thread, start_ns, end_ns)))
 			continue;
+		site = site_of_stack(set, call->stack, false);
 		arrput(thread->calls,
-		       ((struct thread_call){
-			       start_ns,
-			       start_ns + MIN(call->duration_ns, image->end_ns - start_ns),
-			       trace_text(set, call->name), trace_text(set, call->path),
-			       site.function ? site.module : NULL, site.function,
-			       system_call_found_nothing(call) }));
+		       ((struct thread_call){ start_ns, end_ns, trace_text(set, call->name),
+					      trace_text(set, call->path),
+					      site.function ? site.module : NULL, site.function,
+					      system_call_found_nothing(call) }));
 	}
 }
 
@@ -49,14 +58,32 @@ static void keep_outermost(struct thread_call *calls)
 		stbds_header(calls)->length = kept;
 }
 
+static void add_process(const struct trace_set *set, struct run_threads *run,
+			const struct run_process *process, bool takes_all)
+{
+	array_each(image, process->images)
+		add_image(set, run, process, *image, takes_all);
+	array_each(thread, process->threads)
+		keep_outermost(thread->calls);
+}
+
 void thread_calls_add(const struct trace_set *set, struct run_threads *run)
 {
-	array_each(process, run->processes) {
-		array_each(image, (*process)->images)
-			add_image(set, run, *process, *image);
-		array_each(thread, (*process)->threads)
-			keep_outermost(thread->calls);
-	}
+	array_each(process, run->processes)
+		add_process(set, run, *process, false);
+}
+
+void thread_calls_open(const struct trace_set *set, struct run_threads *run,
+		       const struct run_process *process)
+{
+	thread_calls_close(process);
+	add_process(set, run, process, true);
+}
+
+void thread_calls_close(const struct run_process *process)
+{
+	array_each(thread, process->threads)
+		arrfree(thread->calls);
 }
 
 const struct thread_call *thread_call_from(const struct run_thread *thread, uint64_t time_ns)

@@ -11,8 +11,15 @@ struct thread_call {
 	bool found_nothing;
 };
 
-/* Gives each thread its calls. Those of a signal handler count as the call that it interrupted. */
+/*
+ * A build makes many millions of calls. So each thread is given only those in which it left the
+ * processor, and a process has all of its own only from thread_calls_open to thread_calls_close.
+ * Those of a signal handler count as the call that it interrupted.
+ */
 void thread_calls_add(const struct trace_set *set, struct run_threads *run);
+void thread_calls_open(const struct trace_set *set, struct run_threads *run,
+		       const struct run_process *process);
+void thread_calls_close(const struct run_process *process);
 
 /* The first that ends after that time, or NULL. */
 const struct thread_call *thread_call_from(const struct run_thread *thread, uint64_t time_ns);
