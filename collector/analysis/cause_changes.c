@@ -4,7 +4,6 @@
 #include "collector/analysis/module_match.h"
 #include "collector/analysis/statistics.h"
 
-#include <math.h>
 #include <xxhash.h>
 
 enum {
@@ -75,8 +74,8 @@ static void judge(struct cause_changes *all, double confidence)
 	limit = student_limit((double)fewer - 1, confidence_of_each(confidence, tested ?: 1));
 	array_each(change, all->changes) {
 		const double error =
-			sqrt(change->variances[SIDE_BASE] / (double)runs[SIDE_BASE] +
-			     change->variances[SIDE_CHANGE] / (double)runs[SIDE_CHANGE]);
+			__builtin_sqrt(change->variances[SIDE_BASE] / (double)runs[SIDE_BASE] +
+				       change->variances[SIDE_CHANGE] / (double)runs[SIDE_CHANGE]);
 
 		change->is_beyond_noise = cause_change_size(change) > least_ns &&
 					  (double)cause_change_size(change) > limit * error;
