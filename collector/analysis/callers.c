@@ -6,18 +6,18 @@ enum {
 	LEAST_PART = 4,
 };
 
-/* A chain is known by 1 + the index of its innermost link. */
-struct chain_link {
+/* A trail is known by 1 + the index of its innermost link. */
+struct trail_link {
 	struct link_key {
 		uintptr_t outer; /* as wide as a pointer, since the whole is a hash key */
 		const char *function;
 	} key;
 };
 
-struct chain_time {
-	struct chain_key {
+struct trail_time {
+	struct trail_key {
 		const char *program, *module;
-		uintptr_t chain;
+		uintptr_t trail;
 	} key;
 	uint64_t value;
 };
@@ -33,27 +33,27 @@ static const char *telling_name(const struct trace_set *set, struct trace_frame 
 		       : NULL;
 }
 
-uint32_t callers_chain_of(struct caller_tally *tally, const struct trace_set *set,
+uint32_t callers_trail_of(struct caller_tally *tally, const struct trace_set *set,
 			  struct trace_stack stack)
 {
-	uint32_t chain = 0;
+	uint32_t trail = 0;
 
 	for (uint32_t index = stack.depth - stack.guessed; index--;) {
-		const struct chain_link link = { { chain,
+		const struct trail_link link = { { trail,
 						   telling_name(set, stack.frames[index]) } };
 
 		if (!link.key.function)
 			continue;
 		hmputs(tally->links, link);
-		chain = 1 + (uint32_t)hmgeti(tally->links, link.key);
+		trail = 1 + (uint32_t)hmgeti(tally->links, link.key);
 	}
-	return chain;
+	return trail;
 }
 
 void callers_charge(struct caller_tally *tally, const char *program, const char *module,
-		    uint32_t chain, uint64_t ns)
+		    uint32_t trail, uint64_t ns)
 {
-	const struct chain_key key = { program, module, chain };
+	const struct trail_key key = { program, module, trail };
 
 	ns = saturating_add(ns, hmget(tally->times, key));
 	hmput(tally->times, key, ns);
@@ -71,18 +71,18 @@ static void add_time(struct caller_tally *tally, struct caller_key key, uint64_t
 }
 
 /* A function that recurses counts once. */
-static void add_chain(struct caller_tally *tally, const struct chain_time *time)
+static void add_trail(struct caller_tally *tally, const struct trail_time *time)
 {
 	struct caller_key key = { time->key.program, time->key.module, NULL };
 	const char *met[STACK_MAX_FRAMES];
 	size_t count = 0;
 
 	add_time(tally, key, time->value, 0);
-	for (uintptr_t chain = time->key.chain; chain && count < COUNT_OF(met);
-	     chain = tally->links[chain - 1].key.outer) {
+	for (uintptr_t trail = time->key.trail; trail && count < COUNT_OF(met);
+	     trail = tally->links[trail - 1].key.outer) {
 		size_t place = 0;
 
-		key.function = met[count] = tally->links[chain - 1].key.function;
+		key.function = met[count] = tally->links[trail - 1].key.function;
 		while (met[place] != key.function)
 			place++;
 		if (place == count)
@@ -93,7 +93,7 @@ static void add_chain(struct caller_tally *tally, const struct chain_time *time)
 void callers_end_run(struct caller_tally *tally)
 {
 	for (size_t index = 0; index < hmlenu(tally->times); index++)
-		add_chain(tally, &tally->times[index]);
+		add_trail(tally, &tally->times[index]);
 	hmfree(tally->times);
 	hmfree(tally->links);
 }

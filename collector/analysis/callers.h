@@ -16,18 +16,18 @@ struct hot_caller {
 	double height; /* the sum, by time, of its distances from the innermost frame */
 };
 
-/* Its members are maps. A chain is the named functions of a stack, and 0 is the empty one. */
+/* Its members are maps. A trail is the named functions of a stack, and 0 is the empty one. */
 struct caller_tally {
-	struct chain_link *links; /* these two are of the current run */
-	struct chain_time *times;
+	struct trail_link *links; /* these two are of the current run */
+	struct trail_time *times;
 	struct hot_caller *callers;
 };
 
-uint32_t callers_chain_of(struct caller_tally *tally, const struct trace_set *set,
+uint32_t callers_trail_of(struct caller_tally *tally, const struct trace_set *set,
 			  struct trace_stack stack);
 void callers_charge(struct caller_tally *tally, const char *program, const char *module,
-		    uint32_t chain, uint64_t ns);
-/* Chains mean nothing after this. */
+		    uint32_t trail, uint64_t ns);
+/* Trails mean nothing after this. */
 void callers_end_run(struct caller_tally *tally);
 /*
  * Frees the tally. Returns a map by program and module, whose keys lack the function: the

@@ -12,7 +12,7 @@ struct code_site {
 	const char *outermost;	  /* of the frames outside the C library, if the stack is whole */
 	/* Together as wide as a pointer, since the whole is a hash key. */
 	uint16_t is_probe, is_guess;
-	uint32_t chain; /* as in callers.h; only the slicer fills it in */
+	uint32_t trail; /* as in callers.h; only the slicer fills it in */
 };
 
 struct code_site site_of_stack(const struct trace_set *set, struct trace_stack stack, bool is_wait);

@@ -63,7 +63,7 @@ static uint32_t number_site(struct cpu_slicer *slicer, struct trace_stack stack)
 
 	if (!stack.depth)
 		return 0;
-	entry.key.chain = callers_chain_of(slicer->callers, slicer->set, stack);
+	entry.key.trail = callers_trail_of(slicer->callers, slicer->set, stack);
 	hmputs(slicer->sites, entry);
 	return 1 + (uint32_t)hmgeti(slicer->sites, entry.key);
 }

@@ -209,7 +209,7 @@ static void charge_running(struct tally *tally, const struct piece *piece)
 			       inference_of(piece, slice.is_guess && key.module));
 			if (!stage && slice.site && is_plain_computing(&key))
 				callers_charge(&tally->callers, key.program, key.module,
-					       slice.site->chain, slice.ns);
+					       slice.site->trail, slice.ns);
 		}
 		time_ns += slice.ns;
 	}

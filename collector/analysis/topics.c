@@ -249,6 +249,9 @@ static struct time_advice advice_for(const struct explanation *explanation,
 	case TOPIC_STARTING:
 		if (topic->key.action == loader_searching)
 			return (struct time_advice){ ADVISE_LOADER, topic, ns, ns };
+		/* The advice on relocating and binding is about one library. */
+		if (topic->key.action)
+			return (struct time_advice){ ADVISE_LOADER, topic, part_ns, part_ns / 2 };
 		return (struct time_advice){ ADVISE_LOADER, topic, ns,
 					     (ns - time_in_exec(topic)) / 2 };
 	case TOPIC_CONSTRUCTORS:

@@ -3,8 +3,6 @@
 #include "collector/page/parts.h"
 #include "collector/report/text.h"
 
-#include <sys/param.h>
-
 /* A caller is at least as wide as its callee and earlier, so it is never cut before it. */
 static int widest_first(const void *left, const void *right)
 {
@@ -31,7 +29,8 @@ static void put_flame(struct page_writer *writer, const char *key, const struct 
 		arrput(widest, &flame->nodes[index]);
 	array_sort(widest, widest_first);
 	page_begin_list(writer, key, count);
-	for (size_t row = 0; row < MIN(arrlenu(widest), page_limit(writer, LIMIT_FRAMES)); row++) {
+	for (size_t row = 0; row < arrlenu(widest) && row < page_limit(writer, LIMIT_FRAMES);
+	     row++) {
 		const struct flame_key *node = &widest[row]->key;
 
 		rows[widest[row] - flame->nodes + 1] = row;

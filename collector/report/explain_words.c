@@ -100,6 +100,8 @@ static bool is_worth_naming(const struct time_report *report, const struct topic
 	const bool is_telling = part->ns >= topic->ns / TELLING_PART;
 	const bool is_notable = part->ns >= report->explanation.wall_ns / SMALLEST_PART;
 
+	if (part->key == topic->caller.key)
+		return false;
 	if (!is_named_function(part->key))
 		return is_telling && is_notable && !topic->caller.key;
 	return is_notable || (is_telling && part == topic->parts);
@@ -272,6 +274,8 @@ static char *advise_on_wait(const struct time_advice *advice, const char *place)
 {
 	const struct topic_key *key = &advice->topic->key;
 
+	if (advice->kind == ADVISE_SLEEP && !strcmp(place, "sleep"))
+		return memory_format("Remove or shorten the sleep, or wait for the event itself.");
 	if (advice->kind == ADVISE_SLEEP)
 		return memory_format(
 			"Remove or shorten the %s in %s, or wait for the event itself.",
@@ -475,15 +479,28 @@ static void add_caveat(struct caveat **caveats, bool applies, const char *code, 
 static const char *find_nameless_module(const struct time_report *report)
 {
 	array_each(topic, report->topics) {
-		uint64_t ns = 0;
+		uint64_t ns = topic->ns;
 
 		array_each(part, topic->parts)
-			ns += is_named_function(part->key) ? 0 : part->ns;
+			ns -= is_named_function(part->key) ? part->ns : 0;
 		if (topic->key.kind == TOPIC_COMPUTING && topic->key.module &&
 		    ns > report->explanation.wall_ns / NOTABLE_PART && ns > topic->ns / 2)
 			return topic->key.module;
 	}
 	return NULL;
+}
+
+static char *describe_nameless(const char *module)
+{
+	if (!strcmp(module, AREA_JIT))
+		return memory_format("Generated code is named only if the runtime writes a perf "
+				     "map, as with node "
+				     "--perf-basic-prof or java -XX:+UnlockDiagnosticVMOptions "
+				     "-XX:+DumpPerfMapAtExit.");
+	return memory_format(
+		"Most of the work in %s is in functions without a symbol. Install its debug "
+		"symbols, or use a build that is not stripped, and record again.",
+		base_name(module));
 }
 
 struct caveat *explain_caveats(const struct time_report *report)
@@ -515,11 +532,7 @@ struct caveat *explain_caveats(const struct time_report *report)
 			"Some or all system calls of %s are not counted. `onset show` says why.",
 			format_amount(report->system_calls.incomplete_images, "program", "programs")
 				.text));
-	add_caveat(&caveats, nameless, "no_symbols",
-		   memory_format("Most of the work in %s is in functions without a symbol. Install "
-				 "its debug symbols, "
-				 "or use a build that is not stripped, and record again.",
-				 base_name(nameless ?: "")));
+	add_caveat(&caveats, nameless, "no_symbols", describe_nameless(nameless ?: ""));
 	add_caveat(&caveats, all->has_several_commands, "several_commands",
 		   memory_format("These are means over different commands."));
 	add_caveat(&caveats, all->other_runs, "runs_left_out",

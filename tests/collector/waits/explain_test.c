@@ -11,7 +11,7 @@ Test(collector_explain, it_runs_a_command_quietly_and_keeps_the_trace)
 	ok("test ! -s got; test ! -e trace.onset; onset explain kept | lacks -x 'out\\|err'");
 	expect_text(ok("onset explain kept"), text);
 	expect_within(text, "sleep sleeps (clock_nanosleep");
-	expect_within(text, "Remove or shorten the sleep in sleep");
+	expect_within(text, "Remove or shorten the sleep, or wait");
 	expect_within(ok("onset explain kept --rows 1"), "smaller causes; --rows shows more");
 	expect_text(ok("onset explain --json kept | jq -c '[.schema, .runs, (.syscalls, .files | "
 		       "type), "
