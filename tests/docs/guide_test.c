@@ -55,6 +55,7 @@ Test(docs_guide, the_commands_of_the_readme_study_the_compiler)
 {
 	ok("echo 'int main(void) { return 0; }' >hello.c");
 	expect_within(follow("../README.md", "^# onset"), "/cc1 from 1 trace");
+	expect_within(ok("cat output"), "on the critical path");
 	expect_within(ok("cat output"), "collect2");
 	expect_within(ok("cat output"), "By process");
 	expect_within(ok("cat output"), "command 2: gcc -O2 -c hello.c");
@@ -74,6 +75,16 @@ Test(docs_guide, every_link_leads_to_a_page_and_a_heading)
 		   "$file $anchor; done;"
 		   "for page in docs/*.md; do grep -qF \"($page)\" README.md || echo $page; done"),
 		"");
+}
+
+Test(docs_guide, the_guide_finds_and_proves_its_fix_without_perf_events)
+{
+	extract("slow-start.md", ".", "sh", "commands");
+	ok("deny perf sh -e commands >output 2>log");
+	expect_within(ok("onset explain --rows 1 before.onset"), "launch sleeps");
+	ok("onset explain --json after.onset | jq -e '.by_state.sleep == 0 and "
+	   "any(.causes[]; .program | endswith(\"/cc1\"))'");
+	ok("grep -E '^ +-[0-9.]+ ms .* sleep +main +sleep' output; grep -w faster output");
 }
 
 Test(docs_guide, the_commands_of_the_guide_order_a_program)
