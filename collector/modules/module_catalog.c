@@ -1,6 +1,7 @@
 #include "collector/modules/module_catalog.h"
 
 #include "collector/analysis/module_match.h"
+#include "collector/modules/own_system_code.h"
 #include "collector/prepared/prepared.h"
 #include "collector/reasons/reasons.h"
 #include "formats/base/clock.h"
@@ -10,6 +11,7 @@
 #include "shm/os/sys.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -74,6 +76,13 @@ struct module_catalog {
 };
 
 /* Before the reply is sent, so that whatever the asker starts next finds it. */
+static void send_reply(const struct module_catalog *catalog, void *asker, const struct reply *reply,
+		       int copy_fd)
+{
+	if (asker)
+		catalog->on_reply(asker, reply, copy_fd);
+}
+
 static void publish(const struct module_catalog *catalog, const struct waiter *waiter,
 		    const struct reply *reply, const struct cache_name *entry, int copy_fd)
 {
@@ -106,7 +115,7 @@ static void reply_with(const struct module_catalog *catalog, struct waiter waite
 	copy_fd = is_served && module->is_armed ? copy_fd : -1;
 	if (!module->has_lost_entry)
 		publish(catalog, &waiter, &reply, &module->entry, copy_fd);
-	catalog->on_reply(waiter.asker, &reply, copy_fd);
+	send_reply(catalog, waiter.asker, &reply, copy_fd);
 }
 
 static struct coverage coverage_of(const struct prepared *prepared)
@@ -427,7 +436,7 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 	struct stat file;
 
 	if (fd < 0 || fstat(fd, &file)) {
-		catalog->on_reply(asker, &reply, -1);
+		send_reply(catalog, asker, &reply, -1);
 		sys_close(fd);
 		return;
 	}
@@ -449,7 +458,7 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 	reply.ignored |= reason && identity.is_for_system_calls;
 	if (reply.ignored) {
 		publish(catalog, &waiter, &reply, NULL, -1);
-		catalog->on_reply(asker, &reply, -1);
+		send_reply(catalog, asker, &reply, -1);
 	} else if (reason) {
 		reply_with(catalog, waiter, find_unknown(catalog, path, reason), -1, false);
 	} else if (serve(catalog, waiter, request->name,
@@ -457,6 +466,22 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 		return;
 	}
 	close(fd);
+}
+
+static void ask_about_own(void *catalog, const char *path, const struct module_request *request)
+{
+	struct process_view view = { .pid = getpid() };
+
+	module_catalog_request(catalog, &view, request, open(path, O_RDONLY | O_CLOEXEC), NULL);
+	process_view_close(&view);
+}
+
+void module_catalog_answer_ahead(struct module_catalog *catalog)
+{
+	/* A pattern could pick one for its first calls, and a module that never ran would be
+	 * listed. */
+	if (catalog->serves_system_calls && catalog->answers.config && !catalog->patterns)
+		own_system_code_visit(ask_about_own, catalog);
 }
 
 bool module_catalog_describe(const struct module_catalog *catalog, uint32_t number,

@@ -21,6 +21,8 @@ void module_catalog_serve(struct module_catalog *catalog, bool first_calls, bool
 
 /* From now on each reply is published there, or nowhere for a table of zeros. */
 void module_catalog_publish_in(struct module_catalog *catalog, struct answer_table answers);
+/* Publishes those on the C library and the loader, so that not even the first process must ask. */
+void module_catalog_answer_ahead(struct module_catalog *catalog);
 
 /* Takes over `fd`. The reply comes once, at once or when the module has been prepared. */
 void module_catalog_request(struct module_catalog *catalog, struct process_view *view,

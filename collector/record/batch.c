@@ -318,6 +318,8 @@ static int run_all(struct batch *batch, struct error *error)
 	if ((batch->options->arming.is_on || batch->options->arming.shows_system_calls) &&
 	    (result = prepare_commands(batch, error)))
 		return result;
+	if (!batch->options->is_cold)
+		capture_answer_ahead(batch->capture);
 	do {
 		launch_result = launch_result ?: start_runs(batch, error);
 		array_clear(ends);

@@ -290,6 +290,11 @@ void capture_report_files(struct capture *capture, file_handler *handler, void *
 	module_catalog_publish_in(capture->catalog, handler ? (struct answer_table){ 0 } : answers);
 }
 
+void capture_answer_ahead(struct capture *capture)
+{
+	module_catalog_answer_ahead(capture->catalog);
+}
+
 bool capture_report_all_files(struct capture *capture)
 {
 	kernel_intake_catch_up(&capture->harvest.kernel);

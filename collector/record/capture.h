@@ -69,3 +69,5 @@ void capture_orphan_reaped(struct capture *capture, int pid, int status);
 bool capture_read_run(const struct capture *capture, int pid, uint32_t *run);
 /* Signals the run's known processes, or only those of them that /proc does not show. */
 void capture_signal_run(struct capture *capture, uint32_t run, int signal, bool only_hidden);
+/* See module_catalog_answer_ahead. Call it after the head start. */
+void capture_answer_ahead(struct capture *capture);

@@ -1,12 +1,10 @@
 #include "collector/record/head_start.h"
 
-#include "collector/analysis/system_code.h"
 #include "collector/cold/program_search.h"
 #include "collector/modules/module_lists.h"
+#include "collector/modules/own_system_code.h"
 #include "formats/base/containers.h"
-#include "shm/os/base_name.h"
 
-#include <link.h>
 #include <sys/param.h>
 
 enum {
@@ -64,22 +62,13 @@ static void on_program(void *context, const char *path)
 		add_modules(head_start, path, key);
 }
 
-/* A command nearly always has onset's own C library and loader. */
-static int add_system_code(struct dl_phdr_info *module, size_t size, void *context)
+static void add_system_code(void *context, const char *path, const struct module_request *request)
 {
 	struct head_start *head_start = context;
-	const char *name = base_name(module->dlpi_name);
-	char *path = path_is_loader(name) || !strncmp(name, "libc.so.", strlen("libc.so."))
-			     ? realpath(module->dlpi_name, NULL)
-			     : NULL;
 
-	(void)size;
-	if (path) {
-		bulk_modules_add(&head_start->modules, path, 0);
-		arrlast(head_start->modules).is_for_system_calls = true;
-	}
-	free(path);
-	return 0;
+	(void)request;
+	bulk_modules_add(&head_start->modules, path, 0);
+	arrlast(head_start->modules).is_for_system_calls = true;
 }
 
 int head_start_run(const struct batch_command *commands, const struct cold_arming *arming,
@@ -96,7 +85,7 @@ int head_start_run(const struct batch_command *commands, const struct cold_armin
 		program_search_line(commands[index].path, commands[index].arguments, on_program,
 				    &head_start);
 	if (arming->shows_system_calls)
-		dl_iterate_phdr(add_system_code, &head_start);
+		own_system_code_visit(add_system_code, &head_start);
 	if (head_start.modules)
 		result =
 			bulk_prepare(head_start.modules, &head_start.cache, loop, goes_on, context);
