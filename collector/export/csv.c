@@ -54,7 +54,10 @@ static void put_event(void *context, const struct trace_event *event)
 	csv_text(csv, trace_text(source->set, event->label.module));
 	csv_optional_number(csv, event->label.has_address, event->label.address);
 	csv_optional_number(csv, has_times(source->image), event->time_ns);
-	csv_optional_number(csv, event->kind->shape == SHAPE_SPAN, event->duration_ns);
+	csv_optional_number(csv,
+			    event->kind->shape == SHAPE_SPAN &&
+				    (event->duration_ns || !event->was_left_open),
+			    event->duration_ns);
 	if (!only || only->has_threads)
 		csv_optional_number(csv, event->thread, event->thread);
 	for (int index = 0; only && only->value_names[index]; index++)

@@ -15,7 +15,8 @@ void own_system_code_visit(system_code_handler *handler, void *context)
 			.is_loader = *name && map->l_addr == _r_debug.r_ldbase,
 			.is_libc = !strncmp(name, "libc.so.", strlen("libc.so.")),
 		};
-		char *path = request.is_loader || request.is_libc ? realpath(map->l_name, NULL) : NULL;
+		char *path =
+			request.is_loader || request.is_libc ? realpath(map->l_name, NULL) : NULL;
 
 		module_request_set_name(&request, name);
 		if (path)

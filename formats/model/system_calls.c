@@ -115,6 +115,7 @@ static void decode(const struct trace_set *set, const struct trace_image *image,
 				.label = { .name = call->name, .description = call->path },
 				.stack = call->stack,
 				.variant = call->outcome,
+				.was_left_open = call->outcome == CALL_UNRETURNED,
 				.measured = call->outcome == CALL_FAILED ? 1 << VALUE_ERRNO : 0,
 				.values[VALUE_ERRNO] = call->error });
 	}

@@ -79,6 +79,9 @@ Test(probe_system_calls, it_keeps_its_caller_through_an_exec)
 	require_fault_sampling();
 	ok("onset record -q -e time -- system_calls replace");
 	expect_text(explained("file(\"absent/true\").function"), "\"search_and_exec\"");
+	expect_text(ok("onset export --format csv --table syscalls -o - | "
+		       "awk -F, '/unreturned_syscall.,.execve/ { print \"duration:\" $10 }'"),
+		    "duration:");
 }
 
 Test(probe_system_calls, both_exports_have_a_failure_with_its_path_errno_and_stack)
