@@ -148,13 +148,10 @@ static void charge_loader(struct tally *tally, const struct piece *piece, struct
 	key.state = slice.is_kernel ? STATE_KERNEL : STATE_CPU;
 	loading_divide(&tally->loading, piece->loading, slice.site, slice.ns, &tally->shares);
 	array_each(share, tally->shares) {
-		const bool is_sampled = piece->loading.stages->work == STAGE_RELOCATION;
-
 		key.action = share->work;
 		key.module = key.subject = key.library = share->library;
 		charge(tally, key, share->ns,
-		       share->is_estimated ? GUESSED
-					   : inference_of(piece, is_sampled && slice.is_guess));
+		       share->is_estimated ? GUESSED : inference_of(piece, false));
 	}
 }
 
@@ -198,6 +195,11 @@ static void charge_running(struct tally *tally, const struct piece *piece)
 		struct cpu_slice slice =
 			cpu_slice_at(&tally->slicer, piece->step->thread, time_ns, piece->end_ns);
 
+		/* That sample may be of a timed constructor which is yet to begin. */
+		if (!stage && piece->key.phase == TIME_PHASE_CONSTRUCTORS &&
+		    time_ns + slice.ns + CPU_PERIOD_NS > piece->loading.end_ns && slice.site &&
+		    !slice.site->is_probe)
+			slice.site = NULL;
 		if (is_loader) {
 			charge_loader(tally, piece, slice);
 		} else {

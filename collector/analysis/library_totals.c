@@ -29,35 +29,41 @@ static struct library_total total_of(const struct loading_stage *stage)
 	}
 }
 
-struct library_total *library_totals_sum(const struct trace_set *set)
+struct library_totals library_totals_sum(const struct trace_set *set)
 {
-	struct library_total *totals = NULL;
+	struct library_totals totals = { 0 };
+	uint32_t last_run = 0;
 
 	array_each(image, set->images) {
 		struct loading_stage *stages = loading_stages_of(image);
 
+		if (!stages)
+			continue;
+		totals.runs += !totals.runs || image->run != last_run;
+		last_run = image->run;
 		array_each(stage, stages) {
 			const struct library_key key = { trace_text(set, image->exe),
 							 trace_text(set, stage->library) };
 			const struct library_total more = total_of(stage);
 
-			if (hmgeti(totals, key) < 0)
-				hmputs(totals, (struct library_total){ .key = key });
-			add(hmgetp(totals, key), &more);
+			if (hmgeti(totals.map, key) < 0)
+				hmputs(totals.map, (struct library_total){ .key = key });
+			add(hmgetp(totals.map, key), &more);
 		}
 		arrfree(stages);
 	}
 	return totals;
 }
 
-struct library_total library_totals_of(const struct library_total *totals, const char *program,
+struct library_total library_totals_of(const struct library_totals *totals, const char *program,
 				       const char *library)
 {
+	const struct library_total *map = totals->map;
 	struct library_total sum = { .key = { program, library } };
 
-	for (size_t index = 0; index < hmlenu(totals); index++)
-		if (totals[index].key.program == program &&
-		    (!library || totals[index].key.library == library))
-			add(&sum, &totals[index]);
+	for (size_t index = 0; index < hmlenu(map); index++)
+		if (map[index].key.program == program &&
+		    (!library || map[index].key.library == library))
+			add(&sum, &map[index]);
 	return sum;
 }

@@ -13,8 +13,13 @@ struct library_total {
 	uint64_t constructors;
 };
 
-/* A map in the order of their first loads, over all runs. NULL if no image has the stream. */
-struct library_total *library_totals_sum(const struct trace_set *set);
+struct library_totals {
+	struct library_total *map; /* in the order in which they first appear */
+	uint64_t runs;		   /* that have the stream, and that they are summed over */
+};
+
+/* The set's images must be sorted. */
+struct library_totals library_totals_sum(const struct trace_set *set);
 /* The sum over the program's modules, or over the one that is given. */
-struct library_total library_totals_of(const struct library_total *totals, const char *program,
+struct library_total library_totals_of(const struct library_totals *totals, const char *program,
 				       const char *library);

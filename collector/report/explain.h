@@ -15,7 +15,7 @@ struct time_report {
 	struct import_total *imports;
 	uint64_t import_runs; /* that recorded them, and that they are summed over */
 	struct system_call_totals system_calls;
-	struct library_total *libraries; /* a map */
+	struct library_totals libraries;
 };
 
 /* The set's images must be sorted. */

@@ -99,15 +99,15 @@ static void put_system_calls(yajl_gen json, const struct time_report *report, bo
 
 static void put_libraries(yajl_gen json, const struct time_report *report)
 {
-	const uint64_t runs = report->explanation.runs;
+	const uint64_t runs = report->libraries.runs;
 
-	if (!report->libraries) {
+	if (!runs) {
 		json_null(json, "libraries");
 		return;
 	}
 	json_begin_array(json, "libraries");
-	for (size_t index = 0; index < hmlenu(report->libraries); index++) {
-		const struct library_total *total = &report->libraries[index];
+	for (size_t index = 0; index < hmlenu(report->libraries.map); index++) {
+		const struct library_total *total = &report->libraries.map[index];
 
 		json_begin_object(json, NULL);
 		json_string(json, "program", total->key.program);

@@ -39,7 +39,7 @@ struct time_report time_report_of(const struct trace_set *set)
 void time_report_free(struct time_report *report)
 {
 	system_call_totals_free(&report->system_calls);
-	hmfree(report->libraries);
+	hmfree(report->libraries.map);
 	arrfree(report->imports);
 	arrfree(report->advice);
 	topics_free(report->topics);
@@ -305,10 +305,10 @@ static char *advise_on_disk(const struct topic *topic)
 static char *advise_on_searching(const struct time_report *report, const struct topic *topic)
 {
 	const struct library_total all =
-		library_totals_of(report->libraries, topic->key.program, NULL);
-	const uint64_t runs = report->explanation.runs;
+		library_totals_of(&report->libraries, topic->key.program, NULL);
+	const uint64_t runs = report->libraries.runs;
 
-	if (all.failed_tries <= all.loads)
+	if (!runs || all.failed_tries <= all.loads)
 		return NULL;
 	return memory_format("Shorten %s, or put the right folder first: %s tries %s in vain.",
 			     all.library_path_tries >= all.failed_tries / 2
@@ -322,7 +322,7 @@ static char *advise_on_linking(const struct time_report *report, const struct to
 {
 	const char *library = topic->parts->key;
 	const struct library_total total =
-		library_totals_of(report->libraries, topic->key.program, library);
+		library_totals_of(&report->libraries, topic->key.program, library);
 	const uint64_t loads = total.loads ?: 1;
 
 	if (topic->key.action == loader_relocating)
@@ -355,7 +355,7 @@ static char *advise_on_constructors(const struct time_report *report, const stru
 				    const char *place)
 {
 	const struct library_total total =
-		library_totals_of(report->libraries, topic->key.program, topic->key.library);
+		library_totals_of(&report->libraries, topic->key.program, topic->key.library);
 	const char *owner = topic->key.library ? base_name(topic->key.library) : program_of(topic);
 
 	if (topic->parts && topic->parts->ns >= topic->ns / 4)

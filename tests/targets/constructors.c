@@ -77,11 +77,13 @@ static void replace_next(void)
 }
 
 #ifdef PROGRAM
-/* Leaves the processor time of the loading in ./loaded_ns. */
+/* Leaves the processor time of the loading in ./loaded_ns, and then the wall time of its dlopens.
+ */
 int main(int count, char **arguments)
 {
 	const long long start_ns = count > 1 ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
-	long long loaded_ns;
+	const long long wall_start_ns = read_clock(CLOCK_MONOTONIC);
+	long long loaded_ns, wall_ns;
 	FILE *result;
 
 	for (int index = 1; index < count; index++) {
@@ -95,7 +97,8 @@ int main(int count, char **arguments)
 			dlclose(library);
 	}
 	loaded_ns = read_clock(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	wall_ns = read_clock(CLOCK_MONOTONIC) - wall_start_ns;
 	result = fopen("loaded_ns", "w");
-	return !result || fprintf(result, "%lld\n", loaded_ns) < 0;
+	return !result || fprintf(result, "%lld %lld\n", loaded_ns, wall_ns) < 0;
 }
 #endif

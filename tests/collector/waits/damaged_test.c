@@ -12,7 +12,8 @@ enum {
 	ROUNDS = 600
 };
 
-static const char *const names[] = { "version-3-time.onset", "version-3-polled.onset" };
+static const char *const names[] = { "version-3-time.onset", "version-3-polled.onset",
+				     "version-3-loading.onset" };
 
 Test(collector_stored_waits, they_are_explained_without_their_programs)
 {

@@ -157,6 +157,22 @@ Test(collector_loading, very_many_symbol_lookups_are_put_down_to_their_library)
 #define TRIES_BY_ONSET(command)                                                                    \
 	"onset explain --json -- " command " | jq '[.libraries[].failed_tries] | add'"
 
+/* By the wall clock, since with so many calls a loaded collector looks at the threads too seldom.
+ */
+static void expect_search_of_dlopen_timed(const char *prefix)
+{
+	double share = 0;
+
+	for (int attempt = 0; attempt < ATTEMPTS && share < 0.85; attempt++)
+		share = strtod(ok("%s onset explain -- ./twin libplanted.so >/dev/null; "
+				  "onset export --format csv --table loading | awk -F, -v "
+				  "wall=$(cut -d' ' -f2 loaded_ns) '/\"search\"/ { sum += $10 } "
+				  "END { print sum / wall }'",
+				  prefix),
+			       NULL);
+	cr_expect(share >= 0.85 && share <= 1, "the search has %f of the dlopen", share);
+}
+
 Test(collector_loading, a_long_search_path_is_named_with_its_failed_tries)
 {
 	const char *filter = RUNNING " and (.detail // \"\" | startswith(\"searching for /\"))";
@@ -176,9 +192,7 @@ Test(collector_loading, a_long_search_path_is_named_with_its_failed_tries)
 	expect_within(
 		advice("loader"),
 		ok("%s" TRIES_BY_LOADER("./app") " | sed 's/...$/,& paths in vain/'", prefix));
-	expect_named(way, "env ./twin libplanted.so", "env -u LD_LIBRARY_PATH ./twin libplanted.so",
-		     RUNNING
-		     " and .phase == \"main\" and (.detail // \"\" | startswith(\"searching\"))");
+	expect_search_of_dlopen_timed(way);
 	require_fault_sampling_without_root();
 	snprintf(way, sizeof(way), "%s" STOCK, prefix);
 	expect_named(way, "env ./app", "env -u LD_LIBRARY_PATH ./app", filter);
