@@ -70,7 +70,7 @@ APART static int planted_search(void)
 
 	while (clock_ms(CLOCK_THREAD_CPUTIME_ID) - start_ms < 300)
 		for (int index = 0; index < 500; index++)
-			if (open("a/b/c/d/e/f/g/h/i/j/k/l/m/n/o/p/absent.conf", O_RDONLY) >= 0)
+			if (open("far/absent.conf", O_RDONLY) >= 0)
 				return 1;
 	return 0;
 }

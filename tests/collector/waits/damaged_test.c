@@ -1,4 +1,4 @@
-/* Explaining the stored traces of `sh -c 'sleep 0.01 | cat; ls /'`, whole and damaged. */
+/* Explaining stored traces of scripts that run `sleep`, whole and damaged. */
 #include "formats/base/containers.h"
 #include "tests/fuzz/exercises.h"
 #include "tests/support/harness.h"
@@ -18,8 +18,9 @@ static const char *const names[] = { "version-3-time.onset", "version-3-polled.o
 Test(collector_stored_waits, they_are_explained_without_their_programs)
 {
 	for (size_t index = 0; index < COUNT_OF(names); index++)
-		ok("onset explain --json $SOURCE/tests/data/%s | jq -e '.causes[] | "
-		   "select(.state == \"sleep\") | .program == \"/usr/bin/sleep\" and .ns > 8e6 and "
+		ok("onset explain --json $SOURCE/tests/data/%s | jq -e '.causes | "
+		   "map(select(.state == \"sleep\"))[0] | .program == \"/usr/bin/sleep\" and .ns > "
+		   "8e6 and "
 		   ".detail == \"clock_nanosleep\"'",
 		   names[index]);
 }

@@ -3,7 +3,6 @@
 
 SHELL_SUITE(probe_system_calls);
 
-#define STORM_FOLDER "a/b/c/d/e/f/g/h/i/j/k/l/m/n/o/p"
 #define NOTES ".notes_code | map(select(startswith(\"syscalls\")))"
 
 static const char *explained(const char *filter)
@@ -99,18 +98,19 @@ static void expect_storm_named(const char *prefix)
 {
 	long found_ms = 0;
 
-	ok("mkdir -p " STORM_FOLDER);
+	/* The planted time includes the probe's, so the kernel gets a long way to walk. */
+	ok("mkdir near && ln -s $(yes near/.. | head -n 100 | tr '\\n' /)near far");
 	/* A machine that is loaded enough can starve the collector, or mislead its looks. */
 	for (int attempt = 0; attempt < 4 && labs(found_ms - 300) > 45; attempt++) {
 		ok("%s onset record -q -e time -- system_calls search", prefix);
-		found_ms = strtol(explained("[.causes[] | select(.state == \"kernel\" and .detail "
-					    "== \"openat " STORM_FOLDER
-					    "/absent.conf (not found)\").ns] | add / 1e6"),
-				  NULL, 10);
+		found_ms = strtol(
+			explained("[.causes[] | select(.state == \"kernel\" and .detail "
+				  "== \"openat far/absent.conf (not found)\").ns] | add / 1e6"),
+			NULL, 10);
 	}
 	cr_expect_leq(labs(found_ms - 300), 45, "%ld ms", found_ms);
 	expect_within(explained(".advice[] | select(.kind == \"search\").text"),
-		      STORM_FOLDER "/absent.conf in planted_search");
+		      "far/absent.conf in planted_search");
 }
 
 Test(probe_system_calls, a_storm_of_failed_opens_is_named_and_advised_against)
