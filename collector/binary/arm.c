@@ -61,9 +61,10 @@ static void add_stub(uint8_t **stubs, const struct elf_file *file, size_t number
 static uint8_t *write_stubs(const struct elf_file *file, const struct plan *plan, uint64_t link)
 {
 	const size_t functions = arrlenu(plan->functions);
+	const size_t table_size = (functions + arrlenu(plan->guards)) * sizeof(struct armed_site);
 	uint8_t *stubs = NULL;
 
-	arrsetlen(stubs, (functions + arrlenu(plan->guards)) * sizeof(struct armed_site));
+	(void)arraddnptr(stubs, table_size);
 	for (size_t index = 0; index < arrlenu(plan->guards); index++)
 		add_stub(&stubs, file, functions + index,
 			 &(struct stub_request){ .site = plan->guards[index], .link = link });

@@ -359,6 +359,19 @@ static bool take_entered(const struct image_reader *reader, struct byte_reader *
 	return !result || result == -ENOENT;
 }
 
+static void take_failed_exec(struct image *image)
+{
+	launch_record_free(image->exec);
+	image->exec = NULL;
+	image->usage = (struct usage_reading){ 0 };
+}
+
+static void take_fork(struct image *image, int child, uint64_t time_ns)
+{
+	arrput(image->children,
+	       ((struct child_event){ .kind = CHILD_FORKED, .pid = child, .time_ns = time_ns }));
+}
+
 static bool take_event(const struct image_reader *reader, const struct ring_event *event)
 {
 	struct byte_reader body = { .next = event->body, .remaining = event->value };
@@ -370,18 +383,14 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 	case EVENT_THREAD_CALL:
 		return take_thread_call(reader, &body, event->time_ns);
 	case EVENT_EXEC_FAILED:
-		launch_record_free(image->exec);
-		image->exec = NULL;
-		image->usage = (struct usage_reading){ 0 };
+		take_failed_exec(image);
 		return true;
 	case EVENT_EXIT:
 		image->exit_code = (uint8_t)event->value;
 		image->exit_ns = event->time_ns;
 		return true;
 	case EVENT_FORKED:
-		arrput(image->children, ((struct child_event){ .kind = CHILD_FORKED,
-							       .pid = (int)event->value,
-							       .time_ns = event->time_ns }));
+		take_fork(image, (int)event->value, event->time_ns);
 		return true;
 	case EVENT_RESET:
 		take_reset(image, event->time_ns);
