@@ -145,8 +145,9 @@ Test(collector_compare, the_gate_trips_only_for_a_slower_command)
 	expect_text(exported(".results[1].verdict"), "faster");
 }
 
-#define SMALL "'dd if=/dev/zero of=/dev/null bs=8M count=1' "
-#define LARGE "'dd if=/dev/zero of=/dev/null bs=32M count=1' "
+/* Both are above the peak of a sanitized onset, which would hide theirs. */
+#define SMALL "'dd if=/dev/zero of=/dev/null bs=40M count=1' "
+#define LARGE "'dd if=/dev/zero of=/dev/null bs=160M count=1' "
 
 Test(collector_compare, each_limit_is_judged_on_its_own_figure)
 {
