@@ -16,7 +16,10 @@ struct numbered {
 	uint64_t key;
 };
 
-/* The two sets have their own texts, and two builds often lie in two folders. */
+/*
+ * Of all that a row shows. The two sets have their own texts, and two builds often lie in two
+ * folders.
+ */
 static uint64_t hash_key(const struct cause_key *key)
 {
 	const char *const texts[] = { key->program ? base_name(key->program) : NULL,
@@ -24,6 +27,9 @@ static uint64_t hash_key(const struct cause_key *key)
 				      key->subject ? base_name(key->subject) : NULL,
 				      key->library ? base_name(key->library) : NULL,
 				      key->constructor,
+				      key->import,
+				      key->script,
+				      key->found_nothing ? "not found" : NULL,
 				      key->mark,
 				      key->function,
 				      key->action };
@@ -53,6 +59,9 @@ static void add_cause(struct cause_changes *all, struct numbered **rows, int sid
 		arrput(all->changes, (struct cause_change){ 0 });
 	}
 	change = &all->changes[row];
+	/* No one folder may get the time of several. */
+	if (key.subject && change->key.subject && strcmp(key.subject, change->key.subject) != 0)
+		key.subject = base_name(key.subject);
 	change->key = key;
 	change->ns[side] += cause->ns;
 	change->counts[side] += cause->count;
@@ -111,6 +120,7 @@ struct cause_changes cause_changes_find(const struct trace_set sets[SIDE_COUNT],
 
 		all.runs[side] = explanation.runs;
 		all.wall_ns[side] = explanation.wall_ns;
+		all.has_samples[side] = !explanation.polled_runs && !explanation.unsampled_runs;
 		array_each(cause, explanation.causes)
 			if (!program || module_matches(program, cause->key.program ?: "", NULL))
 				add_cause(&all, &rows, side, cause);

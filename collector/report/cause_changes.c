@@ -18,6 +18,10 @@ void cause_changes_json(yajl_gen json, const struct cause_changes *all)
 	json_number(json, "base", all->wall_ns[SIDE_BASE]);
 	json_number(json, "change", all->wall_ns[SIDE_CHANGE]);
 	json_end_object(json);
+	json_begin_object(json, "has_samples");
+	json_bool(json, "base", all->has_samples[SIDE_BASE]);
+	json_bool(json, "change", all->has_samples[SIDE_CHANGE]);
+	json_end_object(json);
 	json_begin_array(json, "causes");
 	array_each(change, all->changes) {
 		json_begin_object(json, NULL);
@@ -83,6 +87,12 @@ void cause_changes_text(FILE *output, const struct cause_changes *all, size_t ro
 	text_paragraph(output, columns, "", "The wall time went from %s to %s.",
 		       format_duration(all->wall_ns[SIDE_BASE]).text,
 		       format_duration(all->wall_ns[SIDE_CHANGE]).text);
+	if (all->has_samples[SIDE_BASE] != all->has_samples[SIDE_CHANGE])
+		text_paragraph(
+			output, columns, "",
+			"Only the %s has CPU samples, so the same computing has other rows in "
+			"each. Record both in the same way.",
+			all->has_samples[SIDE_BASE] ? "base" : "change");
 	fputc('\n', output);
 	table_add_columns(&table, layout, COUNT_OF(layout));
 	table_add_heading(&table, "  ", "cause");

@@ -121,6 +121,38 @@ Test(collector_explain, diff_names_the_cause_that_grew_also_across_folders)
 	ok("onset diff --json base base | jq -e 'all(.causes[]; .within_noise)'");
 }
 
+Test(collector_explain, diff_gives_no_import_or_script_the_time_of_another)
+{
+	require_program("python3");
+	ok("nap() { echo \"import time; time.sleep($2)\" >$1.py; }; "
+	   "echo 'sleep 0.2' >first; echo 'sleep 0.4' >second; "
+	   "ask() { onset explain -o $1 -- sh -c \"python3 -Bc 'import grows, stays'; sh $2\"; }; "
+	   "nap stays 0.1; nap grows 0.1; ask base first; nap grows 0.4; ask change second");
+	expect_text(
+		ok("onset diff --json base change | jq -c '[.causes[] | select(.state == "
+		   "\"sleep\" and .base_ns + .change_ns > 5e7) | [.script // (.detail | "
+		   "sub(\".*import \"; \"\")), (.base_ns, .change_ns | . / 1e8 | round)]] | sort'"),
+		"[[\"first\",2,0],[\"grows\",1,4],[\"second\",0,4],[\"stays\",1,1]]");
+}
+
+Test(collector_explain, diff_gives_no_folder_the_time_of_another)
+{
+	ok("onset explain -o base -- true; onset explain -o change -- cat a/same b/same c/other");
+	expect_text(ok("onset diff --json base change | jq -c '[.causes[].detail // empty | "
+		       "select(test(\"(same|other) .not found\"))] | unique'"),
+		    "[\"openat c/other (not found)\",\"openat same (not found)\"]");
+}
+
+Test(collector_explain, diff_warns_if_only_one_side_was_sampled)
+{
+	require_fault_sampling();
+	ok("onset explain -o base -- true; deny perf onset explain -o change -- true");
+	expect_within(ok("onset diff base change"), "Only the base has CPU samples");
+	expect_text(ok("onset diff --json base change | jq -c .has_samples"),
+		    "{\"base\":true,\"change\":false}");
+	ok("onset diff base base | lacks 'CPU samples'");
+}
+
 Test(collector_explain, a_program_that_the_kernel_hides_is_unknown_and_not_a_long_exit)
 {
 	require_fault_sampling_without_root();
