@@ -298,7 +298,10 @@ static char *advise_on_disk(const struct topic *topic)
 	if (strstr(action, "sync"))
 		return memory_format("Flush %s less often, or after the start-up.",
 				     topic->key.subject);
-	return memory_format("Read less of %s, or read it ahead in the background.",
+	if (!*action || strstr(action, "read") || strstr(action, "getdents"))
+		return memory_format("Read less of %s, or read it ahead in the background.",
+				     topic->key.subject);
+	return memory_format("Put off the %s of %s, or do it in the background.", action,
 			     topic->key.subject);
 }
 
