@@ -2,6 +2,7 @@
 
 #include "collector/waits/descriptors.h"
 #include "formats/base/clock.h"
+#include "formats/base/containers.h"
 
 #include <linux/futex.h>
 #include <poll.h>
@@ -11,6 +12,7 @@
 
 enum {
 	MAX_POLLED = 64, /* more than descriptors_describe looks at */
+	JOIN_STATES = 4, /* see find_thread_with_state */
 };
 
 /* What a call's arguments say of its wait. */
@@ -170,6 +172,26 @@ static uint64_t read_timeout(const struct blocked_thread *thread, const struct k
 				   : 0;
 }
 
+/*
+ * glibc 2.43 joins a thread on a small state in its descriptor, and no longer on its id. That lies
+ * soon after the list of robust mutexes, whose address the kernel knows.
+ */
+static int find_thread_with_state(int pid, uint64_t address)
+{
+	const uint64_t rest_of_descriptor = 1536;
+	int *threads = process_list_numbers(pid, "task"), found = 0;
+
+	array_each(thread, threads) {
+		uint64_t list, size;
+
+		if (!syscall(SYS_get_robust_list, *thread, &list, &size) &&
+		    address - list < rest_of_descriptor)
+			found = *thread;
+	}
+	arrfree(threads);
+	return found;
+}
+
 /* The thread that is being joined, or that holds the mutex, by glibc's and the kernel's layouts. */
 static int find_futex_owner(const struct blocked_thread *thread, int operation)
 {
@@ -179,9 +201,12 @@ static int find_futex_owner(const struct blocked_thread *thread, int operation)
 	thread_read_memory(thread->id, thread->call.arguments[0], words, sizeof(words));
 	if (operation == FUTEX_LOCK_PI)
 		return words[0] & FUTEX_TID_MASK;
-	if (!(thread->call.arguments[1] & FUTEX_PRIVATE_FLAG))
-		return expected & FUTEX_TID_MASK;
-	return expected == 2 ? words[2] : 0;
+	if (thread->call.arguments[1] & FUTEX_PRIVATE_FLAG)
+		return expected == 2 ? words[2] : 0;
+	if (expected > 0 && expected < JOIN_STATES)
+		return find_thread_with_state(thread->id.pid, thread->call.arguments[0])
+			       ?: expected;
+	return expected & FUTEX_TID_MASK;
 }
 
 static void describe_futex(const struct blocked_thread *thread, struct wait_facts *facts)

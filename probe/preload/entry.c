@@ -10,8 +10,15 @@
 #include "probe/preload/target.h"
 #include "shm/ring_cells.h"
 
-/* Inlined, a function would add its frame to its caller's for the length of every call. */
+/*
+ * Inlined, a function would add its frame to its caller's for the length of every call. So it does
+ * if gcc drops a result that is always the same, since a sibling call then becomes a real one.
+ */
+#if __has_attribute(noipa)
+#define APART __attribute__((noipa))
+#else
 #define APART __attribute__((noinline))
+#endif
 
 enum {
 	/* A restore costs about as much as this many laps through a stub. */

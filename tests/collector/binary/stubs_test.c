@@ -118,7 +118,7 @@ static const char *const instructions[] = {
 	"jz f0",
 	"jrcxz 1f",
 	"loop 2b",
-	"bnd jmp f0",
+	".byte 0xf2; jmp f0", /* bnd, which newer assemblers refuse */
 	"xbegin 1f",
 	"ret",
 	"ret $8",

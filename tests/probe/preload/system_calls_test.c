@@ -36,8 +36,11 @@ Test(probe_system_calls, counts_and_errors_are_those_of_strace_from_the_end_of_l
 	require("strace -o /dev/null true", "strace");
 	ok("touch empty.c; mkdir folder; echo confidential >folder/data");
 	for (size_t index = 0; index < sizeof(commands) / sizeof(*commands); index++) {
-		/* The heap's growth depends on the environment's size and on where it was put. */
-		const char *lines = ok("$SOURCE/tests/tools/against-strace %s | sed '/^brk /d'",
+		/*
+		 * The heap's growth depends on the environment's size and on where it was put. From
+		 * glibc 2.41 on, getrandom is the vDSO's own call.
+		 */
+		const char *lines = ok("$SOURCE/tests/tools/against-strace %s | sed '/^brk /d; /^getrandom /d'",
 				       commands[index]);
 
 		cr_expect(!strncmp(lines, "strace ", strlen("strace ")) && !strchr(lines, '\n'),
