@@ -34,6 +34,10 @@ function followCommonJs(onLoaded) {
   const unseenBuiltins = new Set(Module.builtinModules);
   // A module's time begins when it is asked for, but only a load tells that it is a new one.
   let requestTime = 0;
+  const originals = {
+    _load: Reflect.get(Module, '_load'),
+    load: Reflect.get(Module.prototype, 'load'),
+  };
 
   wrap(Module, '_load', {
     before(request) {
@@ -55,6 +59,11 @@ function followCommonJs(onLoaded) {
       onLoaded(this.filename);
     },
   });
+  // Newer stack traces name these two after the property that holds them, and none does any more.
+  // Both are loading this script, so its own trace tells.
+  if (new Error().stack?.includes('.<anonymous> (node:internal/modules/cjs/loader'))
+    for (const [name, original] of Object.entries(originals))
+      Object.defineProperty(original, 'name', {value: name});
 }
 
 /**
