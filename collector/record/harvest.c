@@ -145,7 +145,7 @@ static void write_image(void *context, struct image *image)
 		add_note(harvest, image, REASON_POOL_DAMAGED);
 	if (image->is_clock_guessed || has_impossible_times(harvest, image))
 		add_note(harvest, image, REASON_OTHER_CLOCK);
-	if (image->system_calls.has_inline_calls)
+	if (image->source == IMAGE_FROM_PROBE && image->kernel.has_inline_calls)
 		add_note(harvest, image, REASON_INLINE_SYSTEM_CALLS);
 	if (process_is_root(image->process) && image->trace.end != END_EXEC)
 		time_intake_note_losses(&harvest->kernel, image);

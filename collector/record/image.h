@@ -71,6 +71,8 @@ struct kernel_view {
 	struct stream_writer *samples;	 /* an array, or NULL without any */
 	struct mapping_change *mappings; /* an array of those of its start-up */
 	struct address_space last_space; /* once an exec has ended it */
+	/* From a look, also without perf events: it made system calls that bypass the C library. */
+	bool has_inline_calls;
 };
 
 struct process;

@@ -33,7 +33,6 @@ struct system_call_intake {
 		char *path;
 	} * files; /* a map, by descriptor */
 	uint32_t first_thread;
-	bool has_inline_calls; /* which bypass the C library, and so are not in the stream */
 };
 
 /* For EVENT_SYSTEM_CALL, EVENT_RETURN and EVENT_CALLER. False if the event makes no sense. */

@@ -66,16 +66,15 @@ static bool is_live(struct kernel_intake *intake, int pid)
 }
 
 /* Only a look at a thread that is blocked in one can tell of such calls. */
-static void notice_inline_call(const struct process *process, const struct thread_report *report)
+static void notice_inline_call(struct image *image, const struct thread_report *report)
 {
-	struct image *image = timeline_running(&process->timeline);
+	const struct address_space *space = image->process->space;
 	const struct backing *code;
 
-	if (!image || !report->wait->is_in_system_call || !report->stack)
+	if (!report->wait->is_in_system_call || !report->stack)
 		return;
-	code = address_space_find(process->space, report->stack->registers.values[REGISTER_PC])
-		       .backing;
-	image->system_calls.has_inline_calls |=
+	code = address_space_find(space, report->stack->registers.values[REGISTER_PC]).backing;
+	image->kernel.has_inline_calls |=
 		code && !code->is_probe && !path_is_system_code(code->path);
 }
 
@@ -95,7 +94,7 @@ static void take_report(void *context, const struct thread_report *report)
 		event.facts.subject = intern(intake, report->wait->subject);
 		event.stack = time_intake_walk_stack(intake, image, report->stack, &walk);
 		if (intake->time.wants_system_calls)
-			notice_inline_call(image->process, report);
+			notice_inline_call(image, report);
 	}
 	waits_put(stream_of(intake, image, &wait_events), &event);
 }

@@ -119,6 +119,7 @@ void timeline_place(struct timeline *timeline, struct image *image)
 	if (previous->source == IMAGE_FROM_KERNEL &&
 	    (previous->kernel.origin == KERNEL_SAW_EXEC) != is_fork) {
 		writers_append(&previous->kernel.samples, &image->kernel.samples);
+		previous->kernel.has_inline_calls |= image->kernel.has_inline_calls;
 		address_space_free(&image->kernel.last_space);
 		image->kernel = previous->kernel;
 		previous->kernel.samples = NULL;
@@ -149,6 +150,7 @@ static void fold(struct image *image, struct kernel_view *part)
 {
 	image->has_program_samples |= part->origin != KERNEL_SAW_FORK && part->samples;
 	image->kernel.exec_count = part->exec_count;
+	image->kernel.has_inline_calls |= part->has_inline_calls;
 	writers_append(&image->kernel.samples, &part->samples);
 }
 
