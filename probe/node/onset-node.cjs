@@ -159,11 +159,12 @@ function followEsModules(internalRequire) {
     const step = steps.get(name);
 
     if (!step || step.end) return;
-    step.end = binding.now();
 
     const start = step.isMarked && step.beginsAfter && endOf(step.beginsAfter);
 
     if (start) binding.end(binding.begin(name, start));
+    // Any earlier, and the next module would begin inside this one.
+    step.end = binding.now();
   }
 
   /** @type {Omit<Hooks, 'original'>} */

@@ -9,7 +9,7 @@ SHELL_SUITE(probe_imports);
 /* From there on, Node compiles ES modules in a function that can be wrapped. */
 #define HAS_RECENT_NODE                                                                            \
 	"node -e 'const [a, b] = process.versions.node.split(\".\").map(Number); "                 \
-	"process.exit(+!(a > 20 || a == 20 && b >= 20))'"
+	"process.exit(+!(a > 20 || a == 20 && b >= 19))'"
 
 /* Defines $imports: the trace's, in order of start, each with the names of those around it. */
 static const char *ask(const char *filter)
@@ -164,6 +164,13 @@ Test(probe_imports, node_s_es_modules_are_timed_each_or_the_trace_says_so)
 				 "map(.around | join(\" \")) + [all(.self_ns > 3e7), .[3].self_ns "
 				 "> 6e7]"),
 		"[\"main.mjs\",\"main.mjs\",\"main.mjs b.mjs\",\"main.mjs\",true,true]");
+	/* Of modules in a row, none lies in the one before. */
+	ok("printf 'import \"./%%s.mjs\";' a b c >main.mjs");
+	ok("echo '%s' | tee a.mjs b.mjs >c.mjs", SLEEP(30));
+	record_imports_as_plain("node main.mjs");
+	expect_text(ask("map(select(.self_ns > 29e6 and (.name | test(\"^[abc].mjs\"))) | "
+			"[.name] + .around)"),
+		    "[[\"a.mjs\",\"main.mjs\"],[\"b.mjs\",\"main.mjs\"],[\"c.mjs\",\"main.mjs\"]]");
 }
 
 Test(probe_imports, node_is_left_alone_where_the_script_would_change_it)
