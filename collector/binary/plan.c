@@ -160,6 +160,28 @@ static enum skip_reason judge(const struct planner *planner, const struct unwind
 			   &function->site);
 }
 
+/* Only the unwinder leads to these. */
+static void mark_landing_pads(struct planner *planner, struct unwind_entry *entries)
+{
+	uint64_t *pads = NULL;
+
+	array_each(entry, entries) {
+		unwind_list_landing_pads(planner->file, entry, &pads);
+		array_each(pad, pads) {
+			code_map_mark(&planner->map, *pad,
+				      range_contains(entry->range, *pad) ? MARK_FROM_INSIDE
+									 : MARK_FROM_OUTSIDE);
+			/*
+			 * A pad cannot have offset 0, so gcc puts a no-op before one that starts a
+			 * cold part. That byte has the unwind rules of a function's start.
+			 */
+			if (*pad == entry->range.start + 1)
+				entry->starts_like_a_function = false;
+		}
+	}
+	arrfree(pads);
+}
+
 /* Whatever has a name or an unwind entry may be entered in ways that no instruction shows. */
 static void mark_known_starts(struct planner *planner, const struct symbol_table *symbols,
 			      struct unwind_entry *entries)
@@ -172,6 +194,7 @@ static void mark_known_starts(struct planner *planner, const struct symbol_table
 	}
 	array_each(entry, entries)
 		code_map_mark(&planner->map, entry->range.start, MARK_FROM_OUTSIDE);
+	mark_landing_pads(planner, entries);
 	code_map_mark(&planner->map, planner->file->header.e_entry, MARK_FROM_OUTSIDE);
 	array_sort(planner->resolvers, compare_addresses);
 }

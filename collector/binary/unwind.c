@@ -45,22 +45,81 @@ static uint8_t take_byte(struct byte_reader *reader)
 }
 
 /* How a CIE's entries store addresses. libdw leaves the augmentation data to its caller. */
-static uint8_t address_encoding(const Dwarf_CIE *cie)
+static uint8_t address_encoding(const Dwarf_CIE *cie, uint8_t *of_exception_table)
 {
 	struct byte_reader data = { .next = cie->augmentation_data,
 				    .remaining = cie->augmentation_data_size };
+	uint8_t encoding = DW_EH_PE_absptr;
 
+	*of_exception_table = DW_EH_PE_omit;
 	if (cie->augmentation[0] != 'z')
 		return cie->augmentation[0] ? DW_EH_PE_omit : DW_EH_PE_absptr;
 	for (const char *letter = cie->augmentation + 1; *letter && !data.failed; letter++) {
 		if (*letter == 'R')
-			return take_byte(&data);
-		if (*letter == 'P')
+			encoding = take_byte(&data);
+		else if (*letter == 'P')
 			take_encoded(&data, take_byte(&data));
 		else if (*letter == 'L')
-			take_byte(&data);
+			*of_exception_table = take_byte(&data);
 	}
-	return data.failed ? DW_EH_PE_omit : DW_EH_PE_absptr;
+	return data.failed ? DW_EH_PE_omit : encoding;
+}
+
+/* `bytes` are an entry's after its range, and lie at `place`. 0 if it has none. */
+static uint64_t exception_table_of(struct byte_reader bytes, uint8_t encoding, uint64_t place)
+{
+	const size_t size = bytes.remaining;
+	struct byte_reader raw;
+	uint64_t address;
+
+	if (encoding == DW_EH_PE_omit)
+		return 0;
+	bytes_take_number(&bytes);
+	raw = bytes;
+	address = take_address(&bytes, encoding, place + size - raw.remaining);
+	return !bytes.failed && take_encoded(&raw, encoding) ? address : 0;
+}
+
+static uint64_t take_offset(struct byte_reader *reader, uint8_t encoding)
+{
+	return encoding == DW_EH_PE_uleb128 ? bytes_take_number(reader)
+					    : take_encoded(reader, encoding);
+}
+
+/* The table has the layout that the personality routines of gcc, LLVM and Rust share. */
+void unwind_list_landing_pads(const struct elf_file *file, const struct unwind_entry *entry,
+			      uint64_t **pads)
+{
+	const uint64_t size = entry->range.end - entry->range.start;
+	uint64_t available = 0, base = entry->range.start, length;
+	struct byte_reader table = { 0 };
+	uint8_t encoding;
+
+	array_clear(*pads);
+	if (!entry->exception_table ||
+	    !(table.next = elf_file_at(file, entry->exception_table, &available)))
+		return;
+	table.remaining = available;
+	if ((encoding = take_byte(&table)) != DW_EH_PE_omit)
+		base = take_address(&table, encoding, entry->exception_table + 1);
+	if (take_byte(&table) != DW_EH_PE_omit)
+		bytes_take_number(&table); /* where the types are */
+	encoding = take_byte(&table);
+	length = bytes_take_number(&table);
+	table.remaining = MIN(table.remaining, length);
+	/* With a section for each basic block, the length also takes in the other blocks' tables.
+	 */
+	for (uint64_t left = size; left && table.remaining; left--) {
+		const uint64_t start = take_offset(&table, encoding);
+		const uint64_t covered = take_offset(&table, encoding);
+		const uint64_t pad = take_offset(&table, encoding);
+
+		bytes_take_number(&table); /* the action */
+		if (table.failed || start > size || covered > size - start)
+			return;
+		if (pad)
+			arrput(*pads, base + pad);
+	}
 }
 
 static Elf_Data find_table(const struct elf_file *file, uint64_t *address)
@@ -131,7 +190,7 @@ struct unwind_entry *unwind_ranges_read(const struct elf_file *file)
 {
 	struct cie {
 		Dwarf_Off key;
-		uint8_t encoding;
+		uint8_t encoding, exception_encoding;
 		bool has_augmentation;
 	} *cies = NULL;
 	struct unwind_entry *entries = NULL;
@@ -148,8 +207,11 @@ struct unwind_entry *unwind_ranges_read(const struct elf_file *file)
 		const struct cie *cie;
 
 		if (dwarf_cfi_cie_p(&record)) {
-			hmputs(cies, ((struct cie){ offset, address_encoding(&record.cie),
-						    *record.cie.augmentation == 'z' }));
+			struct cie added = { offset,
+					     .has_augmentation = *record.cie.augmentation == 'z' };
+
+			added.encoding = address_encoding(&record.cie, &added.exception_encoding);
+			hmputs(cies, added);
 			continue;
 		}
 		cie = hmgetp_null(cies, record.fde.CIE_pointer);
@@ -163,6 +225,9 @@ struct unwind_entry *unwind_ranges_read(const struct elf_file *file)
 		entry.range.end = entry.range.start + take_encoded(&bytes, cie->encoding);
 		if (bytes.failed || entry.range.end <= entry.range.start)
 			continue;
+		entry.exception_table = exception_table_of(
+			bytes, cie->exception_encoding,
+			table_address + (uint64_t)(bytes.next - (uint8_t *)table.d_buf));
 		if (starts_unchanged(bytes, cie->has_augmentation))
 			entry.unchanged_cie = (uint32_t)(cie - cies) + 1;
 		arrput(entries, entry);

@@ -163,6 +163,15 @@ Test(probe_first_calls, exceptions_backtraces_and_longjmp_work)
 	expect_within(ok("onset show --calls"), "shapes::fail(int)");
 }
 
+Test(probe_first_calls, no_jump_covers_a_landing_pad)
+{
+	ok("g++ -O2 -s -no-pie $SOURCE/tests/targets/landing_pad.cc -o pad");
+	record_unharmed("./pad");
+	/* The C++ library's own handler for what nobody catches has such a part too. */
+	expect_text(ok("ulimit -c 0; onset record -q -- ./pad uncaught 2>/dev/null || echo $?"),
+		    "134");
+}
+
 Test(probe_first_calls, a_rust_program_panics_as_usual_and_is_demangled)
 {
 	require("rustc --version", "rustc");
