@@ -79,7 +79,7 @@ static bool take_call(const struct image_reader *reader, struct byte_reader *bod
 		facts.use = USES_NONE;
 	else if (facts.use == CLONES)
 		hmputs(intake->cloning, (__typeof__(*intake->cloning)){ thread });
-	open = (struct open_call){ event.token, event.first_argument, facts.use,
+	open = (struct open_call){ event.token, thread, event.first_argument, facts.use,
 				   .call = { time_ns, .thread = thread, .name = facts.name,
 					     .outcome = CALL_UNRETURNED } };
 	/* After a vfork or a bare clone, the C library still has the id of the parent's thread. */
@@ -195,7 +195,7 @@ static bool take_return(const struct image_reader *reader, struct byte_reader *b
 	open = *found;
 	(void)hmdel(intake->open, event.token);
 	if (open.use == CLONES)
-		(void)hmdel(intake->cloning, open.call.thread);
+		(void)hmdel(intake->cloning, open.thread);
 	open.call.duration_ns = time_ns - MIN(time_ns, open.call.start_ns);
 	open.call.error =
 		event.result < 0 && event.result >= -MAX_ERRNO ? (uint16_t)-event.result : 0;

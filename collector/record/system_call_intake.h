@@ -14,7 +14,8 @@ struct image_reader;
 struct kernel_intake;
 
 struct open_call {
-	uint32_t key; /* its token */
+	uint32_t key;	 /* its token */
+	uint32_t thread; /* as the C library has it, which `call` may have corrected */
 	int32_t first_argument;
 	enum descriptor_use use;
 	struct traced_call call;

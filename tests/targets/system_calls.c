@@ -373,6 +373,20 @@ static int children(void)
 	return 0;
 }
 
+/* The C library has the parent's thread id in such a child. */
+static int clone_twice(void)
+{
+	char byte;
+	int status = 1;
+
+	if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
+		return wait(&status) < 0 || status;
+	if (!fork())
+		_exit(0);
+	wait(NULL);
+	_exit(read(open("/dev/zero", O_RDONLY), &byte, 1) != 1);
+}
+
 /* Any call but these kills it. */
 static int sandbox(void)
 {
@@ -411,6 +425,7 @@ int main(int count, char **arguments)
 		{ "cancel", cancellations },
 		{ "signals", signals },
 		{ "children", children },
+		{ "clones", clone_twice },
 		{ "sandbox", sandbox },
 		{ "patch", patch_c_library },
 		{ "failures", planted_failures },

@@ -40,8 +40,9 @@ Test(probe_system_calls, counts_and_errors_are_those_of_strace_from_the_end_of_l
 		 * The heap's growth depends on the environment's size and on where it was put. From
 		 * glibc 2.41 on, getrandom is the vDSO's own call.
 		 */
-		const char *lines = ok("$SOURCE/tests/tools/against-strace %s | sed '/^brk /d; /^getrandom /d'",
-				       commands[index]);
+		const char *lines =
+			ok("$SOURCE/tests/tools/against-strace %s | sed '/^brk /d; /^getrandom /d'",
+			   commands[index]);
 
 		cr_expect(!strncmp(lines, "strace ", strlen("strace ")) && !strchr(lines, '\n'),
 			  "%s: " OUTPUT, commands[index], lines);
@@ -193,6 +194,12 @@ Test(probe_system_calls, children_of_every_kind_and_sandboxes_are_followed)
 	record_as_it_runs("time", "system_calls strict");
 	record_as_it_runs("time", "system_calls sandbox");
 	expect_text(explained("file(\"in-sandbox\").errors"), "1");
+}
+
+Test(probe_system_calls, a_bare_clone_s_descriptors_are_followed_after_it_has_forked)
+{
+	record_as_it_runs("syscalls,waits", "system_calls clones");
+	expect_text(explained("file(\"/dev/zero\").count"), "2");
 }
 
 Test(probe_system_calls, calls_that_pass_unseen_are_owned_up_to)
