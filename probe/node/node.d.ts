@@ -19,11 +19,21 @@ interface Binding {
   end(token: number): void;
   /** Says in the trace that ES modules are not timed one by one. */
   noteJoined(): void;
+  /** For each worker that is up. Says in the trace if one has not loaded the script. */
+  countWorker(): void;
   wrap(hooks: Hooks): Function;
 }
 
 interface ModuleWrap {
   url: string;
+  getStatus(): number;
+}
+
+/** The ES modules that one call evaluates. */
+interface Graph {
+  root: ModuleWrap;
+  planned: Set<ModuleWrap>;
+  steps: Map<string, Step>;
 }
 
 /** The evaluation of one module of a graph. */
@@ -42,6 +52,7 @@ declare const process: {
   env: Record<string, string|undefined>,
   _linkedBinding(name: 'onset'): Binding,
 };
+declare module 'diagnostics_channel';
 declare module 'module';
 declare module 'inspector';
 declare module 'vm';

@@ -50,7 +50,8 @@ function followCommonJs(onLoaded) {
   });
   wrap(Module.prototype, 'load', {
     before(path) {
-      const start = requestTime || binding.now();
+      // A request that found nothing leaves its time behind. Only a request caches before it loads.
+      const start = Reflect.get(Module, '_cache')[path] === this && requestTime || binding.now();
 
       requestTime = 0;
       return binding.begin(path, start);
@@ -109,7 +110,8 @@ function findInternalRequire() {
 
 /** @param {string} url */
 function nameOf(url) {
-  return url.startsWith('file:///') ? decodeURIComponent(url.slice('file://'.length)) : url;
+  // Only the path is sure to be well encoded.
+  return url.replace(/^file:\/\/(\/[^?#]*)/, (_, path) => decodeURIComponent(path));
 }
 
 /**
@@ -119,17 +121,19 @@ function nameOf(url) {
  * @return {(path: string) => void} Must be told of each CommonJS module that has been loaded.
  */
 function followEsModules(internalRequire) {
-  const {ModuleWrap} = internalRequire('internal/bootstrap/realm').internalBinding('module_wrap');
+  const {ModuleWrap, kEvaluating} =
+      internalRequire('internal/bootstrap/realm').internalBinding('module_wrap');
   /** @type {WeakMap<ModuleWrap, ModuleWrap[]>} */
   const importsOf = new WeakMap();
   /** @type {WeakSet<ModuleWrap>} Those that have the call. */
   const marked = new WeakSet();
-  /** @type {WeakSet<ModuleWrap>} */
-  const planned = new WeakSet();
-  /** @type {Map<string, Step>} Of the graph that is being evaluated, by name. */
-  let steps = new Map();
-  /** @type {Map<string, Step>[]} Those of the graphs around it. */
-  const outerSteps = [];
+  /** @type {Graph[]} Those that are being evaluated, the innermost last. */
+  let graphs = [];
+
+  // No hook runs when an evaluation throws, so only its root can tell that it is over.
+  function dropEndedGraphs() {
+    graphs = graphs.filter(graph => graph.root.getStatus() === kEvaluating);
+  }
 
   /** @param {Step} step When the step ended, or 0 if it has not, as after a top-level await. */
   function endOf(step) {
@@ -139,24 +143,38 @@ function followEsModules(internalRequire) {
 
   /**
    * Follows the order of evaluation.
+   * @param {Graph} graph
    * @param {ModuleWrap} module
    * @param {Step} previous
    * @return {Step} The last so far.
    */
-  function plan(module, previous) {
-    if (planned.has(module)) return previous;
-    planned.add(module);
+  function plan(graph, module, previous) {
+    if (graph.planned.has(module) || module.getStatus() >= kEvaluating) return previous;
+    graph.planned.add(module);
 
-    const last = (importsOf.get(module) || []).reduce((step, next) => plan(next, step), previous);
+    const imports = importsOf.get(module) || [];
+    const last = imports.reduce((step, next) => plan(graph, next, step), previous);
     const step = {isMarked: marked.has(module), beginsAfter: previous, previous: last, end: 0};
+    const name = nameOf(module.url);
 
-    steps.set(nameOf(module.url), step);
+    // A `require` has got to it before its turn, which will then take no time.
+    for (const {steps} of graphs) {
+      const passed = steps.get(name);
+
+      if (passed && !passed.end) {
+        passed.isMarked = false;
+        steps.delete(name);
+      }
+    }
+    graph.steps.set(name, step);
     return step;
   }
 
   /** @param {string} name */
   function onEvaluated(name) {
-    const step = steps.get(name);
+    dropEndedGraphs();
+
+    const step = graphs.at(-1)?.steps.get(name);
 
     if (!step || step.end) return;
 
@@ -172,20 +190,20 @@ function followEsModules(internalRequire) {
     before() {
       const name = nameOf(this.url);
       const first = {isMarked: false, end: 0};
+      const graph = {root: this, planned: new Set(), steps: new Map()};
 
-      outerSteps.push(steps);
-      steps = new Map();
-      if (planned.has(this) || !marked.has(this) && !/\.m?js$/.test(name)) return 0;
+      dropEndedGraphs();
+      if (this.getStatus() >= kEvaluating || !marked.has(this) && !/\.m?js$/.test(name)) return 0;
       if (!marked.has(this)) binding.noteJoined();
-      plan(this, first);
-      steps.delete(name);
+      plan(graph, this, first);
+      graph.steps.delete(name);
+      graphs.push(graph);
 
       const token = binding.begin(name, binding.now());
 
       first.end = binding.now();
       return token;
     },
-    after: () => void (steps = outerSteps.pop() || new Map()),
   };
 
   // A global variable of this sort is no property of globalThis.
@@ -203,9 +221,23 @@ function followEsModules(internalRequire) {
       return 0;
     },
   });
-  wrap(ModuleWrap.prototype, 'evaluate', evaluation);
+  wrap(ModuleWrap.prototype, 'evaluate', {
+    before() {
+      // An `import()` of a CommonJS module has cached it by now, and its load will be timed.
+      const isCommonJs = !marked.has(this) && Reflect.get(Module, '_cache')[nameOf(this.url)];
+
+      return isCommonJs ? 0 : evaluation.before.call(this);
+    },
+  });
   wrap(ModuleWrap.prototype, 'evaluateSync', evaluation);
   return onEvaluated;
+}
+
+// A worker with an `env` or `execArgv` of its own reads NODE_OPTIONS anew, and so lacks this script.
+function watchWorkers() {
+  require('diagnostics_channel').subscribe?.('worker_threads', (/** @type {any} */ {worker}) => {
+    worker.once('online', binding.countWorker);
+  });
 }
 
 function main() {
@@ -223,6 +255,8 @@ function main() {
   } catch (_) {
     binding.noteJoined();
   }
+  // Before `require` is followed, which would take the built-in module for the program's.
+  watchWorkers();
   followCommonJs(onLoaded);
   binding.end(ownTime);
 }

@@ -4,6 +4,8 @@
 #include "probe/core/symbols.h"
 #include "probe/preload/imports.h"
 
+#include <stdatomic.h>
+
 /* As in node_api.h, whose interface is stable. Each function returns 0 for success. */
 typedef struct napi_env *napi_env;
 typedef struct napi_value *napi_value;
@@ -107,6 +109,20 @@ static napi_value note_joined(napi_env env, napi_call call)
 	return NULL;
 }
 
+/* Both are sequentially consistent. A worker loads the script before it says that it is up. */
+static _Atomic uint32_t threads_with_script, workers_up;
+
+static napi_value count_worker(napi_env env, napi_call call)
+{
+	static _Atomic bool has_noted;
+	const uint32_t threads = ++workers_up + 1;
+
+	(void)env, (void)call;
+	if (threads > threads_with_script && !atomic_exchange(&has_noted, true))
+		recorder_note(NOTE_NODE_MODULES_UNSEEN, 1);
+	return NULL;
+}
+
 /* NULL if there is no such hook, or it throws. That is a lost event, and no error of the program's.
  */
 static napi_value call_hook(napi_env env, napi_value hooks, const char *name, napi_value receiver,
@@ -180,10 +196,12 @@ static void add_function(napi_env env, napi_value exports, const char *name, nap
 
 static napi_value start_binding(napi_env env, napi_value exports)
 {
+	threads_with_script++;
 	add_function(env, exports, "now", now);
 	add_function(env, exports, "begin", begin);
 	add_function(env, exports, "end", end);
 	add_function(env, exports, "noteJoined", note_joined);
+	add_function(env, exports, "countWorker", count_worker);
 	add_function(env, exports, "wrap", wrap);
 	return exports;
 }

@@ -67,11 +67,29 @@ static const char *name_if_new(PyObject *arguments)
 	return text && modules && !api.PyDict_GetItem(modules, name) ? text : NULL;
 }
 
+/* Functions since 3.9, and NULL before. */
+static int (*enter_recursive_call)(const char *where);
+static void (*leave_recursive_call)(void);
+
+/* Python has counted the call of our function towards its recursion limit, so this gives it back.
+ */
+static PyObject *call_at_plain_depth(PyObject *original, PyObject *arguments, PyObject *keywords)
+{
+	PyObject *module;
+
+	if (!enter_recursive_call || !leave_recursive_call)
+		return api.PyObject_Call(original, arguments, keywords);
+	leave_recursive_call();
+	module = api.PyObject_Call(original, arguments, keywords);
+	enter_recursive_call("");
+	return module;
+}
+
 static PyObject *find_and_load(PyObject *original, PyObject *arguments, PyObject *keywords)
 {
 	const char *name = name_if_new(arguments);
 	const uint32_t token = name && recorder_is_ready() ? import_begin(name, recorder_now()) : 0;
-	PyObject *module = api.PyObject_Call(original, arguments, keywords);
+	PyObject *module = call_at_plain_depth(original, arguments, keywords);
 
 	if (token)
 		import_end(token, !module);
@@ -174,6 +192,8 @@ void python_follow_imports(void)
 		return;
 	}
 	is_accounted_for = true;
+	enter_recursive_call = symbol_find_first("Py_EnterRecursiveCall");
+	leave_recursive_call = symbol_find_first("Py_LeaveRecursiveCall");
 	api.PyMem_GetAllocator(RAW_ALLOCATOR, &allocator);
 	watching = allocator;
 	watching.allocate = allocate_hook_entry;

@@ -90,6 +90,15 @@ Test(probe_imports, python_keeps_its_output_files_path_and_tracebacks)
 	}
 }
 
+Test(probe_imports, python_s_imports_nest_as_deeply_as_in_a_plain_run)
+{
+	require_python();
+	ok("for n in $(seq 40); do echo \"print($n); import m$((n + 1))\" >m$n.py; done;"
+	   "printf '%%s\\n' 'import sys; sys.setrecursionlimit(150)' 'for _ in 1, 2:' "
+	   "' try: import m1' ' except RecursionError: pass' >app.py");
+	record_imports_as_plain(PYTHON "-B app.py");
+}
+
 Test(probe_imports, python_s_threads_forks_and_a_cut_keep_their_imports)
 {
 	require_python();
@@ -171,6 +180,61 @@ Test(probe_imports, node_s_es_modules_are_timed_each_or_the_trace_says_so)
 	expect_text(ask("map(select(.self_ns > 29e6 and (.name | test(\"^[abc].mjs\"))) | "
 			"[.name] + .around)"),
 		    "[[\"a.mjs\",\"main.mjs\"],[\"b.mjs\",\"main.mjs\"],[\"c.mjs\",\"main.mjs\"]]");
+}
+
+Test(probe_imports, an_es_module_keeps_its_time_whatever_a_require_before_it_does)
+{
+	require_node();
+	if (run(HAS_RECENT_NODE).status)
+		return;
+	ok("echo '%s' | tee early.mjs inner.mjs a.mjs b.mjs >c.mjs", SLEEP(20));
+	ok("echo 'throw 1' >broken.mjs; echo 'import \"./inner.mjs\"' >>early.mjs;"
+	   "echo 'try { require(\"./broken.mjs\") } catch {}' >catches.cjs;"
+	   "echo 'require(\"./early.mjs\")' >hurries.cjs;"
+	   "printf 'import \"./%%s\";' catches.cjs a.mjs hurries.cjs early.mjs b.mjs 'c.mjs?%%' "
+	   ">main.mjs");
+	/* Node 20.19 takes the early require for a cycle. */
+	if (run("node main.mjs").status)
+		return;
+	ok("onset record -q -e imports node --no-warnings main.mjs");
+	/* The last span of each is its evaluation. */
+	expect_text(
+		ask("map(select(.name | test(\"^(.|inner).mjs\"))) | group_by(.name) | "
+		    "map(last | [.name, .self_ns > 19e6] + (.around | unique) | join(\" \"))[]"),
+		"a.mjs true main.mjs\nb.mjs true main.mjs\nc.mjs?% true main.mjs\n"
+		"inner.mjs true early.mjs hurries.cjs main.mjs");
+	expect_text(ask("map(select(.name == \"hurries.cjs\").around)"), "[[\"main.mjs\"]]");
+}
+
+Test(probe_imports, a_commonjs_module_that_comes_by_import_is_listed_once)
+{
+	require_node();
+	ok("touch old.js; echo 'import(\"./old.js\")' >app.js; onset record -q -e imports node "
+	   "app.js");
+	expect_text(ask("map(select(.name == \"old.js\")) | length"), "1");
+	if (!run(HAS_RECENT_NODE).status)
+		expect_text(query(NOTES), "[]");
+}
+
+Test(probe_imports, a_require_that_finds_nothing_gives_its_time_to_no_later_module)
+{
+	require_node();
+	ok("touch late.js; echo 'try { require(\"absent\") } catch {} %s"
+	   "new module.constructor().load(__dirname + \"/late.js\")' >app.js;"
+	   "onset record -q -e imports node app.js",
+	   SLEEP(50));
+	expect_text(ask(LONGEST("app.js") ".self_ns > 49e6"), "true");
+}
+
+Test(probe_imports, a_worker_is_followed_or_the_trace_says_so)
+{
+	require_node();
+	ok("touch work.js; echo 'new (require(\"worker_threads\").Worker)(\"./work.js\", "
+	   "JSON.parse(process.argv[2]))' >app.js; onset record -q -e imports node app.js {}");
+	expect_text(ask("any(.name == \"work.js\")"), "true");
+	expect_text(query(NOTES " - [\"es_modules_joined\"]"), "[]");
+	ok("onset record -q -e imports node app.js '{\"env\": {}}'");
+	expect_text(query(NOTES " - [\"es_modules_joined\"]"), "[\"node_modules_unseen\"]");
 }
 
 Test(probe_imports, node_is_left_alone_where_the_script_would_change_it)
