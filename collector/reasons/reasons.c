@@ -139,10 +139,12 @@ const struct reason *reason_of_note(uint32_t number)
 					       "its modules are not followed: Node is embedded, "
 					       "cannot read onset-node.cjs, or "
 					       "runs with permissions, coverage, a snapshot, a "
-					       "compile cache or options from a file" },
+					       "compile cache or options from a file, or a worker "
+					       "has options of its own" },
 		[NOTE_ES_MODULES_JOINED] = { "es_modules_joined",
 					     "its ES modules are not timed one by one, which needs "
-					     "Node 20.20 or later with its inspector" },
+					     "Node 20.19 or later with its inspector, and that no "
+					     "`require` loads the first" },
 		[NOTE_SYSTEM_CALLS_UNSEEN] = { SYSTEM_CALLS_UNSEEN_CODE,
 					       "some of its system calls are not recorded, since "
 					       "its C library or loader "
