@@ -45,6 +45,8 @@ char *name_of_cause(const struct cause_key *key)
 	char *place = key->function ? text_demangle(key->function) : NULL;
 	char *detail = explain_detail(key);
 
+	if (key->script)
+		text_append(&name, " in ", key->script);
 	if (place || (key->module && key->module != key->program))
 		text_append(&name, ": ", place ?: base_name(key->module));
 	if (detail) {
@@ -56,25 +58,57 @@ char *name_of_cause(const struct cause_key *key)
 	return name;
 }
 
-static void add_change(struct table *table, const struct cause_changes *all,
-		       const struct cause_change *change)
+static bool is_worth_a_row(const struct cause_changes *all, size_t index)
+{
+	return index < arrlenu(all->changes) &&
+	       cause_change_size(&all->changes[index]) > all->wall_ns[SIDE_BASE] / SMALLEST_PART;
+}
+
+static void add_times(struct table *table, const struct cause_change *change)
 {
 	char *size =
 		memory_format("%c%s", change->ns[SIDE_CHANGE] < change->ns[SIDE_BASE] ? '-' : '+',
 			      format_duration(cause_change_size(change)).text);
-	char *name = name_of_cause(&change->key), *phase = explain_phase_name(&change->key);
 
 	table_add_cell(table, size);
 	table_add_cell(table, format_duration(change->ns[SIDE_BASE]).text);
+	free(size);
+}
+
+static void add_change(struct table *table, const struct cause_changes *all,
+		       const struct cause_change *change)
+{
+	char *name = name_of_cause(&change->key), *phase = explain_phase_name(&change->key);
+
+	add_times(table, change);
 	table_add_cell(table, time_state_name(change->key.state));
 	table_add_cell(table, phase);
 	table_end_row(table, all->knows_noise && !change->is_beyond_noise ? "~ " : "  ", name);
-	free(size);
 	free(name);
 	free(phase);
 }
 
-void cause_changes_text(FILE *output, const struct cause_changes *all, size_t rows, size_t columns)
+/* So that the rows add up to the change in the wall time. */
+static void add_rest(struct table *table, const struct cause_changes *all, size_t shown)
+{
+	struct cause_change rest = { 0 };
+	size_t count = 0;
+
+	for (size_t index = shown; index < arrlenu(all->changes); index++) {
+		for (int side = 0; side < SIDE_COUNT; side++)
+			rest.ns[side] += all->changes[index].ns[side];
+		count += cause_change_size(&all->changes[index]) > 0;
+	}
+	if (!count)
+		return;
+	add_times(table, &rest);
+	table_add_cell(table, "");
+	table_add_cell(table, "");
+	table_end_row(table, "  ", format_amount(count, "smaller change", "smaller changes").text);
+}
+
+static void print_changes(FILE *output, const struct cause_changes *all, size_t rows,
+			  size_t columns)
 {
 	static const struct column layout[] = {
 		{ "change", .width = 11 },
@@ -83,7 +117,18 @@ void cause_changes_text(FILE *output, const struct cause_changes *all, size_t ro
 		{ "phase", 13, .spare_rank = 1 },
 	};
 	struct table table = { output, .line_width = columns };
+	size_t shown = 0;
 
+	table_add_columns(&table, layout, COUNT_OF(layout));
+	table_add_heading(&table, "  ", "cause");
+	while (shown < rows && is_worth_a_row(all, shown))
+		add_change(&table, all, &all->changes[shown++]);
+	add_rest(&table, all, shown);
+	table_print(&table);
+}
+
+void cause_changes_text(FILE *output, const struct cause_changes *all, size_t rows, size_t columns)
+{
 	text_paragraph(output, columns, "", "The wall time went from %s to %s.",
 		       format_duration(all->wall_ns[SIDE_BASE]).text,
 		       format_duration(all->wall_ns[SIDE_CHANGE]).text);
@@ -94,14 +139,11 @@ void cause_changes_text(FILE *output, const struct cause_changes *all, size_t ro
 			"each. Record both in the same way.",
 			all->has_samples[SIDE_BASE] ? "base" : "change");
 	fputc('\n', output);
-	table_add_columns(&table, layout, COUNT_OF(layout));
-	table_add_heading(&table, "  ", "cause");
-	for (size_t index = 0;
-	     index < rows && index < arrlenu(all->changes) &&
-	     cause_change_size(&all->changes[index]) > all->wall_ns[SIDE_BASE] / SMALLEST_PART;
-	     index++)
-		add_change(&table, all, &all->changes[index]);
-	table_print(&table);
+	if (is_worth_a_row(all, 0))
+		print_changes(output, all, rows, columns);
+	else
+		text_paragraph(output, columns, "", "No cause changed by over %.1f%% of it.",
+			       100.0 / SMALLEST_PART);
 	fputc('\n', output);
 	text_print_wrapped(
 		output, "",
