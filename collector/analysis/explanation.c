@@ -23,8 +23,8 @@ struct tally {
 	struct cpu_slicer slicer;
 	struct trace_mark *marks; /* an array */
 	struct cause_key last_key;
-	const struct thread_span *wait; /* that the step is a part of, or NULL */
-	size_t *touched;		/* an array of the causes that it has had */
+	uint64_t wait, last_wait; /* 1 + the start of the one that is being charged, or 0 */
+	size_t *touched;	  /* an array of the causes that it has had */
 	const struct trace_image *image;
 	const char *script;
 	struct interval *own_waits; /* arrays, of that image */
@@ -36,6 +36,7 @@ struct tally {
 /* A stretch of one step that has one image and one phase. */
 struct piece {
 	const struct path_step *step;
+	enum step_kind kind; /* the step's, unless the system calls know better */
 	struct cause_key key;
 	uint64_t start_ns, end_ns;
 	const struct thread_call *call; /* that it lies in, or NULL */
@@ -78,7 +79,10 @@ static void charge(struct tally *tally, struct cause_key key, uint64_t ns, enum 
 	cause->placed_ns = saturating_add(cause->placed_ns, inference == PLACE_GUESSED ? ns : 0);
 	cause->count += tally->wait ? tally->wait != cause->last_wait
 				    : memcmp(&key, &tally->last_key, sizeof(key)) != 0;
+	cause->waits_begun +=
+		tally->wait && tally->wait != cause->last_wait && tally->wait != tally->last_wait;
 	cause->last_wait = tally->wait;
+	tally->last_wait = tally->wait ?: tally->last_wait;
 	tally->last_key = key;
 }
 
@@ -225,6 +229,18 @@ static const char *plain_subject(const char *subject)
 	return subject && !strncmp(subject, "socket:[", strlen("socket:[")) ? "socket" : subject;
 }
 
+/* Of a wait that no look saw. One that short, on a file, is seldom for anything but its disk. */
+static enum time_state state_of_unseen_wait(const struct thread_call *call, bool *is_guess)
+{
+	if (strstr(call->name, "nanosleep"))
+		return STATE_SLEEP;
+	if (!call->path || !strncmp(call->path, "/dev/", strlen("/dev/")) ||
+	    !strcmp(call->name, "flock") || !strcmp(call->name, "fcntl"))
+		return STATE_WAIT;
+	*is_guess |= !strstr(call->name, "sync");
+	return STATE_DISK;
+}
+
 static struct cause_key key_of_wait(const struct tally *tally, const struct piece *piece,
 				    bool *is_guess)
 {
@@ -232,17 +248,19 @@ static struct cause_key key_of_wait(const struct tally *tally, const struct piec
 	struct cause_key key = piece->key;
 	struct code_site site;
 
-	key.state = piece->step->kind == STEP_DISK    ? STATE_DISK
-		    : piece->step->kind == STEP_SLEEP ? STATE_SLEEP
-						      : STATE_WAIT;
+	key.state = piece->kind == STEP_DISK	? STATE_DISK
+		    : piece->kind == STEP_SLEEP ? STATE_SLEEP
+						: STATE_WAIT;
 	key.script = tally->script;
 	if (!wait && piece->call) {
 		key.action = piece->call->name;
 		key.subject = piece->call->path;
-		key.state = strstr(key.action, "nanosleep") ? STATE_SLEEP
-			    : strstr(key.action, "sync")    ? STATE_DISK
-							    : key.state;
+		if (key.state == STATE_WAIT)
+			key.state = state_of_unseen_wait(piece->call, is_guess);
 	}
+	/* A flush also waits for the file system's locks and threads. */
+	if (piece->call && strstr(piece->call->name, "sync"))
+		key.state = STATE_DISK;
 	if (!wait)
 		return key;
 	site = site_of_stack(tally->set, wait_stack(&piece->step->thread->process->history, wait),
@@ -257,9 +275,17 @@ static struct cause_key key_of_wait(const struct tally *tally, const struct piec
 	return key;
 }
 
+/* A call is one wait, however often the thread left the processor in it. */
+static uint64_t wait_of(const struct piece *piece)
+{
+	if (piece->kind != STEP_DISK && piece->kind != STEP_SLEEP && piece->kind != STEP_WAIT)
+		return 0;
+	return 1 + (piece->call ? piece->call->start_ns : piece->step->span->start_ns);
+}
+
 static void charge_piece(struct tally *tally, struct piece piece)
 {
-	const enum step_kind kind = piece.step->kind;
+	const enum step_kind kind = piece.kind;
 	const bool is_set_up = piece.key.import && !strcmp(piece.key.import, IMPORT_OF_PROBE);
 	const uint64_t own_ns =
 		is_set_up ? piece.end_ns - piece.start_ns
@@ -267,6 +293,7 @@ static void charge_piece(struct tally *tally, struct piece piece)
 	struct cause_key key = piece.key;
 	bool is_guess = false;
 
+	tally->wait = wait_of(&piece);
 	charge(tally, own_key(key), own_ns, NOT_GUESSED);
 	piece.start_ns += own_ns;
 	if (kind == STEP_RUNNING) {
@@ -348,18 +375,36 @@ static void place_in_loading(const struct tally *tally, struct piece *piece)
 }
 
 /* The edges of a wait are estimates where threads were polled, so its middle tells its call. */
-static void place_in_call(struct piece *piece)
+static const struct thread_call *call_of_wait(const struct path_step *step)
+{
+	return thread_call_at(step->thread, step->start_ns + (step->end_ns - step->start_ns) / 2);
+}
+
+/* Whether the step is an estimate of a wait in that call, whose own bounds are exact. */
+static bool is_estimate_of(const struct tally *tally, const struct path_step *step,
+			   const struct thread_call *call)
+{
+	return call && step->span && step->thread->process->history.is_polled &&
+	       (!step->wait || trace_text(tally->set, step->wait->facts.call) == call->name);
+}
+
+static void place_in_call(const struct tally *tally, struct piece *piece)
 {
 	const struct path_step *step = piece->step;
-	const struct thread_call *call;
+	const struct thread_call *awaited = step->kind == STEP_RUNNING ? NULL : call_of_wait(step);
+	const struct thread_call *call = thread_call_from(step->thread, piece->start_ns);
 
-	if (step->kind != STEP_RUNNING) {
-		piece->call = thread_call_at(step->thread,
-					     step->start_ns + (step->end_ns - step->start_ns) / 2);
-	} else if ((call = thread_call_from(step->thread, piece->start_ns))) {
+	if (step->kind != STEP_RUNNING && !is_estimate_of(tally, step, awaited)) {
+		piece->call = awaited;
+		return;
+	}
+	if (call) {
 		piece->call = call->start_ns <= piece->start_ns ? call : NULL;
 		end_by(piece, piece->call ? call->end_ns : call->start_ns);
 	}
+	/* One look may stand for a series of the same call. */
+	if (awaited && !(piece->call && call->name == awaited->name && call->path == awaited->path))
+		piece->kind = STEP_RUNNING;
 }
 
 static void count_start(struct tally *tally, const struct trace_image *image)
@@ -401,7 +446,7 @@ static void place_piece(struct tally *tally, struct piece *piece)
 	if (marked < arrlenu(tally->marks))
 		end_by(piece, tally->marks[marked].time_ns);
 	place_in_import(tally, piece);
-	place_in_call(piece);
+	place_in_call(tally, piece);
 	piece->key.program = trace_text(tally->set, image->exe);
 	piece->key.phase = phase_in_image(piece, image);
 	if (piece->key.phase != TIME_PHASE_EXEC)
@@ -419,7 +464,6 @@ static void take_step(struct tally *tally, const struct path_step *step)
 	const struct run_process *process = step->thread->process;
 	struct path_link **path = &tally->explanation->path;
 
-	tally->wait = step->span;
 	if (step->start_ns && *path && arrlast(*path).thread == step->thread->id)
 		arrlast(*path).end_ns = step->end_ns;
 	else
@@ -427,7 +471,8 @@ static void take_step(struct tally *tally, const struct path_step *step)
 		       ((struct path_link){ process->images[0]->run, process->pid, step->thread->id,
 					    step->start_ns, step->end_ns }));
 	for (uint64_t time_ns = step->start_ns; time_ns < step->end_ns;) {
-		struct piece piece = { step, .start_ns = time_ns, .end_ns = step->end_ns };
+		struct piece piece = { step, step->kind, .start_ns = time_ns,
+				       .end_ns = step->end_ns };
 
 		place_piece(tally, &piece);
 		charge_piece(tally, piece);
@@ -487,10 +532,11 @@ static void close_run(struct tally *tally)
 		cause->variance += (double)cause->run_ns * (double)cause->run_ns;
 		wall_ns += (double)cause->run_ns;
 		cause->run_ns = 0;
-		cause->last_wait = NULL;
+		cause->last_wait = 0;
 	}
 	tally->explanation->wall_variance += wall_ns * wall_ns;
 	tally->last_key = (struct cause_key){ .state = STATE_COUNT };
+	tally->last_wait = 0;
 	array_clear(tally->touched);
 	array_clear(tally->marks);
 }

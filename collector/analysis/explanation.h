@@ -5,8 +5,6 @@
 
 /* Pointers to arrays in this file are stb_ds arrays. Times and counts are means per run. */
 
-struct thread_span;
-
 enum time_state {
 	STATE_CPU,
 	STATE_KERNEL,
@@ -49,13 +47,14 @@ struct cause_key {
 struct cause {
 	struct cause_key key;
 	uint64_t ns;
-	uint64_t guessed_ns; /* the part of it that is inferred, and may belong elsewhere */
-	uint64_t placed_ns;  /* the part of that in which only the module and function are */
-	uint64_t count;	     /* of separate stretches; rounded up */
-	double variance;     /* of `ns` between the runs */
+	uint64_t guessed_ns;  /* the part of it that is inferred, and may belong elsewhere */
+	uint64_t placed_ns;   /* the part of that in which only the module and function are */
+	uint64_t count;	      /* of separate stretches; rounded up */
+	uint64_t waits_begun; /* in all runs. A wait that outlasts a mark has a second cause */
+	double variance;      /* of `ns` between the runs */
 	/* While they are added up. */
 	uint64_t run_ns;
-	const struct thread_span *last_wait;
+	uint64_t last_wait;
 };
 
 /* A stretch of the critical path in one thread. */

@@ -215,6 +215,7 @@ void run_threads_free(struct run_threads *run)
 	hmfree(run->by_id);
 	arrfree(run->processes);
 	arrfree(run->turns);
+	arrfree(run->signals);
 }
 
 struct run_thread *run_threads_find(struct run_threads *run, uint32_t id, uint64_t time_ns)

@@ -37,6 +37,7 @@ struct thread_turn {
 struct run_threads {
 	struct run_process **processes; /* by start; the first is the command's own */
 	struct thread_turn *turns;	/* by time */
+	struct thread_turn *signals;	/* by time: the calls that sent one; see thread_calls.h */
 	struct {
 		uint32_t key;
 		struct run_thread **value;

@@ -13,6 +13,18 @@ static bool ran_throughout(const struct run_thread *thread, uint64_t start_ns, u
 	return span->state == THREAD_RUNNING && span->start_ns <= start_ns;
 }
 
+static bool sends_signal(const struct trace_set *set, const struct traced_call *call)
+{
+	static const char *const names[] = { "kill", "tgkill", "rt_sigqueueinfo",
+					     "pidfd_send_signal" };
+	const char *name = trace_text(set, call->name) ?: "";
+
+	for (size_t index = 0; index < COUNT_OF(names); index++)
+		if (!strcmp(name, names[index]))
+			return call->outcome == CALL_SUCCEEDED;
+	return false;
+}
+
 static void add_image(const struct trace_set *set, struct run_threads *run,
 		      const struct run_process *process, const struct trace_image *image,
 		      bool takes_all)
@@ -27,8 +39,11 @@ static void add_image(const struct trace_set *set, struct run_threads *run,
 		struct code_site site;
 
 		/* The ids in another pid namespace are not ours. */
-		if (!thread || thread->process != process || !call->duration_ns ||
-		    (!takes_all && ran_throughout(thread, start_ns, end_ns)))
+		if (!thread || thread->process != process)
+			continue;
+		if (!takes_all && sends_signal(set, call))
+			arrput(run->signals, ((struct thread_turn){ start_ns, thread }));
+		if (!call->duration_ns || (!takes_all && ran_throughout(thread, start_ns, end_ns)))
 			continue;
 		site = site_of_stack(set, call->stack, false);
 		arrput(thread->calls,
@@ -67,10 +82,17 @@ static void add_process(const struct trace_set *set, struct run_threads *run,
 		keep_outermost(thread->calls);
 }
 
+static int earliest_signal_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct thread_turn *)left)->time_ns,
+		       ((const struct thread_turn *)right)->time_ns);
+}
+
 void thread_calls_add(const struct trace_set *set, struct run_threads *run)
 {
 	array_each(process, run->processes)
 		add_process(set, run, *process, false);
+	array_sort(run->signals, earliest_signal_first);
 }
 
 void thread_calls_open(const struct trace_set *set, struct run_threads *run,

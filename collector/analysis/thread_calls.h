@@ -14,7 +14,8 @@ struct thread_call {
 /*
  * A build makes many millions of calls. So each thread is given only those in which it left the
  * processor, and a process has all of its own only from thread_calls_open to thread_calls_close.
- * Those of a signal handler count as the call that it interrupted.
+ * Those of a signal handler count as the call that it interrupted. thread_calls_add also fills the
+ * run's `signals`.
  */
 void thread_calls_add(const struct trace_set *set, struct run_threads *run);
 void thread_calls_open(const struct trace_set *set, struct run_threads *run,

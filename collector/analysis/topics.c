@@ -15,6 +15,7 @@ enum {
 };
 
 static const char exec_part[] = "exec";
+const char teardown_part[] = "the kernel's teardown";
 
 static struct topic_key key_on_processor(const struct cause_key *cause, const char **part)
 {
@@ -60,7 +61,7 @@ static struct topic_key key_on_processor(const struct cause_key *cause, const ch
 		*part = cause->constructor ?: *part;
 		break;
 	case TIME_PHASE_EXIT:
-		*part = cause->state == STATE_KERNEL ? "the kernel's teardown" : *part;
+		*part = cause->state == STATE_KERNEL ? teardown_part : *part;
 		/* fall through */
 	case TIME_PHASE_DESTRUCTORS:
 		key.kind = TOPIC_ENDING;
@@ -131,7 +132,7 @@ static void add_cause(struct topic *topic, const struct cause *cause, const char
 	topic->ns += cause->ns;
 	topic->guessed_ns += cause->guessed_ns - unshown_ns;
 	topic->placed_ns += cause->placed_ns - unshown_ns;
-	topic->count += cause->count;
+	topic->waits += cause->waits_begun;
 	if (part)
 		hmputs(topic->parts,
 		       ((struct topic_part){ part, (known ? known->ns : 0) + cause->ns }));
@@ -166,6 +167,7 @@ static struct topic finish(const struct explanation *explanation, struct topic t
 {
 	struct topic_part *map = topic.parts;
 
+	topic.waits = (topic.waits + explanation->runs / 2) / explanation->runs;
 	topic.parts = NULL;
 	for (size_t index = 0; index < hmlenu(map); index++)
 		arrput(topic.parts, map[index]);

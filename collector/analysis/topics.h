@@ -34,12 +34,15 @@ struct topic_part {
 	uint64_t ns;
 };
 
+extern const char teardown_part[]; /* a key in TOPIC_ENDING */
+
 struct topic {
 	struct topic_key key;
-	enum time_state state;			   /* of its largest cause */
-	uint64_t ns, guessed_ns, placed_ns, count; /* as in struct cause */
-	struct topic_part *parts;		   /* an array, the largest first */
-	struct topic_part caller; /* of much of its computing, if no part stands out */
+	enum time_state state;		    /* of its largest cause */
+	uint64_t ns, guessed_ns, placed_ns; /* as in struct cause */
+	uint64_t waits;			    /* that begin in it; a mean, rounded */
+	struct topic_part *parts;	    /* an array, the largest first */
+	struct topic_part caller;	    /* of much of its computing, if no part stands out */
 };
 
 /* An array, the largest first. */

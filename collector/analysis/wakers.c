@@ -321,6 +321,28 @@ static void find_child(const struct trace_set *set, struct search *search,
 	verdict->woken_ns = search->end_ns;
 }
 
+/* As a server tells its starter that it is ready. A signal's target is not recorded. */
+static void find_signaller(const struct trace_set *set, const struct search *search,
+			   struct wait_verdict *verdict)
+{
+	const struct thread_turn *signals = search->run->signals;
+	const uint64_t patience_ns = MAX(WAKE_UP_TIME, (search->end_ns - search->start_ns) / 8);
+	const size_t passed = partition_point(signal, signals, arrlenu(signals),
+					      signal->time_ns <= search->end_ns + search->error_ns);
+	const struct thread_turn *last = passed ? &signals[passed - 1] : NULL;
+
+	if (!last || last->thread == search->waiter || last->time_ns < search->start_ns ||
+	    last->time_ns + patience_ns < search->end_ns ||
+	    !(has_call(set, verdict->seen, "pause") || has_call(set, verdict->seen, "rt_sig")))
+		return;
+	if (verdict->waker && verdict->waker->process->end_ns + WAKE_UP_TIME > last->time_ns)
+		return;
+	verdict->waker = last->thread;
+	verdict->is_child_end = false;
+	verdict->woken_ns = MIN(last->time_ns, search->end_ns);
+	verdict->is_guess = true;
+}
+
 static void find_other_waker(struct search *search, struct wait_verdict *verdict)
 {
 	static const struct wait_facts unknown = { .waker = WAKER_ANYONE };
@@ -358,6 +380,7 @@ struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *
 	if (verdict.state != THREAD_BLOCKED)
 		return verdict;
 	find_child(set, &search, &verdict);
+	find_signaller(set, &search, &verdict);
 	if (verdict.waker)
 		return verdict;
 	if (!verdict.seen && (verdict.seen = borrow_facts(set, waiter, span))) {

@@ -158,10 +158,11 @@ static char *describe_wait(const struct topic *topic)
 	if (key->import)
 		text_append(&text, " while it imports ", import_short_name(key->import));
 	if (!detail)
-		text_append(&detail, "", "its call was not seen");
-	if (topic->count > 1)
-		text_append(&detail, ", ", format_amount(topic->count, "time", "times").text);
-	append_freed(&text, " ", memory_format("(%s)", detail));
+		text_append(&text, " ", "for something unknown");
+	if (topic->waits > 1)
+		text_append(&detail, ", ", format_amount(topic->waits, "time", "times").text);
+	if (detail)
+		append_freed(&text, " ", memory_format("(%s)", detail));
 	free(detail);
 	return text;
 }
@@ -254,7 +255,9 @@ char *explain_topic_text(const struct time_report *report, const struct topic *t
 	char *text = describe(report, topic);
 
 	append_parts(&text, report, topic);
-	if (topic->guessed_ns - topic->placed_ns > topic->ns / 2)
+	/* A wait for something unknown claims nothing that could be a guess. */
+	if (topic->guessed_ns - topic->placed_ns > topic->ns / 2 &&
+	    (topic->key.kind != TOPIC_WAIT || topic->key.action))
 		text_append(&text, " ", "(a guess)");
 	return text;
 }
@@ -425,9 +428,11 @@ static char *advise_on_topic(const struct time_report *report, const struct time
 				     "less at its top level.",
 				     place);
 	case ADVISE_EXIT:
-		return memory_format("Let %s end sooner: skip its clean-up with _exit, and hold "
-				     "less memory.",
-				     program);
+		if (topic->parts && topic->parts->key == teardown_part)
+			return memory_format("Let %s hold less memory at its end, since the kernel "
+					     "frees it before the exit is over.",
+					     program);
+		return memory_format("Let %s end sooner: skip its clean-up with _exit.", program);
 	case ADVISE_PROCESSES:
 		return memory_format(
 			"Start fewer programs, since each takes %s: give one many inputs, or use a "

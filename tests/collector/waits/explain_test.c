@@ -106,6 +106,26 @@ Test(collector_explain, no_call_of_the_target_is_interrupted)
 	   "deny perf onset record -q -e time -- causes constructor polls 2>/dev/null");
 }
 
+Test(collector_explain, one_sleep_counts_once_without_perf_events_and_across_a_mark)
+{
+	ok("deny perf onset explain --json -r 3 -- sleep 0.05 | jq -e '[.causes[] | select(.state "
+	   "== \"sleep\") | [.phase, .count]] == [[\"main\", 1]]'");
+	expect_within(ok("onset explain"), "sleep sleeps (clock_nanosleep)");
+	expect_within(ok("onset explain --rows 99 -- sh -c 'onset mark a & exec sleep 0.2'"),
+		      "sleep sleeps (clock_nanosleep)");
+}
+
+Test(collector_explain, a_wait_for_a_signal_passes_to_its_sender)
+{
+	for (int attempt = 0; attempt < 4; attempt++)
+		if (!strcmp(ok("onset explain --json -- sh -c 'trap \"exit 0\" USR1; (sleep 0.3; "
+			       "kill "
+			       "-USR1 $$; exec sleep 0.1) & wait' | jq '.by_state.sleep > 2.5e8'"),
+			    "true"))
+			return;
+	cr_assert_fail(OUTPUT, ok("onset explain"));
+}
+
 Test(collector_explain, diff_names_the_cause_that_grew_also_across_folders)
 {
 	ok("mkdir old new; cp $TARGETS/causes old; cp $TARGETS/causes new; "
@@ -133,6 +153,7 @@ Test(collector_explain, diff_gives_no_import_or_script_the_time_of_another)
 		   "\"sleep\" and .base_ns + .change_ns > 5e7) | [.script // (.detail | "
 		   "sub(\".*import \"; \"\")), (.base_ns, .change_ns | . / 1e8 | round)]] | sort'"),
 		"[[\"first\",2,0],[\"grows\",1,4],[\"second\",0,4],[\"stays\",1,1]]");
+	expect_within(ok("onset diff base change"), "sleep in second");
 }
 
 Test(collector_explain, diff_gives_no_folder_the_time_of_another)
@@ -141,6 +162,14 @@ Test(collector_explain, diff_gives_no_folder_the_time_of_another)
 	expect_text(ok("onset diff --json base change | jq -c '[.causes[].detail // empty | "
 		       "select(test(\"(same|other) .not found\"))] | unique'"),
 		    "[\"openat c/other (not found)\",\"openat same (not found)\"]");
+}
+
+Test(collector_explain, diff_accounts_for_the_rows_that_it_leaves_out)
+{
+	ok("onset explain -o base -- true; onset explain -o change -- sleep 0.1");
+	ok("onset diff --rows 1 base change | grep -E '^ +[-+][0-9.]+ ms .* [0-9]+ smaller "
+	   "changes'");
+	expect_within(ok("onset diff base base"), "No cause changed");
 }
 
 Test(collector_explain, diff_warns_if_only_one_side_was_sampled)
