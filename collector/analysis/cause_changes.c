@@ -121,6 +121,7 @@ struct cause_changes cause_changes_find(const struct trace_set sets[SIDE_COUNT],
 		all.runs[side] = explanation.runs;
 		all.wall_ns[side] = explanation.wall_ns;
 		all.has_samples[side] = !explanation.polled_runs && !explanation.unsampled_runs;
+		all.is_cold[side] = explanation.cold_runs;
 		array_each(cause, explanation.causes)
 			if (!program || module_matches(program, cause->key.program ?: "", NULL))
 				add_cause(&all, &rows, side, cause);

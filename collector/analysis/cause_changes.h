@@ -16,6 +16,7 @@ struct cause_changes {
 	bool is_recorded;	      /* in both sets; otherwise the rest is empty */
 	bool knows_noise;	      /* both have several runs */
 	bool has_samples[SIDE_COUNT]; /* in all its runs */
+	bool is_cold[SIDE_COUNT];     /* in any */
 	uint64_t runs[SIDE_COUNT], wall_ns[SIDE_COUNT];
 	struct cause_change *changes; /* an array, with the largest difference first */
 };

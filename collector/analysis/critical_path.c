@@ -61,7 +61,7 @@ static enum step_kind kind_of_wait(const struct wait_verdict *verdict)
 
 /* What the walk has met in a thread's later spans. */
 struct sequel {
-	struct run_thread *child; /* whose end the next wait was for, or NULL */
+	struct wait_verdict next; /* on the next wait */
 	uint64_t running_ns;	  /* until that wait */
 };
 
@@ -70,11 +70,20 @@ static struct wait_verdict judge_with_sequel(struct walk *walk, const struct run
 					     struct sequel *sequel)
 {
 	struct wait_verdict verdict = judge_wait(walk->set, walk->run, thread, span, wake_ns);
+	struct run_thread *next = sequel->running_ns < MILLISECOND ? sequel->next.waker : NULL;
 
-	if (verdict.is_child_end && sequel->child && sequel->running_ns < MILLISECOND &&
-	    was_awaited_earlier(sequel->child, wake_ns))
-		verdict.waker = sequel->child;
-	*sequel = (struct sequel){ verdict.is_child_end ? verdict.waker : NULL, 0 };
+	if (next && verdict.is_child_end && sequel->next.is_child_end &&
+	    was_awaited_earlier(next, wake_ns))
+		verdict.waker = next;
+	/* A shorter timeout would only have made it wait again for a thread that was not done. */
+	if (next && verdict.state == THREAD_SLEEPING &&
+	    thread_span_before(next, wake_ns)->state != THREAD_BLOCKED &&
+	    is_retried(walk->set, thread, verdict.seen, sequel->next.seen)) {
+		verdict.waker = next;
+		verdict.woken_ns = wake_ns;
+		verdict.is_guess = sequel->next.is_guess;
+	}
+	*sequel = (struct sequel){ verdict, 0 };
 	return verdict;
 }
 

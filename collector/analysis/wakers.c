@@ -1,8 +1,10 @@
 #include "collector/analysis/wakers.h"
 
+#include "collector/analysis/code_sites.h"
 #include "collector/analysis/thread_calls.h"
 #include "formats/base/clock.h"
 #include "formats/base/search.h"
+#include "shm/os/base_name.h"
 
 #include <sys/param.h>
 
@@ -360,6 +362,19 @@ static void find_other_waker(struct search *search, struct wait_verdict *verdict
 		search->waker && (search->has_rivals || search->facts->waker == WAKER_ANYONE);
 }
 
+/* CPython's only timed wait on a condition. Its timeout just asks the holder to hand over. */
+static bool is_for_interpreter_lock(const struct trace_set *set, const struct run_thread *waiter,
+				    const struct seen_wait *seen)
+{
+	const struct code_site site =
+		site_of_stack(set, wait_stack(&waiter->process->history, seen), true);
+	const char *module = base_name(site.module ?: "");
+
+	return site.library_call && strstr(site.library_call, "pthread_cond_timedwait") &&
+	       (!strncmp(module, "python", strlen("python")) ||
+		!strncmp(module, "libpython", strlen("libpython")));
+}
+
 struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *run,
 			       const struct run_thread *waiter, const struct thread_span *span,
 			       uint64_t end_ns)
@@ -375,7 +390,8 @@ struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *
 	const uint64_t timeout_ns = verdict.seen ? verdict.seen->facts.timeout_ns : 0;
 
 	if (timeout_ns && verdict.state == THREAD_BLOCKED &&
-	    span->end_ns - span->start_ns + TIMEOUT_SLACK_NS + 2 * search.error_ns >= timeout_ns)
+	    span->end_ns - span->start_ns + TIMEOUT_SLACK_NS + 2 * search.error_ns >= timeout_ns &&
+	    !is_for_interpreter_lock(set, waiter, verdict.seen))
 		verdict.state = THREAD_SLEEPING;
 	if (verdict.state != THREAD_BLOCKED)
 		return verdict;
@@ -390,6 +406,24 @@ struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *
 	if (verdict.state == THREAD_BLOCKED)
 		find_other_waker(&search, &verdict);
 	return verdict;
+}
+
+bool is_retried(const struct trace_set *set, const struct run_thread *waiter,
+		const struct seen_wait *first, const struct seen_wait *next)
+{
+	const struct trace_frame *frames = waiter->process->history.frames;
+
+	if (!has_call(set, first, "futex") || !has_call(set, next, "futex") || !first->depth ||
+	    first->depth != next->depth)
+		return false;
+	for (size_t index = 0; index < first->depth; index++) {
+		const struct trace_frame *a = &frames[first->first_frame + index];
+		const struct trace_frame *b = &frames[next->first_frame + index];
+
+		if (a->area != b->area || a->address != b->address)
+			return false;
+	}
+	return true;
 }
 
 bool was_awaited_earlier(const struct run_thread *child, uint64_t time_ns)

@@ -21,6 +21,9 @@ struct wait_verdict judge_wait(const struct trace_set *set, struct run_threads *
 			       const struct run_thread *waiter, const struct thread_span *span,
 			       uint64_t end_ns);
 
+/* Whether both wait for a futex in the same place, as a loop around a timed wait does. */
+bool is_retried(const struct trace_set *set, const struct run_thread *waiter,
+		const struct seen_wait *first, const struct seen_wait *next);
 /*
  * A shell that waits for one child is also woken by the end of each other, and then waits again.
  * Whether a wait for a child, which ended then, was really for this one that ended a later wait.

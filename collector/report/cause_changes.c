@@ -138,6 +138,9 @@ void cause_changes_text(FILE *output, const struct cause_changes *all, size_t ro
 			"Only the %s has CPU samples, so the same computing has other rows in "
 			"each. Record both in the same way.",
 			all->has_samples[SIDE_BASE] ? "base" : "change");
+	if (all->is_cold[SIDE_BASE] != all->is_cold[SIDE_CHANGE])
+		text_paragraph(output, columns, "", "Only the %s was recorded with --cold.",
+			       all->is_cold[SIDE_BASE] ? "base" : "change");
 	fputc('\n', output);
 	if (is_worth_a_row(all, 0))
 		print_changes(output, all, rows, columns);

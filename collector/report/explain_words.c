@@ -408,6 +408,9 @@ static char *advise_on_topic(const struct time_report *report, const struct time
 	case ADVISE_DISK:
 		return advise_on_disk(topic);
 	case ADVISE_FUNCTION:
+		if (!strncmp(place, "_PyEval_", strlen("_PyEval_")))
+			return memory_format("Speed up the Python code, or put it off. `python3 -m "
+					     "cProfile` names its functions.");
 		if (topic->caller.key)
 			return memory_format("Cut the work under %s, or put it off. The flame "
 					     "graph of `onset report` divides it.",
@@ -543,6 +546,8 @@ struct caveat *explain_caveats(const struct time_report *report)
 	add_caveat(&caveats, nameless, "no_symbols", describe_nameless(nameless ?: ""));
 	add_caveat(&caveats, all->has_several_commands, "several_commands",
 		   memory_format("These are means over different commands."));
+	add_caveat(&caveats, all->cold_runs && all->cold_runs < all->runs, "cold_and_warm",
+		   memory_format("These are means over cold and warm runs."));
 	add_caveat(&caveats, all->other_runs, "runs_left_out",
 		   memory_format("%s without the waits of the command itself left out.",
 				 format_amount(all->other_runs, "run", "runs").text));

@@ -164,6 +164,18 @@ static void *work_in_thread(void *unused)
 	return unused;
 }
 
+static void wait_in_turns(void)
+{
+	struct timespec end;
+
+	do {
+		clock_gettime(CLOCK_REALTIME, &end);
+		end.tv_nsec += PLANTED_MS * 1000000L * 2 / 5;
+		end.tv_sec += end.tv_nsec / 1000000000;
+		end.tv_nsec %= 1000000000;
+	} while (sem_timedwait(&done, &end));
+}
+
 static void wait_for_thread(void)
 {
 	pthread_t thread;
@@ -176,6 +188,8 @@ static void wait_for_thread(void)
 		pthread_join(thread, NULL);
 	else if (is_way("mutex"))
 		pthread_mutex_lock(&mutex);
+	else if (is_way("retries"))
+		wait_in_turns();
 	else
 		sem_wait(&done);
 }
@@ -258,7 +272,7 @@ int main(void)
 		onset_mark("begun");
 	if (is_way("itself") || is_way("marked"))
 		work();
-	else if (is_way("join") || is_way("mutex") || is_way("semaphore"))
+	else if (is_way("join") || is_way("mutex") || is_way("semaphore") || is_way("retries"))
 		wait_for_thread();
 	else
 		wait_for_process();

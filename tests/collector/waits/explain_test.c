@@ -65,6 +65,23 @@ Test(collector_explain, a_cold_run_names_the_files_that_it_waits_for)
 	   "/.*/large$\")))'");
 }
 
+Test(collector_explain, cold_and_warm_runs_are_not_mixed_silently)
+{
+	ok("onset explain --cold -o cold -- true 2>/dev/null; onset explain -o warm -- true; "
+	   "onset merge -o both.onset cold warm 2>/dev/null");
+	ok("onset explain --json both.onset | jq -e 'any(.notes_code[]; . == \"cold_and_warm\")'");
+	expect_within(ok("onset diff cold warm"), "Only the base was recorded with --cold.");
+}
+
+Test(collector_explain, a_wait_for_python_s_lock_is_no_timeout_to_shorten)
+{
+	require_program("python3");
+	ok("printf '%%s\\n' 'import _thread, time' 'end = time.time() + 0.3' 'def work():' "
+	   "'  while time.time() < end: pass' '_thread.start_new_thread(work, ())' 'work()' "
+	   ">gil.py");
+	ok("onset explain --json -- python3 -S gil.py | jq -e '.by_state.sleep < 2e7'");
+}
+
 Test(collector_explain, generated_code_has_the_names_of_its_perf_map)
 {
 	require_fault_sampling();

@@ -118,6 +118,12 @@ Test(collector_planted, a_timeout_that_runs_out_is_a_sleep)
 	"rm -f waiting; exec 9>held; flock 9; "                                                    \
 	"(until test -e waiting; do sleep 0.002; done; sleep 0.295) & exec 9>&-; "
 
+Test(collector_planted, a_timed_wait_that_is_retried_passes_to_the_thread_that_ends_it)
+{
+	expect_planted("", "-- causes retries sleep", SLEEP);
+	expect_planted(WITHOUT_PERF, "-- causes retries sleep", SLEEP);
+}
+
 Test(collector_planted, a_lock_from_outside_is_named_by_its_path)
 {
 	const char *filter = ".state == \"wait\" and .function == \"planted_lock\" and "
