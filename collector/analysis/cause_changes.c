@@ -40,6 +40,23 @@ static uint64_t hash_key(const struct cause_key *key)
 	return hash;
 }
 
+/* Leaves out what would scatter one change over many rows. */
+static struct cause_key comparable(struct cause_key key)
+{
+	/* An import works in hundreds of the runtime's functions, and on as many files. */
+	if (key.import &&
+	    (key.state == STATE_CPU || key.state == STATE_KERNEL || key.state == STATE_RUNNABLE))
+		return (struct cause_key){ key.state, key.phase, key.program, key.mark,
+					   .import = key.outer_import };
+	/* Addresses move with each build. */
+	key.function = is_named_function(key.function) ? key.function : NULL;
+	key.constructor = is_named_function(key.constructor) ? key.constructor : NULL;
+	/* Samples find the caller of only some calls. */
+	if (!key.function && key.is_system_call)
+		key.module = NULL;
+	return key;
+}
+
 static void add_cause(struct cause_changes *all, struct numbered **rows, int side,
 		      const struct cause *cause)
 {
@@ -48,9 +65,6 @@ static void add_cause(struct cause_changes *all, struct numbered **rows, int sid
 	uint64_t hash;
 	ptrdiff_t row;
 
-	/* Addresses move with each build. */
-	key.function = is_named_function(key.function) ? key.function : NULL;
-	key.constructor = is_named_function(key.constructor) ? key.constructor : NULL;
 	hash = hash_key(&key);
 	row = hmgeti(*rows, hash);
 	if (row < 0 || !all->changes) {
@@ -66,6 +80,7 @@ static void add_cause(struct cause_changes *all, struct numbered **rows, int sid
 	change->ns[side] += cause->ns;
 	change->counts[side] += cause->count;
 	change->variances[side] += cause->variance;
+	all->by_state[side][key.state] += cause->ns;
 }
 
 /* Welch's test, with the degrees of freedom of the smaller side. */
@@ -116,7 +131,7 @@ struct cause_changes cause_changes_find(const struct trace_set sets[SIDE_COUNT],
 	if (!has_waits(&sets[SIDE_BASE]) || !has_waits(&sets[SIDE_CHANGE]))
 		return all;
 	for (int side = 0; side < SIDE_COUNT; side++) {
-		struct explanation explanation = explain_time(&sets[side]);
+		struct explanation explanation = explain_time_by(&sets[side], comparable);
 
 		all.runs[side] = explanation.runs;
 		all.wall_ns[side] = explanation.wall_ns;

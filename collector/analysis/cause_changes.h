@@ -18,6 +18,7 @@ struct cause_changes {
 	bool has_samples[SIDE_COUNT]; /* in all its runs */
 	bool is_cold[SIDE_COUNT];     /* in any */
 	uint64_t runs[SIDE_COUNT], wall_ns[SIDE_COUNT];
+	uint64_t by_state[SIDE_COUNT][STATE_COUNT]; /* the sums of the changes */
 	struct cause_change *changes; /* an array, with the largest difference first */
 };
 

@@ -16,7 +16,8 @@
 struct tally {
 	const struct trace_set *set;
 	struct explanation *explanation;
-	struct cause *causes; /* a map */
+	struct cause_key (*reduce)(struct cause_key); /* or NULL */
+	struct cause *causes;			      /* a map */
 	struct caller_tally callers;
 	bool *is_counted; /* for each of the set's images: as a start */
 	/* Of the current run. */
@@ -64,10 +65,12 @@ static enum inference inference_of(const struct piece *piece, bool is_place_gues
 
 static void charge(struct tally *tally, struct cause_key key, uint64_t ns, enum inference inference)
 {
-	struct cause *cause = hmgetp_null(tally->causes, key);
+	struct cause *cause;
 
 	if (!ns)
 		return;
+	key = tally->reduce ? tally->reduce(key) : key;
+	cause = hmgetp_null(tally->causes, key);
 	if (!cause) {
 		hmputs(tally->causes, (struct cause){ .key = key });
 		cause = hmgetp(tally->causes, key);
@@ -403,7 +406,8 @@ static void place_in_call(const struct tally *tally, struct piece *piece)
 		end_by(piece, piece->call ? call->end_ns : call->start_ns);
 	}
 	/* One look may stand for a series of the same call. */
-	if (awaited && !(piece->call && call->name == awaited->name && call->path == awaited->path))
+	if (awaited && !(piece->call && piece->call->name == awaited->name &&
+			 piece->call->path == awaited->path))
 		piece->kind = STEP_RUNNING;
 }
 
@@ -637,10 +641,11 @@ static void take_means(struct explanation *explanation, struct cause *causes)
 	explanation->started_on_path = howmany(explanation->started_on_path, runs);
 }
 
-struct explanation explain_time(const struct trace_set *set)
+struct explanation explain_time_by(const struct trace_set *set,
+				   struct cause_key (*reduce)(struct cause_key))
 {
 	struct explanation explanation = { 0 };
-	struct tally tally = { set, &explanation, .last_key.state = STATE_COUNT,
+	struct tally tally = { set, &explanation, reduce, .last_key.state = STATE_COUNT,
 			       .is_counted = memory_zeroed(arrlenu(set->images), sizeof(bool)) };
 	const struct trace_image *images = set->images;
 
@@ -665,6 +670,11 @@ struct explanation explain_time(const struct trace_set *set)
 	loading_outline_free(&tally.loading);
 	arrfree(tally.shares);
 	return explanation;
+}
+
+struct explanation explain_time(const struct trace_set *set)
+{
+	return explain_time_by(set, NULL);
 }
 
 void explanation_free(struct explanation *explanation)

@@ -89,6 +89,9 @@ struct explanation {
 
 /* The set's images must be sorted. */
 struct explanation explain_time(const struct trace_set *set);
+/* Causes whose keys `reduce` makes equal are one, with the variance of their sum. */
+struct explanation explain_time_by(const struct trace_set *set,
+				   struct cause_key (*reduce)(struct cause_key));
 void explanation_free(struct explanation *explanation);
 
 /* "cpu", as in JSON */

@@ -53,6 +53,9 @@ char *name_of_cause(const struct cause_key *key)
 		text_append(&name, " (", detail);
 		text_append(&name, "", ")");
 	}
+	if (key->library && key->library != key->module && key->library != key->subject &&
+	    key->library != key->program)
+		text_append(&name, " for ", base_name(key->library));
 	free(place);
 	free(detail);
 	return name;
@@ -64,11 +67,36 @@ static bool is_worth_a_row(const struct cause_changes *all, size_t index)
 	       cause_change_size(&all->changes[index]) > all->wall_ns[SIDE_BASE] / SMALLEST_PART;
 }
 
+static char *describe_size(const struct cause_change *change)
+{
+	return memory_format("%c%s", change->ns[SIDE_CHANGE] < change->ns[SIDE_BASE] ? '-' : '+',
+			     format_duration(cause_change_size(change)).text);
+}
+
+/* A change that is spread over many small causes shows only here. */
+static void print_states(FILE *output, const struct cause_changes *all, size_t columns)
+{
+	char *text = NULL;
+
+	for (enum time_state state = 0; state < STATE_COUNT; state++) {
+		const struct cause_change change = { .ns = { all->by_state[SIDE_BASE][state],
+							     all->by_state[SIDE_CHANGE][state] } };
+		char *size = describe_size(&change);
+
+		if (cause_change_size(&change) > all->wall_ns[SIDE_BASE] / SMALLEST_PART) {
+			text_append(&text, ", ", time_state_name(state));
+			text_append(&text, " ", size);
+		}
+		free(size);
+	}
+	if (text)
+		text_print_wrapped(output, "", text, columns);
+	free(text);
+}
+
 static void add_times(struct table *table, const struct cause_change *change)
 {
-	char *size =
-		memory_format("%c%s", change->ns[SIDE_CHANGE] < change->ns[SIDE_BASE] ? '-' : '+',
-			      format_duration(cause_change_size(change)).text);
+	char *size = describe_size(change);
 
 	table_add_cell(table, size);
 	table_add_cell(table, format_duration(change->ns[SIDE_BASE]).text);
@@ -132,6 +160,7 @@ void cause_changes_text(FILE *output, const struct cause_changes *all, size_t ro
 	text_paragraph(output, columns, "", "The wall time went from %s to %s.",
 		       format_duration(all->wall_ns[SIDE_BASE]).text,
 		       format_duration(all->wall_ns[SIDE_CHANGE]).text);
+	print_states(output, all, columns);
 	if (all->has_samples[SIDE_BASE] != all->has_samples[SIDE_CHANGE])
 		text_paragraph(
 			output, columns, "",

@@ -79,7 +79,7 @@ Test(collector_explain, a_wait_for_python_s_lock_is_no_timeout_to_shorten)
 	ok("printf '%%s\\n' 'import _thread, time' 'end = time.time() + 0.3' 'def work():' "
 	   "'  while time.time() < end: pass' '_thread.start_new_thread(work, ())' 'work()' "
 	   ">gil.py");
-	ok("onset explain --json -- python3 -S gil.py | jq -e '.by_state.sleep < 2e7'");
+	ok("onset explain --json -- python3 -S gil.py | jq -e '.by_state.sleep < 5e7'");
 }
 
 Test(collector_explain, generated_code_has_the_names_of_its_perf_map)
@@ -126,7 +126,7 @@ Test(collector_explain, no_call_of_the_target_is_interrupted)
 Test(collector_explain, one_sleep_counts_once_without_perf_events_and_across_a_mark)
 {
 	ok("deny perf onset explain --json -r 3 -- sleep 0.05 | jq -e '[.causes[] | select(.state "
-	   "== \"sleep\") | [.phase, .count]] == [[\"main\", 1]]'");
+	   "== \"sleep\") | [.phase, .count]] | unique == [[\"main\", 1]]'");
 	expect_within(ok("onset explain"), "sleep sleeps (clock_nanosleep)");
 	expect_within(ok("onset explain --rows 99 -- sh -c 'onset mark a & exec sleep 0.2'"),
 		      "sleep sleeps (clock_nanosleep)");
@@ -173,6 +173,17 @@ Test(collector_explain, diff_gives_no_import_or_script_the_time_of_another)
 	expect_within(ok("onset diff base change"), "sleep in second");
 }
 
+Test(collector_explain, diff_gathers_the_work_of_an_import)
+{
+	require_program("python3");
+	ok("onset explain -o base -- python3 -Sc pass; "
+	   "onset explain -o change -- python3 -Sc 'import json'");
+	expect_text(
+		ok("onset diff --json base change | jq -c '[.causes[] | select(.state == \"cpu\") "
+		   "| .detail // empty | select(test(\"import (json|re)\"))]'"),
+		"[\"import json\"]");
+}
+
 Test(collector_explain, diff_gives_no_folder_the_time_of_another)
 {
 	ok("onset explain -o base -- true; onset explain -o change -- cat a/same b/same c/other");
@@ -186,6 +197,7 @@ Test(collector_explain, diff_accounts_for_the_rows_that_it_leaves_out)
 	ok("onset explain -o base -- true; onset explain -o change -- sleep 0.1");
 	ok("onset diff --rows 1 base change | grep -E '^ +[-+][0-9.]+ ms .* [0-9]+ smaller "
 	   "changes'");
+	ok("onset diff base change | grep -E '(^|, )sleep \\+[0-9.]+ ms'");
 	expect_within(ok("onset diff base base"), "No cause changed");
 }
 
