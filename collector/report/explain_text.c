@@ -103,7 +103,7 @@ static void print_system_calls(FILE *output, const struct time_report *report, s
 {
 	const struct system_call_totals *totals = &report->system_calls;
 	uint64_t count = 0, errors = 0;
-	char *text, *failures;
+	char *text, *failures = NULL;
 
 	array_each(total, totals->names) {
 		count += total->count;
@@ -111,13 +111,14 @@ static void print_system_calls(FILE *output, const struct time_report *report, s
 	}
 	if (!count)
 		return;
-	failures = memory_format(errors ? ", of which %s failed" : "",
-				 format_count(howmany(errors, totals->runs)).text);
+	if (errors)
+		failures = memory_format(", of which %s failed",
+					 format_count(howmany(errors, totals->runs)).text);
 	text = memory_format(
 		"%s%s; --json lists them. Those of loading a program "
 		"or that bypass the C library are not counted.",
 		format_amount(howmany(count, totals->runs), "system call", "system calls").text,
-		failures);
+		failures ?: "");
 	text_print_wrapped(output, "", text, columns);
 	free(failures);
 	free(text);
