@@ -113,3 +113,12 @@ Test(collector_fallbacks, a_process_in_its_own_pid_namespace_gets_the_pool_by_so
 		    "exec family exit 0: before both parent\nfork family exit 5: child both");
 	expect_text(query(".processes | .[-1].ppid == .[-2].pid"), "true");
 }
+
+/* It checks no time, so it also shows on an emulated kernel that a look reads /proc rightly. */
+Test(collector_fallbacks, a_wait_is_followed_through_a_pipe_with_and_without_perf_events)
+{
+	ok("for prefix in '' 'deny perf'; do "
+	   "$prefix onset explain --json -- sh -c \"sleep ${ONSET_TEST_SLOWNESS:-0}.4 | cat\" | "
+	   "jq -e 'any(.causes[]; .state == \"sleep\" and .detail == \"clock_nanosleep\" and "
+	   ".function and (.program | endswith(\"/sleep\")))'; done");
+}

@@ -186,7 +186,8 @@ Test(collector_explain, diff_gathers_the_work_of_an_import)
 
 Test(collector_explain, diff_gives_no_folder_the_time_of_another)
 {
-	ok("onset explain -o base -- true; onset explain -o change -- cat a/same b/same c/other");
+	ok("onset explain -o base -- true; onset explain -o change -- "
+	   "cat $(seq -f %%g/same 20) $(yes c/other | head -n 20)");
 	expect_text(ok("onset diff --json base change | jq -c '[.causes[].detail // empty | "
 		       "select(test(\"(same|other) .not found\"))] | unique'"),
 		    "[\"openat c/other (not found)\",\"openat same (not found)\"]");
