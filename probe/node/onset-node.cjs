@@ -122,7 +122,7 @@ function nameOf(url) {
  */
 function followEsModules(internalRequire) {
   const {ModuleWrap, kEvaluating} =
-      internalRequire('internal/bootstrap/realm').internalBinding('module_wrap');
+    internalRequire('internal/bootstrap/realm').internalBinding('module_wrap');
   /** @type {WeakMap<ModuleWrap, ModuleWrap[]>} */
   const importsOf = new WeakMap();
   /** @type {WeakSet<ModuleWrap>} Those that have the call. */
@@ -233,7 +233,8 @@ function followEsModules(internalRequire) {
   return onEvaluated;
 }
 
-// A worker with an `env` or `execArgv` of its own reads NODE_OPTIONS anew, and so lacks this script.
+// A worker with an `env` or `execArgv` of its own reads NODE_OPTIONS anew, and so lacks this
+// script.
 function watchWorkers() {
   require('diagnostics_channel').subscribe?.('worker_threads', (/** @type {any} */ {worker}) => {
     worker.once('online', binding.countWorker);
