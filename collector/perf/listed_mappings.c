@@ -38,15 +38,33 @@ static struct perf_mapping **list_mappings(int pid)
 	return mappings;
 }
 
-/* An armed copy lies over a module's code, so the module shows only in the mapping beside it. */
+static bool adjoins_next(struct perf_mapping **mappings, size_t index)
+{
+	return index + 1 < arrlenu(mappings) &&
+	       mappings[index]->start + mappings[index]->size == mappings[index + 1]->start;
+}
+
+static bool goes_on_in_next(struct perf_mapping **mappings, size_t index)
+{
+	return adjoins_next(mappings, index) &&
+	       mappings[index]->inode == mappings[index + 1]->inode;
+}
+
+/*
+ * An armed copy lies over a module's code, so the module shows only in the mapping beside it. A
+ * page that has been written to may have split the copy's.
+ */
 static const struct perf_mapping *find_original(struct perf_mapping **mappings, size_t index)
 {
-	const struct perf_mapping *copy = mappings[index];
+	size_t first = index, last = index;
 
-	if (copy->offset && index &&
-	    mappings[index - 1]->start + mappings[index - 1]->size == copy->start)
-		return mappings[index - 1];
-	return !copy->offset && index + 1 < arrlenu(mappings) ? mappings[index + 1] : NULL;
+	while (first && goes_on_in_next(mappings, first - 1))
+		first--;
+	while (goes_on_in_next(mappings, last))
+		last++;
+	if (mappings[first]->offset)
+		return first && adjoins_next(mappings, first - 1) ? mappings[first - 1] : NULL;
+	return last + 1 < arrlenu(mappings) ? mappings[last + 1] : NULL;
 }
 
 void listed_mappings_read(struct area_catalog *areas, const struct module_catalog *modules,

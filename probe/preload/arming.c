@@ -13,6 +13,8 @@
 #define CODE_MAPPING (MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE)
 
 #define SEARCH_STEP (INT64_C(16) << 20)
+/* Less code cannot fall into enough pieces to be worth a fault. */
+#define LARGE_SEGMENT (1 << 20)
 
 /* The link, and then the stubs. */
 struct stub_area {
@@ -67,6 +69,19 @@ static long map_code(uint64_t address, const struct armed_segment *segment, int 
 }
 
 /*
+ * On Linux 6.1, a page that was written apart from a mapping rejoins it only if the mapping had
+ * a private page before. Otherwise restores could use up the process's count of mappings.
+ */
+static void keep_in_one_piece(uint64_t address, uint64_t size)
+{
+	if (size < LARGE_SEGMENT || !restoring_is_possible() ||
+	    SYS(SYS_mprotect, address, size, CODE_PROTECTION | PROT_WRITE))
+		return;
+	SYS(SYS_madvise, address, 1, MADV_POPULATE_WRITE);
+	SYS(SYS_mprotect, address, size, CODE_PROTECTION);
+}
+
+/*
  * Returns how many it has mapped. The stubs have met the same limits and policies, so a failure is
  * unlikely, and will not leave a hole.
  */
@@ -74,9 +89,14 @@ static uint32_t map_text(const struct armed_layout *layout, uint64_t bias, int f
 {
 	uint32_t count = 0;
 
-	while (count < layout->segment_count &&
-	       !map_code(bias + layout->segments[count].address, &layout->segments[count], fd))
-		count++;
+	for (; count < layout->segment_count; count++) {
+		const struct armed_segment *segment = &layout->segments[count];
+
+		if (map_code(bias + segment->address, segment, fd))
+			break;
+		if (layout->function_count)
+			keep_in_one_piece(bias + segment->address, segment->size);
+	}
 	return count;
 }
 

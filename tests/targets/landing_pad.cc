@@ -40,7 +40,7 @@ call_and_catch:
 	.popsection
 )");
 
-int main(int count, char **)
+int main(int count, char **) // NOLINT(bugprone-exception-escape)
 {
 	if (count > 1)
 		throw count;

@@ -165,7 +165,9 @@ static void jump_out(int signal)
 
 static int signals(void)
 {
-	const struct itimerval often = { { 0, 100 }, { 0, 100 } }, soon = { { 0 }, { 0, 20000 } };
+	/* An emulated machine would never get out of the handler. */
+	const long us = 100 * strtol(getenv("ONSET_TEST_SLOWNESS") ?: "1", NULL, 10);
+	const struct itimerval often = { { 0, us }, { 0, us } }, soon = { { 0 }, { 0, 200 * us } };
 	static char stack[16384];
 	int wrong = 0;
 

@@ -101,8 +101,10 @@ Test(probe_own_code, a_plugin_that_is_bound_past_the_probe_may_edit_itself)
 
 Test(probe_own_code, it_is_never_left_writable_or_in_pieces)
 {
-	expect_text(ok("onset record own_code counts_writable_code"),
-		    "0 writable, 0 more mappings");
+	expect_within(ok("onset record own_code counts_writable_code"), "0 writable");
+	ok("cc -O2 -falign-functions=8192 -D_GNU_SOURCE -I$SOURCE -pthread "
+	   "$SOURCE/tests/targets/own_code.c -o large");
+	expect_text(ok("onset record ./large counts_writable_code"), "0 writable, 0 more mappings");
 	ok("cp $TARGETS/own_code app; echo payload >>app");
 	record_unharmed("./app counts_writable_code in_place");
 	record_unharmed("own_code forks_meanwhile");
