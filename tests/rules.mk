@@ -86,7 +86,8 @@ test-systems:
 	@SOURCE="$(CURDIR)" FILTER='$(FILTER)' scripts/systems/run $(SYSTEMS)
 
 # Criterion lets a finding pass unless it aborts. It leaks, so only onset is checked for that.
-sanitize: FILTER ?= @(shm|formats|collector|docs)_!(page_browser)/*
+# The suites that check planted times need a collector at its usual speed.
+sanitize: FILTER ?= @(shm|formats|collector|docs)_!(page_browser|planted|loading)/*
 sanitize:
 	@scripts/install-packages build test
 	@$(AGAIN) -s all targets

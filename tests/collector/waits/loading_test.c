@@ -192,7 +192,8 @@ Test(collector_loading, a_long_search_path_is_named_with_its_failed_tries)
 	expect_within(
 		advice("loader"),
 		ok("%s" TRIES_BY_LOADER("./app") " | sed 's/...$/,& paths in vain/'", prefix));
-	expect_search_of_dlopen_timed(way);
+	/* No more tries than a ring holds, since the collector may get no processor meanwhile. */
+	expect_search_of_dlopen_timed("LD_LIBRARY_PATH=$(cut -d: -f-300 path) " WITHOUT_PERF);
 	require_fault_sampling_without_root();
 	snprintf(way, sizeof(way), "%s" STOCK, prefix);
 	expect_named(way, "env ./app", "env -u LD_LIBRARY_PATH ./app", filter);
