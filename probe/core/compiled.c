@@ -61,7 +61,7 @@ bool compiled_first_call(uint32_t module, uint64_t address)
 		const uint64_t time_ns = recorder_now();
 		const struct event_thread_entered event = {
 			{ module, address },
-			recorder_is_restricted() ? 0 : (uint32_t)SYS(SYS_gettid),
+			recorder_thread_id(),
 		};
 
 		recorder_describe(EVENT_ENTERED, time_ns, &event, sizeof(event), NULL, NULL);

@@ -55,6 +55,12 @@ void recorder_stop(void);
 /* Whether a system call might now kill the process. */
 bool recorder_is_restricted(void);
 
+/* The calling thread's, or 0 where asking for it is not safe. */
+static inline uint32_t recorder_thread_id(void)
+{
+	return recorder_is_restricted() ? 0 : (uint32_t)SYS(SYS_gettid);
+}
+
 /* Stops, and unmaps the ring. No other thread may exist. */
 void recorder_give_back_ring(void);
 /* The same, with all else that it has mapped. */

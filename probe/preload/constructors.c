@@ -138,7 +138,7 @@ static uint64_t constructor_at(const struct slot *slot, uint64_t bias, uint32_t 
 
 static void show_ticking_array(struct slot *slot, struct glibc_link_map *map, uint32_t number)
 {
-	slot->thread = recorder_is_restricted() ? 0 : (uint32_t)SYS(SYS_gettid);
+	slot->thread = recorder_thread_id();
 	slot->calls[0] = tick_of(number);
 	map->entries[DT_INIT] = slot->init;
 	map->entries[DT_INIT_ARRAY] = &slot->ticking_array;

@@ -9,7 +9,7 @@ uint32_t import_begin(const char *name, uint64_t time_ns)
 	const uint32_t number = __atomic_fetch_add(&count, 1, __ATOMIC_RELAXED);
 	const struct event_import event = {
 		.token = number % (IMPORT_HAS_FAILED - 1) + 1,
-		.thread = recorder_is_restricted() ? 0 : (uint32_t)SYS(SYS_gettid),
+		.thread = recorder_thread_id(),
 	};
 
 	recorder_describe(EVENT_IMPORT, time_ns, &event, sizeof(event),

@@ -21,11 +21,6 @@
 static bool is_on, binds_all_now;
 static bool tells_searches; /* for the modules of the start-up, if there is any path to search */
 
-static uint32_t own_thread(void)
-{
-	return recorder_is_restricted() ? 0 : (uint32_t)SYS(SYS_gettid);
-}
-
 static void put_search_fact(uint32_t tag, const char *text)
 {
 	recorder_describe(EVENT_SEARCH_FACT, recorder_now(), &tag, sizeof(tag),
@@ -55,13 +50,13 @@ void loading_expect_dlopen(int flags)
 {
 	if (is_on)
 		recorder_put(EVENT_DLOPEN,
-			     own_thread() | (flags & RTLD_NOW ? DLOPEN_BINDS_NOW : 0));
+			     recorder_thread_id() | (flags & RTLD_NOW ? DLOPEN_BINDS_NOW : 0));
 }
 
 void loading_see_change(bool is_adding)
 {
 	if (is_on)
-		recorder_put(EVENT_LOADING, is_adding ? own_thread() : 0);
+		recorder_put(EVENT_LOADING, is_adding ? recorder_thread_id() : 0);
 }
 
 /* The loader keeps the result of its latest lookup, and linkers sort by symbol for that. */
