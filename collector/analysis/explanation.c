@@ -1,14 +1,9 @@
 #include "collector/analysis/explanation.h"
 
 #include "collector/analysis/cpu_slices.h"
-#include "collector/analysis/critical_path.h"
 #include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
-#include "collector/analysis/import_stretches.h"
-#include "collector/analysis/loading_stretches.h"
-#include "collector/analysis/scripts.h"
-#include "collector/analysis/thread_calls.h"
-#include "formats/base/search.h"
+#include "collector/analysis/pieces.h"
 #include "formats/model/cpu.h"
 
 #include <sys/param.h>
@@ -22,26 +17,11 @@ struct tally {
 	bool *is_counted; /* for each of the set's images: as a start */
 	/* Of the current run. */
 	struct cpu_slicer slicer;
-	struct trace_mark *marks; /* an array */
 	struct cause_key last_key;
 	uint64_t wait, last_wait; /* 1 + the start of the one that is being charged, or 0 */
 	size_t *touched;	  /* an array of the causes that it has had */
-	const struct trace_image *image;
-	const char *script;
-	struct interval *own_waits; /* arrays, of that image */
-	struct import_stretch *imports;
-	struct loading_outline loading;
+	struct piece_context context;
 	struct loader_share *shares; /* an array, for charge_loader */
-};
-
-/* A stretch of one step that has one image and one phase. */
-struct piece {
-	const struct path_step *step;
-	enum step_kind kind; /* the step's, unless the system calls know better */
-	struct cause_key key;
-	uint64_t start_ns, end_ns;
-	const struct thread_call *call; /* that it lies in, or NULL */
-	struct loading_stretch loading;
 };
 
 const char *time_state_name(enum time_state state)
@@ -153,7 +133,8 @@ static void charge_loader(struct tally *tally, const struct piece *piece, struct
 		return;
 	}
 	key.state = slice.is_kernel ? STATE_KERNEL : STATE_CPU;
-	loading_divide(&tally->loading, piece->loading, slice.site, slice.ns, &tally->shares);
+	loading_divide(&tally->context.loading, piece->loading, slice.site, slice.ns,
+		       &tally->shares);
 	array_each(share, tally->shares) {
 		key.action = share->work;
 		key.module = key.subject = key.library = share->library;
@@ -254,7 +235,7 @@ static struct cause_key key_of_wait(const struct tally *tally, const struct piec
 	key.state = piece->kind == STEP_DISK	? STATE_DISK
 		    : piece->kind == STEP_SLEEP ? STATE_SLEEP
 						: STATE_WAIT;
-	key.script = tally->script;
+	key.script = tally->context.script;
 	if (!wait && piece->call) {
 		key.action = piece->call->name;
 		key.subject = piece->call->path;
@@ -290,9 +271,9 @@ static void charge_piece(struct tally *tally, struct piece piece)
 {
 	const enum step_kind kind = piece.kind;
 	const bool is_set_up = piece.key.import && !strcmp(piece.key.import, IMPORT_OF_PROBE);
-	const uint64_t own_ns =
-		is_set_up ? piece.end_ns - piece.start_ns
-			  : intervals_overlap(tally->own_waits, piece.start_ns, piece.end_ns);
+	const uint64_t own_ns = is_set_up ? piece.end_ns - piece.start_ns
+					  : intervals_overlap(tally->context.own_waits,
+							      piece.start_ns, piece.end_ns);
 	struct cause_key key = piece.key;
 	bool is_guess = false;
 
@@ -313,104 +294,6 @@ static void charge_piece(struct tally *tally, struct piece piece)
 	       is_guess ? GUESSED : inference_of(&piece, false));
 }
 
-static void end_by(struct piece *piece, uint64_t time_ns)
-{
-	if (time_ns > piece->start_ns)
-		piece->end_ns = MIN(piece->end_ns, time_ns);
-}
-
-static enum time_phase phase_in_image(struct piece *piece, const struct trace_image *image)
-{
-	const struct image_details *details = image->details;
-	const uint64_t *exec_ends = piece->step->thread->process->history.exec_ends;
-	const size_t passed =
-		partition_point(end, exec_ends, arrlenu(exec_ends), *end <= image->start_ns);
-
-	if (image->origin == ORIGIN_EXEC && passed < arrlenu(exec_ends) &&
-	    exec_ends[passed] <= image->end_ns && piece->start_ns < exec_ends[passed]) {
-		end_by(piece, exec_ends[passed]);
-		return TIME_PHASE_EXEC;
-	}
-	if (!details)
-		return TIME_PHASE_MAIN;
-	end_by(piece, details->loaded_ns);
-	end_by(piece, details->main_ns);
-	end_by(piece, details->unloading_ns);
-	end_by(piece, details->exit_ns);
-	if (details->flags & DETAILS_HAS_EXIT && piece->start_ns >= details->exit_ns)
-		return TIME_PHASE_EXIT;
-	switch (phase_of(image, piece->start_ns)) {
-	case PHASE_LOADER:
-		return TIME_PHASE_LOADER;
-	case PHASE_CONSTRUCTORS:
-		return TIME_PHASE_CONSTRUCTORS;
-	case PHASE_DESTRUCTORS:
-		return TIME_PHASE_DESTRUCTORS;
-	default:
-		return TIME_PHASE_MAIN;
-	}
-}
-
-static void place_in_import(const struct tally *tally, struct piece *piece)
-{
-	const struct import_stretch stretch =
-		import_stretch_at(tally->imports, piece->step->thread->id, piece->start_ns);
-
-	end_by(piece, stretch.end_ns);
-	piece->key.import = stretch.name;
-	piece->key.outer_import = stretch.outer_name;
-}
-
-static void place_in_loading(const struct tally *tally, struct piece *piece)
-{
-	const struct loading_stretch stretch =
-		loading_stretch_at(&tally->loading, piece->step->thread->id, piece->start_ns);
-	const struct loading_stage *stage = stretch.stages;
-
-	end_by(piece, stretch.end_ns);
-	piece->loading = stretch;
-	if (!stage || stage->work != STAGE_CONSTRUCTORS)
-		return;
-	piece->key.library = trace_text(tally->set, stage->library);
-	if (stage->has_function)
-		piece->key.constructor =
-			trace_text(tally->set, frame_function(tally->set, stage->function));
-}
-
-/* The edges of a wait are estimates where threads were polled, so its middle tells its call. */
-static const struct thread_call *call_of_wait(const struct path_step *step)
-{
-	return thread_call_at(step->thread, step->start_ns + (step->end_ns - step->start_ns) / 2);
-}
-
-/* Whether the step is an estimate of a wait in that call, whose own bounds are exact. */
-static bool is_estimate_of(const struct tally *tally, const struct path_step *step,
-			   const struct thread_call *call)
-{
-	return call && step->span && step->thread->process->history.is_polled &&
-	       (!step->wait || trace_text(tally->set, step->wait->facts.call) == call->name);
-}
-
-static void place_in_call(const struct tally *tally, struct piece *piece)
-{
-	const struct path_step *step = piece->step;
-	const struct thread_call *awaited = step->kind == STEP_RUNNING ? NULL : call_of_wait(step);
-	const struct thread_call *call = thread_call_from(step->thread, piece->start_ns);
-
-	if (step->kind != STEP_RUNNING && !is_estimate_of(tally, step, awaited)) {
-		piece->call = awaited;
-		return;
-	}
-	if (call) {
-		piece->call = call->start_ns <= piece->start_ns ? call : NULL;
-		end_by(piece, piece->call ? call->end_ns : call->start_ns);
-	}
-	/* One look may stand for a series of the same call. */
-	if (awaited && !(piece->call && piece->call->name == awaited->name &&
-			 piece->call->path == awaited->path))
-		piece->kind = STEP_RUNNING;
-}
-
 static void count_start(struct tally *tally, const struct trace_image *image)
 {
 	struct explanation *explanation = tally->explanation;
@@ -422,45 +305,6 @@ static void count_start(struct tally *tally, const struct trace_image *image)
 	tally->is_counted[image - tally->set->images] = true;
 	hmput(explanation->starts, program, count);
 	explanation->started_on_path++;
-}
-
-/* Ends the piece where its image, import, call, phase or stage does, and starts its key. */
-static void place_piece(struct tally *tally, struct piece *piece)
-{
-	const struct trace_image **images = piece->step->thread->process->images;
-	const size_t started = partition_point(image, images, arrlenu(images),
-					       (*image)->start_ns <= piece->start_ns);
-	const size_t marked = partition_point(mark, tally->marks, arrlenu(tally->marks),
-					      mark->time_ns <= piece->start_ns);
-	const struct trace_image *image = images[started - (started > 0)];
-
-	if (image != tally->image) {
-		arrfree(tally->own_waits);
-		tally->own_waits = image_own_waits(image);
-		arrfree(tally->imports);
-		tally->imports = import_stretches_of(tally->set, image);
-		loading_outline_free(&tally->loading);
-		tally->loading = loading_outline_of(tally->set, image);
-		tally->script = script_behind(tally->set, piece->step->thread->process, image);
-		tally->image = image;
-		count_start(tally, image);
-	}
-	if (started < arrlenu(images))
-		end_by(piece, images[started]->start_ns);
-	if (marked < arrlenu(tally->marks))
-		end_by(piece, tally->marks[marked].time_ns);
-	place_in_import(tally, piece);
-	place_in_call(tally, piece);
-	piece->key.program = trace_text(tally->set, image->exe);
-	piece->key.phase = phase_in_image(piece, image);
-	if (piece->key.phase != TIME_PHASE_EXEC)
-		place_in_loading(tally, piece);
-	/* Any process's mark counts, since a script sets its marks through processes of their own.
-	 */
-	if (marked && piece->key.phase == TIME_PHASE_MAIN) {
-		piece->key.phase = TIME_PHASE_AFTER_MARK;
-		piece->key.mark = trace_text(tally->set, tally->marks[marked - 1].name);
-	}
 }
 
 static void take_step(struct tally *tally, const struct path_step *step)
@@ -475,10 +319,13 @@ static void take_step(struct tally *tally, const struct path_step *step)
 		       ((struct path_link){ process->images[0]->run, process->pid, step->thread->id,
 					    step->start_ns, step->end_ns }));
 	for (uint64_t time_ns = step->start_ns; time_ns < step->end_ns;) {
+		const struct trace_image *earlier = tally->context.image;
 		struct piece piece = { step, step->kind, .start_ns = time_ns,
 				       .end_ns = step->end_ns };
 
-		place_piece(tally, &piece);
+		piece_place(&tally->context, &piece);
+		if (tally->context.image != earlier)
+			count_start(tally, tally->context.image);
 		charge_piece(tally, piece);
 		time_ns = piece.end_ns;
 	}
@@ -542,7 +389,7 @@ static void close_run(struct tally *tally)
 	tally->last_key = (struct cause_key){ .state = STATE_COUNT };
 	tally->last_wait = 0;
 	array_clear(tally->touched);
-	array_clear(tally->marks);
+	array_clear(tally->context.marks);
 }
 
 /* Only the processes that the path is amid hold their calls and samples. */
@@ -578,9 +425,9 @@ static void take_run(struct tally *tally, const struct trace_image *images, size
 	for (const struct trace_image *image = images; image < images + count; image++) {
 		take_notes(tally, image);
 		array_each(mark, image->marks)
-			arrput(tally->marks, *mark);
+			arrput(tally->context.marks, *mark);
 	}
-	array_sort(tally->marks, earliest_mark_first);
+	array_sort(tally->context.marks, earliest_mark_first);
 	/* A run may be over before the first look. */
 	threads.is_polled |=
 		threads.processes[0]->threads->is_unseen && tally->explanation->refusal;
@@ -645,7 +492,11 @@ struct explanation explain_time_by(const struct trace_set *set,
 				   struct cause_key (*reduce)(struct cause_key))
 {
 	struct explanation explanation = { 0 };
-	struct tally tally = { set, &explanation, reduce, .last_key.state = STATE_COUNT,
+	struct tally tally = { set,
+			       &explanation,
+			       reduce,
+			       .last_key.state = STATE_COUNT,
+			       .context.set = set,
 			       .is_counted = memory_zeroed(arrlenu(set->images), sizeof(bool)) };
 	const struct trace_image *images = set->images;
 
@@ -663,11 +514,8 @@ struct explanation explain_time_by(const struct trace_set *set,
 	explanation.callers = callers_choose(&tally.callers, explanation.runs);
 	free(tally.is_counted);
 	hmfree(tally.causes);
-	arrfree(tally.marks);
 	arrfree(tally.touched);
-	arrfree(tally.own_waits);
-	arrfree(tally.imports);
-	loading_outline_free(&tally.loading);
+	piece_context_free(&tally.context);
 	arrfree(tally.shares);
 	return explanation;
 }

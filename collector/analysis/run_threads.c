@@ -203,8 +203,7 @@ void run_threads_free(struct run_threads *run)
 
 		history_free(&process->history);
 		arrfree(process->images);
-		array_each(thread, process->threads)
-			arrfree(thread->calls);
+		thread_calls_close(process);
 		arrfree(process->threads);
 		arrfree(process->children_by_start);
 		arrfree(process->children_by_exit);

@@ -70,7 +70,7 @@ static void keep_outermost(struct thread_call *calls)
 		if (!kept || call->start_ns >= calls[kept - 1].end_ns)
 			calls[kept++] = *call;
 	if (calls)
-		stbds_header(calls)->length = kept;
+		arrsetlen(calls, kept);
 }
 
 static void add_process(const struct trace_set *set, struct run_threads *run,
@@ -121,4 +121,10 @@ const struct thread_call *thread_call_at(const struct run_thread *thread, uint64
 	const struct thread_call *call = thread_call_from(thread, time_ns);
 
 	return call && call->start_ns <= time_ns ? call : NULL;
+}
+
+const struct thread_call *thread_call_of_wait(const struct run_thread *thread, uint64_t start_ns,
+					      uint64_t end_ns)
+{
+	return thread_call_at(thread, start_ns + (end_ns - start_ns) / 2);
 }

@@ -24,5 +24,9 @@ void thread_calls_close(const struct run_process *process);
 
 /* The first that ends after that time, or NULL. */
 const struct thread_call *thread_call_from(const struct run_thread *thread, uint64_t time_ns);
+/* That of a wait, or NULL. Its edges are estimates where threads were polled, so its middle tells.
+ */
+const struct thread_call *thread_call_of_wait(const struct run_thread *thread, uint64_t start_ns,
+					      uint64_t end_ns);
 /* The one that is under way then, or NULL. */
 const struct thread_call *thread_call_at(const struct run_thread *thread, uint64_t time_ns);

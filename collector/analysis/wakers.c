@@ -280,8 +280,7 @@ static const struct seen_wait *borrow_facts(const struct trace_set *set,
 					    const struct thread_span *span)
 {
 	const ptrdiff_t place = span - thread->spans;
-	const struct thread_call *call =
-		thread_call_at(thread, span->start_ns + (span->end_ns - span->start_ns) / 2);
+	const struct thread_call *call = thread_call_of_wait(thread, span->start_ns, span->end_ns);
 
 	for (ptrdiff_t step = 2;
 	     span->end_ns - span->start_ns < SHORT_WAIT && step < 2 * LENDING_SPANS; step++) {

@@ -75,7 +75,7 @@ struct module_catalog {
 	} * by_file;
 };
 
-/* Before the reply is sent, so that whatever the asker starts next finds it. */
+/* An answer ahead has no asker. */
 static void send_reply(const struct module_catalog *catalog, void *asker, const struct reply *reply,
 		       int copy_fd)
 {
@@ -83,6 +83,7 @@ static void send_reply(const struct module_catalog *catalog, void *asker, const 
 		catalog->on_reply(asker, reply, copy_fd);
 }
 
+/* Before the reply is sent, so that whatever the asker starts next finds it. */
 static void publish(const struct module_catalog *catalog, const struct waiter *waiter,
 		    const struct reply *reply, const struct cache_name *entry, int copy_fd)
 {
