@@ -6,15 +6,21 @@ TARGET_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Iprobe
 T := $(TARGETS)
 
 FUZZ_EXERCISES := tests/fuzz/exercises.c tests/fuzz/llvm_exercise.c
-SUITE_SOURCES := $(sort $(shell find tests -name '*_test.c')) $(call sources,tests/support) \
-	$(FUZZ_EXERCISES)
+# A folder that is named after a processor is built only for that one.
+OTHER_ARCH := $(filter-out $(ARCH),x86_64 aarch64)
+SUITE_SOURCES := $(sort $(shell find tests -name '*_test.c' -not -path '*/$(OTHER_ARCH)/*')) \
+	$(call sources,tests/support) $(FUZZ_EXERCISES)
 ALL_OBJECTS := $(call objects,collector,$(CORE_SOURCES) $(ELF_SOURCES))
 TEST_LIBRARIES := $(LIBRARIES) $(PREPARE_LIBRARIES)
 LINKED_TARGETS := $(addprefix $(T)/,causes marks pages regions)
-PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward own_code system_calls x86_64)
+PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward system_calls)
+ifeq ($(ARCH),x86_64)
+PLAIN_TARGETS += $(addprefix $(T)/,own_code x86_64)
+ARCH_TARGETS := $(addprefix $(T)/,entries entries-nopie stubs)
+endif
 TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%=%-static) \
-	$(PLAIN_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked entries \
-	entries-nopie exceptions stubs loader libplugin.so libplugin2.so deny \
+	$(PLAIN_TARGETS) $(ARCH_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked \
+	exceptions loader libplugin.so libplugin2.so deny \
 	audit check-stubs feed interleave kernel-offers forger many)
 
 $(T)/.folder:
@@ -69,7 +75,7 @@ PLACES = SOURCE="$(CURDIR)" BUILD="$(abspath $(BUILD))" TARGETS="$(abspath $(TAR
 RUN_TESTS = $(PLACES) $(1)/tests/run $(if $(FILTER),--filter '$(FILTER)')
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: demo test test-systems targets sanitize fuzz bench lint format
+.PHONY: demo test aarch64 test-systems targets sanitize fuzz bench lint format
 targets: $(TARGET_FILES)
 
 demo:
@@ -81,6 +87,14 @@ test:
 	@scripts/install-packages build test
 	@$(AGAIN) -s all targets $(BUILD)/tests/run
 	@$(call RUN_TESTS,$(BUILD))
+
+# The manuals are left out, since a program of the build writes them.
+aarch64:
+	@scripts/install-packages aarch64
+	@system=$$(scripts/aarch64/fetch) && $(AGAIN) -s BUILD=$(BUILD)/aarch64 AR=aarch64-linux-gnu-ar \
+		CC="aarch64-linux-gnu-gcc --sysroot=$$system/root" \
+		CXX="aarch64-linux-gnu-g++ --sysroot=$$system/root" \
+		probe targets $(addprefix $(BUILD)/aarch64/,onset libonset-prepare.so tests/run)
 
 test-systems:
 	@SOURCE="$(CURDIR)" FILTER='$(FILTER)' scripts/systems/run $(SYSTEMS)

@@ -107,7 +107,7 @@ static bool finish(struct relay *relay)
 		for (size_t total = 0, size = 1; size && total < BACKLOG_SIZE; total += size)
 			size = pass_on(relay, index);
 	/* The collector waits for this process, so a child takes over if writers remain. */
-	if (!has_writers(relay) || SYS(SYS_fork))
+	if (!has_writers(relay) || SYS(SYS_clone, SIGCHLD))
 		return false;
 	close(relay->setup.control);
 	relay->setup.control = -1;

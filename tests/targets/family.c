@@ -36,12 +36,21 @@ static void be_parent(int child)
 	step_parent();
 }
 
+static int raw_fork(void)
+{
+#ifdef SYS_fork
+	return (int)syscall(SYS_fork);
+#else
+	return (int)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+#endif
+}
+
 static void forked(char **arguments)
 {
 	int child;
 
 	step_before();
-	child = !arguments[0] ? fork() : (int)syscall(SYS_fork);
+	child = !arguments[0] ? fork() : raw_fork();
 	if (!child)
 		be_child(NULL);
 	be_parent(child);
@@ -102,7 +111,7 @@ static void spawned_elsewhere(char **arguments)
 
 static void killed_at_birth(char **arguments)
 {
-	const int child = (int)syscall(SYS_fork);
+	const int child = raw_fork();
 
 	if (!child)
 		kill(getpid(), SIGKILL);

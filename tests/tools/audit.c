@@ -15,6 +15,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -150,9 +151,18 @@ static uint64_t load_bias(int pid, const struct binary *binary)
 	return entry.a_un.a_val - binary->file.header.e_entry;
 }
 
-static void poke(int memory, uint64_t address, const void *byte)
+/* The instruction that traps, and how far past it the processor is when it stops. */
+#ifdef __x86_64__
+static const uint8_t breakpoint[] = { 0xcc }, stops_past = 1; /* int3 */
+#define PROGRAM_COUNTER rip
+#else
+static const uint8_t breakpoint[] = { 0x00, 0x00, 0x20, 0xd4 }, stops_past = 0; /* brk #0 */
+#define PROGRAM_COUNTER pc
+#endif
+
+static void poke(int memory, uint64_t address, const void *bytes)
 {
-	if (pwrite(memory, byte, 1, (off_t)address) != 1)
+	if (pwrite(memory, bytes, sizeof(breakpoint), (off_t)address) != sizeof(breakpoint))
 		err(2, "cannot set a breakpoint");
 }
 
@@ -172,18 +182,20 @@ static uint64_t *watch_first_calls(const struct binary *binary, char **command)
 	bias = load_bias(pid, binary);
 	memory = open_proc(pid, "mem");
 	array_each(function, binary->armed)
-		poke(memory, bias + function->range.start, "\xcc");
+		poke(memory, bias + function->range.start, breakpoint);
 	while (!ptrace(PTRACE_CONT, pid, 0, signal) && waitpid(pid, &status, 0) == pid &&
 	       WIFSTOPPED(status)) {
 		struct user_regs_struct registers;
+		struct iovec all = { &registers, sizeof(registers) };
 
 		signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
-		if (signal || ptrace(PTRACE_GETREGS, pid, 0, &registers))
+		if (signal || ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &all))
 			continue;
-		registers.rip--;
-		arrput(order, registers.rip - bias);
-		poke(memory, registers.rip, elf_file_at(&binary->file, arrlast(order), &available));
-		ptrace(PTRACE_SETREGS, pid, 0, &registers);
+		registers.PROGRAM_COUNTER -= stops_past;
+		arrput(order, registers.PROGRAM_COUNTER - bias);
+		poke(memory, registers.PROGRAM_COUNTER,
+		     elf_file_at(&binary->file, arrlast(order), &available));
+		ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &all);
 	}
 	return order;
 }
