@@ -46,7 +46,8 @@ uint64_t answer_stamp(const struct stat *file)
 struct answer_key answer_key_of(const struct stat *file, const char *path, uint64_t mapped_inode,
 				const struct module_request *request)
 {
-	const uint64_t roles = (uint64_t)request->is_loader << 32 | request->is_libc;
+	const uint64_t roles = (uint64_t)request->has_own_calls << 48 |
+			       (uint64_t)request->is_loader << 32 | request->is_libc;
 
 	return (struct answer_key){ answer_stamp(file), mapped_inode,
 				    hash_text(hash_text(mix(2, roles), path), request->name) };

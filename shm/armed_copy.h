@@ -18,7 +18,10 @@
  * functions. Each system call has a guard, and a site just after it that shows the return. The
  * instruction stays in its place, where cancellation and unwinders expect a blocked thread. Since
  * glibc 2.41, all calls that can be cancelled pass one function, the gate, which must stay whole.
- * There the sites lie around the calls of the gate.
+ * There the sites lie around the calls of the gate, as they do for musl's.
+ *
+ * A module with its own calls, such as a static program, starts processes where no wrapper can be.
+ * Each of its copies has such pairs of sites, at least around the calls that the probe follows.
  */
 #pragma once
 
@@ -47,10 +50,11 @@ struct armed_tally {
 	uint8_t calls_left;    /* in this lap; threads that race on it only make the lap longer */
 };
 
-/* The probe fills in the first two. */
+/* The probe fills in all but the tallies. */
 struct armed_link {
 	uint64_t handler;
-	uint64_t for_probe[11];
+	uint64_t system_call_handler; /* for the stubs with an enum system_call_ticket */
+	uint64_t for_probe[10];
 	struct armed_tally tallies[];
 };
 
@@ -114,10 +118,11 @@ enum armed_flag {
 	/* Write the jumps into the module's own mapping, so that /proc/self/maps still names it. */
 	ARMED_IN_PLACE = 1 << 0,
 	ARMED_HAS_UNGUARDED_CALLS = 1 << 1,
-	ARMED_MAY_RESET = 1 << 2,      /* it was linked with onset_reset */
-	ARMED_NAMES_MPROTECT = 1 << 3, /* so it might get the C library's own from dlsym */
-	ARMED_FOR_SYSTEM_CALLS = 1 << 4,
+	ARMED_MAY_RESET = 1 << 2,	 /* it was linked with onset_reset */
+	ARMED_NAMES_MPROTECT = 1 << 3,	 /* so it might get the C library's own from dlsym */
+	ARMED_FOR_SYSTEM_CALLS = 1 << 4, /* it shows them all, unless it has the next flag */
 	ARMED_MISSES_SYSTEM_CALLS = 1 << 5,
+	ARMED_HAS_OWN_CALLS = 1 << 6,
 };
 
 struct armed_layout {
@@ -144,4 +149,29 @@ static inline bool armed_needs_guard(long number)
 	       number == SYS_munmap || number == SYS_mremap || number == SYS_madvise ||
 	       number == SYS_clone || number == SYS_clone3 || number == SYS_prctl ||
 	       number == SYS_seccomp;
+}
+
+/* Those that return in a new process or thread too. */
+static inline bool armed_is_clone(long number)
+{
+#ifdef SYS_fork
+	if (number == SYS_fork || number == SYS_vfork)
+		return true;
+#endif
+	return number == SYS_clone || number == SYS_clone3;
+}
+
+/* In a module with its own calls, the probe must see these begin and return. */
+static inline bool armed_is_followed(long number)
+{
+	return armed_is_clone(number) || number == SYS_execve || number == SYS_execveat ||
+	       number == SYS_wait4 || number == SYS_waitid || number == SYS_setns ||
+	       number == SYS_mmap;
+}
+
+/* And these begin. */
+static inline bool armed_is_expected(long number)
+{
+	return armed_needs_guard(number) || number == SYS_exit_group || number == SYS_unshare ||
+	       number == SYS_mlockall;
 }

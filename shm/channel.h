@@ -32,7 +32,8 @@ struct hello {
 struct module_request {
 	uint64_t mapped_at; /* any address that is mapped from the file */
 	uint32_t ticket;    /* replies come in any order, and repeat this */
-	uint32_t is_loader;
+	uint16_t is_loader;
+	uint16_t has_own_calls; /* see armed_copy.h */
 	uint32_t is_libc;
 	char name[128];	      /* the base name that it was loaded by, cut to fit */
 	uint32_t is_compiled; /* its own probes ask, and need only its number */

@@ -197,7 +197,7 @@ FIELD(hello, more_follows, 60, 4);
 SIZE(module_request, 152);
 FIELD(module_request, mapped_at, 0, 8);
 FIELD(module_request, ticket, 8, 4);
-FIELD(module_request, is_loader, 12, 4);
+FIELD(module_request, is_loader, 12, 2); /* and then two zeros */
 FIELD(module_request, is_libc, 16, 4);
 FIELD(module_request, name, 20, 128);
 FIELD(module_request, is_compiled, 148, 4);

@@ -95,8 +95,8 @@ uint8_t *arm_file(struct elf_file *file, const struct plan *plan, struct armed_l
 
 	layout->function_count = (uint32_t)arrlenu(plan->functions);
 	layout->guard_count = (uint32_t)arrlenu(plan->guards);
-	layout->flags |= (plan->has_unguarded_calls ? ARMED_HAS_UNGUARDED_CALLS : 0) |
-			 (elf_file_section(file, RESET_NOTE_SECTION) ? ARMED_MAY_RESET : 0);
+	layout->flags |=
+		plan->flags | (elf_file_section(file, RESET_NOTE_SECTION) ? ARMED_MAY_RESET : 0);
 	layout->stubs.offset = page_ceiling(file->size);
 	layout->stubs.size = page_ceiling(arrlenu(stubs));
 	layout->stubs.address =

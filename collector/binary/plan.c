@@ -1,6 +1,7 @@
 #include "collector/binary/plan.h"
 
 #include "collector/binary/bare_functions.h"
+#include "collector/binary/own_calls.h"
 #include "collector/binary/system_call_sites.h"
 #include "collector/prepared/cold_part.h"
 #include "formats/base/containers.h"
@@ -197,6 +198,25 @@ static void mark_known_starts(struct planner *planner, const struct symbol_table
 	mark_landing_pads(planner, entries);
 	code_map_mark(&planner->map, planner->file->header.e_entry, MARK_FROM_OUTSIDE);
 	array_sort(planner->resolvers, compare_addresses);
+	if (is_static_program(planner->file))
+		arrfree(planner->resolvers);
+}
+
+static void place_guards(struct planner *planner, const struct unwind_entry *entries,
+			 uint32_t contents)
+{
+	struct plan *plan = &planner->plan;
+	bool has_unguarded_calls = false;
+
+	plan->flags = (makes_own_calls(planner->file) ? ARMED_HAS_OWN_CALLS : 0) |
+		      (contents & COPY_SYSTEM_CALLS ? ARMED_FOR_SYSTEM_CALLS : 0);
+	if (plan->flags && planner->map.span.end <= TICKET_PLACE) {
+		plan->guards = sites_around_system_calls(&planner->map, entries, &plan->flags);
+		return;
+	}
+	if (contents & COPY_FIRST_CALLS)
+		plan->guards = sites_for_guards(&planner->map, &has_unguarded_calls);
+	plan->flags = has_unguarded_calls ? ARMED_HAS_UNGUARDED_CALLS : 0;
 }
 
 static void skip(const struct planner *planner, enum skip_reason reason, const char *name)
@@ -255,8 +275,8 @@ static const char *advance_symbols(const struct planner *planner, const struct s
 }
 
 struct plan plan_functions(const struct elf_file *file, const struct symbol_table *symbols,
-			   uint32_t skipped[SKIP_REASON_COUNT], struct coverage *coverage,
-			   code_progress *progress, void *context)
+			   uint32_t contents, uint32_t skipped[SKIP_REASON_COUNT],
+			   struct coverage *coverage, code_progress *progress, void *context)
 {
 	struct planner planner = { .file = file,
 				   .arch = arch_of(file),
@@ -273,7 +293,7 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 	planner.is_mostly_bare = is_mostly_bare(entries);
 	code_map_build(&planner.map, file, planner.areas, entries, progress, context);
 	mark_known_starts(&planner, symbols, entries);
-	plan->guards = sites_for_guards(&planner.map, &plan->has_unguarded_calls);
+	place_guards(&planner, entries, contents);
 	planner.search = (struct site_search){
 		.map = &planner.map,
 		.guards = plan->guards,
@@ -321,23 +341,21 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 	return *plan;
 }
 
-struct plan plan_system_calls(const struct elf_file *file, const struct symbol_table *symbols)
+struct plan plan_system_calls(const struct elf_file *file, const struct symbol_table *symbols,
+			      uint32_t contents)
 {
 	struct planner planner = { .file = file, .arch = arch_of(file) };
 	struct unwind_entry *entries = unwind_entries_read(file);
-	struct plan plan = { 0 };
 
 	planner.areas = find_code_areas(file, &planner.are_areas_sections);
 	code_map_build(&planner.map, file, planner.areas, entries, NULL, NULL);
 	mark_known_starts(&planner, symbols, entries);
-	if (planner.map.span.end <= TICKET_PLACE)
-		plan.guards =
-			sites_around_system_calls(&planner.map, entries, &plan.missed_system_calls);
+	place_guards(&planner, entries, contents);
 	code_map_free(&planner.map);
 	arrfree(planner.resolvers);
 	arrfree(planner.areas);
 	arrfree(entries);
-	return plan;
+	return planner.plan;
 }
 
 void plan_free(struct plan *plan)

@@ -3,6 +3,7 @@
 
 #include "collector/binary/sites.h"
 #include "collector/binary/symbol_table.h"
+#include "collector/prepared/file_identity.h"
 #include "formats/model/coverage.h"
 
 struct planned_function {
@@ -14,8 +15,7 @@ struct planned_function {
 struct plan {
 	struct planned_function *functions; /* arrays, by address */
 	struct site *guards;
-	bool has_unguarded_calls;
-	uint32_t missed_system_calls;
+	uint32_t flags; /* the enum armed_flag that concern those */
 };
 
 /*
@@ -27,11 +27,12 @@ struct planned_function *plan_compiled(const struct elf_file *file,
 
 /*
  * It counts the functions that it leaves out in `skipped`, and fills in `coverage`. Both must start
- * as zeros. The module is not refused.
+ * as zeros. `contents` is of enum copy_content. The module is not refused.
  */
 struct plan plan_functions(const struct elf_file *file, const struct symbol_table *symbols,
-			   uint32_t skipped[SKIP_REASON_COUNT], struct coverage *coverage,
-			   code_progress *progress, void *context);
-/* Arms no function, and watches each system call. The module is not refused. */
-struct plan plan_system_calls(const struct elf_file *file, const struct symbol_table *symbols);
+			   uint32_t contents, uint32_t skipped[SKIP_REASON_COUNT],
+			   struct coverage *coverage, code_progress *progress, void *context);
+/* Arms no function. The module is not refused. */
+struct plan plan_system_calls(const struct elf_file *file, const struct symbol_table *symbols,
+			      uint32_t contents);
 void plan_free(struct plan *plan);

@@ -83,7 +83,7 @@ static int write_list(int fd, struct planned_function *functions, struct prepare
 	return result;
 }
 
-static int prepare_file(struct elf_file *file, const char *path, int fd,
+static int prepare_file(struct elf_file *file, const char *path, uint32_t contents, int fd,
 			struct prepared_summary *summary, uint64_t *end, _Atomic uint32_t *percent)
 {
 	struct plan plan = { 0 };
@@ -101,9 +101,9 @@ static int prepare_file(struct elf_file *file, const char *path, int fd,
 		result = write_list(fd, plan.functions, summary, end);
 	} else if (!(summary->unarmable_reason =
 			     unarmable_reason_find(file, &symbols, &summary->layout))) {
-		plan = plan_functions(file, &symbols, summary->skipped, &coverage, report_progress,
-				      (void *)percent);
-		if (plan.functions)
+		plan = plan_functions(file, &symbols, contents, summary->skipped, &coverage,
+				      report_progress, (void *)percent);
+		if (plan.functions || (plan.flags & ARMED_HAS_OWN_CALLS && plan.guards))
 			result = write_copy(fd, file, &plan, coverage.skipped_names, summary, end);
 		else
 			summary->unarmable_reason = UNARMABLE_NOTHING_TO_ARM;
@@ -119,24 +119,24 @@ static int prepare_file(struct elf_file *file, const char *path, int fd,
 	return result;
 }
 
-static int prepare_file_for_system_calls(struct elf_file *file, const char *path, int fd,
-					 struct prepared_summary *summary, uint64_t *end,
-					 _Atomic uint32_t *percent)
+static int prepare_without_functions(struct elf_file *file, const char *path, uint32_t contents,
+				     int fd, struct prepared_summary *summary, uint64_t *end)
 {
 	struct plan plan = { 0 };
 	struct symbol_table symbols;
 	int result = 0;
 
-	(void)percent;
 	/* Without the debug file, which is slow to read and would make the sites depend on it. */
 	summary->debug_stamp = debug_file_stamp(&summary->debug, path);
 	symbol_table_read(&symbols, file, &summary->debug, path);
 	summary->unarmable_reason = unarmable_reason_find(file, &symbols, &summary->layout);
 	if (!summary->unarmable_reason)
-		plan = plan_system_calls(file, &symbols);
-	/* glibc names /proc/self/maps and mprotect, but does not look for itself through them. */
-	summary->layout.flags =
-		ARMED_FOR_SYSTEM_CALLS | (plan.missed_system_calls ? ARMED_MISSES_SYSTEM_CALLS : 0);
+		plan = plan_system_calls(file, &symbols, contents);
+	/*
+	 * glibc names /proc/self/maps and mprotect, but does not look for itself through them. A
+	 * program has few sites, and keeps its own pages, which a cold start is to read.
+	 */
+	summary->layout.flags = plan.flags & ARMED_HAS_OWN_CALLS ? ARMED_IN_PLACE : 0;
 	if (plan.guards)
 		result = write_copy(fd, file, &plan, NULL, summary, end);
 	else if (!summary->unarmable_reason)
@@ -146,8 +146,8 @@ static int prepare_file_for_system_calls(struct elf_file *file, const char *path
 	return result;
 }
 
-static int prepare_with(__typeof__(prepare_file) *prepare, int module_fd, const char *path,
-			int output_fd, _Atomic uint32_t *percent)
+int prepare_module(int module_fd, const char *path, uint32_t contents, int output_fd,
+		   _Atomic uint32_t *percent)
 {
 	struct prepared_summary summary = { .headers_hash = prepared_headers_hash(module_fd) };
 	struct elf_file file;
@@ -157,21 +157,13 @@ static int prepare_with(__typeof__(prepare_file) *prepare, int module_fd, const 
 	if (result == -ENOEXEC) {
 		summary.unarmable_reason = UNARMABLE_MALFORMED;
 		result = 0;
+	} else if (!result && contents & COPY_FIRST_CALLS) {
+		result = prepare_file(&file, path, contents, output_fd, &summary, &end, percent);
 	} else if (!result) {
-		result = prepare(&file, path, output_fd, &summary, &end, percent);
+		result =
+			prepare_without_functions(&file, path, contents, output_fd, &summary, &end);
 	}
 	elf_file_close(&file);
 	summary.checksum = prepared_checksum(&summary, end);
 	return result ?: write_at(output_fd, end, &summary, sizeof(summary));
-}
-
-int prepare_module(int module_fd, const char *path, int output_fd, _Atomic uint32_t *percent)
-{
-	return prepare_with(prepare_file, module_fd, path, output_fd, percent);
-}
-
-int prepare_for_system_calls(int module_fd, const char *path, int output_fd,
-			     _Atomic uint32_t *percent)
-{
-	return prepare_with(prepare_file_for_system_calls, module_fd, path, output_fd, percent);
 }

@@ -10,6 +10,7 @@ enum {
 	/* Of those that a function starts with. Further on, a site seldom gets better. */
 	MAX_INSTRUCTIONS = 16,
 	MAX_SYSTEM_CALL_LEAD_IN = 17,
+	NEAR_IN_BARE_CODE = 256, /* bytes, where no function's extent is known */
 };
 
 /* What speaks against a site. Each outweighs all that come before it. */
@@ -255,15 +256,18 @@ static size_t read_lead_in(const struct code_map *map, const struct system_call 
 	return decoder->address == call->address ? count : 0;
 }
 
-/* What leaves no room for a guard is nearly always a loop that waits, with the number set before.
- */
-static bool mentions_futex(const struct elf_file *file, struct address_range function)
+bool site_is_near_futex(const struct code_map *map, const struct system_call *call)
 {
 	const uint32_t number = SYS_futex;
+	const uint64_t start = call->function.end
+				       ? call->function.start
+				       : MAX(call->address, map->span.start + NEAR_IN_BARE_CODE) -
+						 NEAR_IN_BARE_CODE;
 	uint64_t available;
-	const uint8_t *code = elf_file_at(file, function.start, &available);
+	const uint8_t *code = elf_file_at(map->file, start, &available);
 
-	return code && memmem(code, function.end - function.start, &number, sizeof(number));
+	return code && memmem(code, MIN(available, MAX(call->function.end, call->address) - start),
+			      &number, sizeof(number));
 }
 
 struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
@@ -291,7 +295,8 @@ struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
 			guard.size += decoded[count].instruction.size;
 		}
 		if (guard.size < jump_size || !call->function.end) {
-			*has_unguarded_calls |= !mentions_futex(map->file, call->function);
+			*has_unguarded_calls |=
+				!call->function.end || !site_is_near_futex(map, call);
 			continue;
 		}
 		code_map_mark(map, guard.address, MARK_GUARD_START);

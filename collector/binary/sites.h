@@ -14,6 +14,10 @@
  */
 struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls);
 
+/* What leaves no room for a guard is nearly always a loop that waits, with the number set before.
+ */
+bool site_is_near_futex(const struct code_map *map, const struct system_call *call);
+
 struct site_search {
 	const struct code_map *map;
 	const struct site *guards; /* what sites_for_guards gave */

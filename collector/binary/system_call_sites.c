@@ -44,9 +44,14 @@ static int by_address(const void *left, const void *right)
 		       ((const struct watched_call *)right)->call.address);
 }
 
+static void keep_whole(struct code_map *map, uint64_t start, uint64_t end)
+{
+	for (uint64_t at = start; at < end; at++)
+		code_map_mark(map, at, MARK_GUARDED);
+}
+
 /* The handler of a cancellation compares addresses with the gate's, so nothing in it may move. */
-static struct watched_call *list_calls(const struct code_map *map,
-				       const struct unwind_entry *entries)
+static struct watched_call *list_calls(struct code_map *map, const struct unwind_entry *entries)
 {
 	const struct arch *arch = arch_of(map->file);
 	struct watched_call *calls = NULL;
@@ -58,6 +63,8 @@ static struct watched_call *list_calls(const struct code_map *map,
 			arrput(calls, (struct watched_call){ .call = *call });
 		if (!callers && call->lead_in == call->address)
 			arrlast(calls).call.lead_in = function_at(entries, call->address - 1).start;
+		if (callers && call->function.end)
+			keep_whole(map, call->function.start, call->address);
 		array_each(caller, callers) {
 			const struct address_range function = function_at(entries, *caller);
 
@@ -97,6 +104,9 @@ static struct lead_in_step *read_up_to(const struct code_map *map, struct watche
 			array_clear(steps);
 		}
 		step.address = decoder.address;
+		/* What jumps here may bring another number. */
+		if (code_map_marks(map, step.address, step.address + 1) & MARKS_OF_BRANCHES)
+			decoder.knows_call_number = false;
 	}
 	watched->knows_number = decoder.knows_call_number && !watched->is_at_gate;
 	watched->number = decoder.call_number;
@@ -138,6 +148,11 @@ static bool has_number(const struct watched_call *watched, long number)
 	return watched->knows_number && watched->number == number;
 }
 
+static bool may_be_followed(const struct watched_call *watched)
+{
+	return !watched->knows_number || armed_is_followed(watched->number);
+}
+
 /* An exit is not recorded anyway. It lies in a tight loop, with its number set just before. */
 static bool is_exit(const struct code_map *map, const struct watched_call *watched)
 {
@@ -170,58 +185,118 @@ static bool add_site_after_bare_read(struct site **sites, const struct code_map 
 
 static uint16_t flags_after(const struct watched_call *watched)
 {
-	bool has_child = has_number(watched, SYS_clone) || has_number(watched, SYS_clone3);
-
-#ifdef SYS_vfork
-	has_child |= has_number(watched, SYS_vfork);
-#endif
-	return SITE_AFTER_SYSTEM_CALL | (has_child ? SITE_AFTER_CLONE : 0);
+	return SITE_AFTER_SYSTEM_CALL |
+	       (watched->knows_number && armed_is_clone(watched->number) ? SITE_AFTER_CLONE : 0);
 }
 
-/* `next` may be NULL. Where two calls are close, the one site between them serves both. */
-static void add_site_after(struct site **sites, const struct code_map *map,
+/*
+ * `next` may be NULL. Where two calls are close, the one site between them serves both. False if
+ * the return will not be seen.
+ */
+static bool add_site_after(struct site **sites, const struct code_map *map,
 			   const struct watched_call *watched, struct watched_call *next)
 {
 	struct address_range function = watched->call.function;
 	struct site after = { watched->end, 0, 0, arch_of(map->file)->red_zone };
 
+	/* A thread of musl's unmaps its own stack, and then exits. */
+	if (next && has_number(next, SYS_exit) && next->call.address < watched->end + NEAR_THE_CALL)
+		return false;
 	if (function.end < watched->end)
 		function = (struct address_range){ watched->end, watched->end + LONGEST_TAIL };
 	if (site_fits(map, function, &after)) {
 		after.flags = flags_after(watched);
 		arrput(*sites, after);
-	} else if (next && next->before.size && next->earliest <= watched->end) {
-		next->before.address = watched->end;
-		next->before.size = (uint8_t)(next->call.address - watched->end);
-		next->before.flags |= flags_after(watched);
+		return true;
+	}
+	if (!next || !next->before.size || next->earliest > watched->end)
+		return false;
+	next->before.address = watched->end;
+	next->before.size = (uint8_t)(next->call.address - watched->end);
+	next->before.flags |= flags_after(watched);
+	return true;
+}
+
+static bool is_wanted(const struct watched_call *watched, uint32_t flags)
+{
+	/* Unwinders know a return from a signal by its very bytes. An exit may have no stack. */
+	if (has_number(watched, SYS_rt_sigreturn) || has_number(watched, SYS_exit))
+		return false;
+	return flags & ARMED_FOR_SYSTEM_CALLS || may_be_followed(watched) ||
+	       armed_is_expected(watched->number);
+}
+
+/* Returns the flags for a call that will pass unseen. */
+static uint32_t miss(const struct code_map *map, const struct watched_call *watched)
+{
+	const bool matters =
+		watched->knows_number
+			? armed_is_followed(watched->number) || armed_needs_guard(watched->number)
+			: !watched->is_at_gate && !site_is_near_futex(map, &watched->call);
+
+	return is_exit(map, watched)
+		       ? 0
+		       : ARMED_MISSES_SYSTEM_CALLS | (matters ? ARMED_HAS_UNGUARDED_CALLS : 0);
+}
+
+static uint32_t add_sites(struct site **sites, const struct code_map *map,
+			  const struct watched_call *watched, struct watched_call *next,
+			  uint32_t flags)
+{
+	if (!watched->before.size)
+		return flags & ARMED_FOR_SYSTEM_CALLS &&
+				       add_site_after_bare_read(sites, map, watched)
+			       ? 0
+			       : miss(map, watched);
+	arrput(*sites, watched->before);
+	if (!(flags & ARMED_FOR_SYSTEM_CALLS) && !may_be_followed(watched))
+		return 0;
+	if (add_site_after(sites, map, watched, next) || !(flags & ARMED_HAS_OWN_CALLS) ||
+	    !may_be_followed(watched))
+		return 0;
+	/* What the probe begins before such a call, it must be able to end. */
+	if (watched->before.flags & SITE_AFTER_SYSTEM_CALL)
+		arrlast(*sites).flags &=
+			~(SITE_IS_GUARD | SITE_BEFORE_SYSTEM_CALL | SITE_BEFORE_GATE);
+	else
+		(void)arrpop(*sites);
+	return miss(map, watched);
+}
+
+/* Function sites keep clear of these, but may lead on to one that comes before a call. */
+static void mark_sites(struct code_map *map, const struct site *sites)
+{
+	array_each(site, sites) {
+		keep_whole(map, site->address,
+			   site->address + MAX(site->size, arch_of(map->file)->jump_size));
+		if (!(site->flags & SITE_AFTER_SYSTEM_CALL))
+			code_map_mark(map, site->address, MARK_GUARD_START);
 	}
 }
 
 struct site *sites_around_system_calls(struct code_map *map, const struct unwind_entry *entries,
-				       uint32_t *missed)
+				       uint32_t *flags)
 {
 	struct watched_call *calls = list_calls(map, entries);
 	struct site *sites = NULL;
+	uint32_t missed = 0;
 
 	array_each(watched, calls) {
 		find_site_before(map, watched);
-		/* Unwinders know a return from a signal by its very bytes. */
-		if (has_number(watched, SYS_rt_sigreturn))
+		if (is_wanted(watched, *flags) || has_number(watched, SYS_rt_sigreturn))
+			keep_whole(map, watched->before.address,
+				   watched->before.address + watched->before.size);
+		if (!is_wanted(watched, *flags))
 			watched->before.size = 0;
-		for (uint8_t at = 0; at < watched->before.size; at++)
-			code_map_mark(map, watched->before.address + at, MARK_GUARDED);
 	}
-	array_each(watched, calls) {
-		if (!watched->before.size) {
-			*missed += !has_number(watched, SYS_rt_sigreturn) &&
-				   !is_exit(map, watched) &&
-				   !add_site_after_bare_read(&sites, map, watched);
-			continue;
-		}
-		arrput(sites, watched->before);
-		add_site_after(&sites, map, watched,
-			       watched < &arrlast(calls) ? watched + 1 : NULL);
-	}
+	array_each(watched, calls)
+		if (is_wanted(watched, *flags))
+			missed |= add_sites(&sites, map, watched,
+					    watched < &arrlast(calls) ? watched + 1 : NULL, *flags);
+	mark_sites(map, sites);
+	/* The wrappers stand before a C library that has no calls of its own to follow. */
+	*flags |= missed & ((*flags & ARMED_FOR_SYSTEM_CALLS ? ARMED_MISSES_SYSTEM_CALLS : 0) |
+			    (*flags & ARMED_HAS_OWN_CALLS ? ARMED_HAS_UNGUARDED_CALLS : 0));
 	arrfree(calls);
 	return sites;
 }

@@ -57,7 +57,7 @@ static void begin(struct bulk *bulk, struct bulk_module *module)
 		return;
 	}
 	file->identity = file_identity_of(&status);
-	file->identity.is_for_system_calls = module->is_for_system_calls;
+	file->identity.contents = module->contents;
 	module->was_cached = !load_summary(bulk->cache, module);
 	handed_over = *file;
 	if (module->was_cached || (handed_over.fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0)) < 0) {
@@ -106,9 +106,10 @@ int bulk_prepare(struct bulk_module *modules, const struct cache *cache, struct 
 
 void bulk_modules_add(struct bulk_module **modules, const char *path, uint64_t size)
 {
-	arrput(*modules,
-	       ((struct bulk_module){
-		       .path = memory_copy(path, strlen(path)), .size = size, .file.fd = -1 }));
+	arrput(*modules, ((struct bulk_module){ .path = memory_copy(path, strlen(path)),
+						.size = size,
+						.contents = COPY_FIRST_CALLS,
+						.file.fd = -1 }));
 }
 
 void bulk_modules_free(struct bulk_module *modules)

@@ -6,7 +6,7 @@
 struct bulk_module {
 	char *path; /* with its links resolved */
 	uint64_t size;
-	bool is_for_system_calls;
+	uint32_t contents; /* enum copy_content */
 	/* The outcome. */
 	int result; /* 0, or a negative errno as from copy_builder_join */
 	bool was_cached;
@@ -24,6 +24,6 @@ typedef bool bulk_progress_handler(void *context, const struct preparation_progr
 int bulk_prepare(struct bulk_module *modules, const struct cache *cache, struct event_loop *loop,
 		 bulk_progress_handler *goes_on, void *context);
 
-/* Adds a copy of the path to the array. */
+/* Adds a copy of the path to the array, for its first calls. */
 void bulk_modules_add(struct bulk_module **modules, const char *path, uint64_t size);
 void bulk_modules_free(struct bulk_module *modules);

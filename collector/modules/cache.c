@@ -344,7 +344,8 @@ static int build_once(const struct cache *cache, const struct cache_name *draft,
 	flock(fd, LOCK_EX);
 	fsetxattr(fd, SOURCE_ATTRIBUTE, path, strlen(path), 0);
 	outwait_timestamp(identity);
-	result = prepare(module_fd, path, fd, percent) ?: check_unchanged(module_fd, identity);
+	result = prepare(module_fd, path, (uint32_t)identity->contents, fd, percent)
+			 ?: check_unchanged(module_fd, identity);
 	/* After a power cut, a name without its data would be run as code. */
 	if (!result && (fdatasync(fd) || renameat(cache->fd, draft->text, cache->fd, name.text)))
 		result = -errno;

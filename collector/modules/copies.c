@@ -44,20 +44,14 @@ int copy_load(const struct cache *cache, const struct module_file *module,
 }
 
 /* A prepare_function that loads the analysis first. `percent` may be NULL. */
-static int prepare(int module_fd, const char *path, int output_fd, _Atomic uint32_t *percent)
+static int prepare(int module_fd, const char *path, uint32_t contents, int output_fd,
+		   _Atomic uint32_t *percent)
 {
 	prepare_function *loaded = companion_load("prepare_module");
 	_Atomic uint32_t unwatched;
 
-	return loaded ? loaded(module_fd, path, output_fd, percent ?: &unwatched) : -ELIBACC;
-}
-
-static int prepare_system_calls(int module_fd, const char *path, int output_fd,
-				_Atomic uint32_t *percent)
-{
-	prepare_function *loaded = companion_load("prepare_for_system_calls");
-
-	return loaded ? loaded(module_fd, path, output_fd, percent) : -ELIBACC;
+	return loaded ? loaded(module_fd, path, contents, output_fd, percent ?: &unwatched)
+		      : -ELIBACC;
 }
 
 static int build(void *context)
@@ -65,10 +59,8 @@ static int build(void *context)
 	const struct copy_builder *builder = context;
 	const struct module_file *module = &builder->module;
 
-	return -cache_build_entry(builder->cache, &builder->draft,
-				  module->identity.is_for_system_calls ? prepare_system_calls
-								       : prepare,
-				  module->fd, module->path, &module->identity, builder->percent);
+	return -cache_build_entry(builder->cache, &builder->draft, prepare, module->fd,
+				  module->path, &module->identity, builder->percent);
 }
 
 int copy_builder_start(struct copy_builder *builder)
@@ -137,7 +129,8 @@ int copy_load_or_prepare(int module_fd, struct prepared *prepared)
 		fd = memfd_create("onset-prepared", MFD_CLOEXEC);
 		if (fd < 0)
 			return -errno;
-		result = prepare(module_fd, path, fd, NULL) ?: prepared_open(prepared, fd);
+		result = prepare(module_fd, path, COPY_FIRST_CALLS, fd, NULL)
+				 ?: prepared_open(prepared, fd);
 	}
 	close(fd);
 	return result;

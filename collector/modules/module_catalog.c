@@ -42,7 +42,7 @@ struct module {
 	bool has_functions;
 	struct sparse_numbers
 		traced_as; /* for each prepared function: 1 + its number in the trace */
-	bool is_armed, is_for_system_calls;
+	bool is_armed, is_for_first_calls;
 	bool has_lost_entry; /* deleted as soon as built, so the next image tries again */
 	struct {
 		uint64_t key;
@@ -177,7 +177,7 @@ static void settle_for_first_calls(struct module_catalog *catalog, struct module
 static void settle(struct module_catalog *catalog, struct module *module,
 		   const struct reason *reason)
 {
-	if (!module->is_for_system_calls) {
+	if (module->is_for_first_calls) {
 		settle_for_first_calls(catalog, module, reason);
 	} else if (!reason && !module->prepared.summary.unarmable_reason) {
 		module->has_functions = module->is_armed = true;
@@ -294,7 +294,7 @@ static struct module *add_module(struct module_catalog *catalog, const char *pat
 	if (*name && strcmp(name, base_name(path)) != 0)
 		module->alias = memory_copy(name, strlen(name));
 	module->entry = cache_name_of(identity);
-	module->is_for_system_calls = identity->is_for_system_calls;
+	module->is_for_first_calls = identity->contents & COPY_FIRST_CALLS;
 	arrput(catalog->modules, module);
 	module->earlier = hmget(catalog->by_file, key_of(path, identity));
 	hmput(catalog->by_file, key_of(path, identity), module);
@@ -306,8 +306,8 @@ static struct module *find_unknown(struct module_catalog *catalog, const char *p
 				   const struct reason *reason)
 {
 	/* No file has this identity. Each reason gets an entry of its own. */
-	const struct file_identity none = { .size = XXH3_64bits(reason->code,
-								strlen(reason->code)) };
+	const struct file_identity none = { .size = XXH3_64bits(reason->code, strlen(reason->code)),
+					    .contents = COPY_FIRST_CALLS };
 	struct module *module = hmget(catalog->by_file, key_of(path, &none));
 
 	if (!module) {
@@ -336,6 +336,18 @@ static bool is_selected(struct module_catalog *catalog, const char *path,
 		if (module_matches(catalog->patterns[index], path, request->name))
 			selected = catalog->matched[index] = true;
 	return selected;
+}
+
+/* Returns enum copy_content. The C library's copy has either its functions or its system calls. */
+static uint32_t choose_contents(struct module_catalog *catalog, const char *path,
+				const struct module_request *request)
+{
+	const uint32_t first_calls = is_selected(catalog, path, request) ? COPY_FIRST_CALLS : 0;
+	const bool shows_system_calls = request->has_own_calls ||
+					(!first_calls && (request->is_libc || request->is_loader));
+
+	return first_calls |
+	       (catalog->serves_system_calls && shows_system_calls ? COPY_SYSTEM_CALLS : 0);
 }
 
 /* Mapping one build's code over another's data would wreck the process. */
@@ -443,11 +455,9 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 	}
 	path_last_name(fd, &file, path);
 	identity = file_identity_of(&file);
-	reply.ignored = !is_selected(catalog, path, request);
-	identity.is_for_system_calls = reply.ignored && catalog->serves_system_calls &&
-				       (request->is_libc || request->is_loader);
-	reply.ignored &= !identity.is_for_system_calls;
-	is_refused_loader = !reply.ignored && request->is_loader && !identity.is_for_system_calls;
+	identity.contents = choose_contents(catalog, path, request);
+	reply.ignored = !identity.contents && !request->has_own_calls;
+	is_refused_loader = request->is_loader && identity.contents & COPY_FIRST_CALLS;
 	mapped_inode = file.st_ino;
 	if (is_refused_loader)
 		reason = reason_of_collector(REASON_LOADER);
@@ -456,7 +466,7 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 	/* The other reasons are the process's, not the module's. */
 	waiter.has_key = !reason || is_refused_loader;
 	waiter.key = answer_key_of(&file, path, mapped_inode, request);
-	reply.ignored |= reason && identity.is_for_system_calls;
+	reply.ignored |= reason && !(identity.contents & COPY_FIRST_CALLS);
 	if (reply.ignored) {
 		publish(catalog, &waiter, &reply, NULL, -1);
 		send_reply(catalog, asker, &reply, -1);
@@ -496,7 +506,7 @@ bool module_catalog_describe(const struct module_catalog *catalog, uint32_t numb
 
 bool module_catalog_is_for_system_calls(const struct module_catalog *catalog, uint32_t number)
 {
-	return number < arrlenu(catalog->modules) && catalog->modules[number]->is_for_system_calls;
+	return number < arrlenu(catalog->modules) && !catalog->modules[number]->is_for_first_calls;
 }
 
 static struct module *owner_of_function(const struct module_catalog *catalog, uint32_t number)

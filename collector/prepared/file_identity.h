@@ -6,11 +6,17 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+/* What an armed copy shows. With neither, it has only the sites that follow a module's own calls.
+ */
+enum copy_content {
+	COPY_FIRST_CALLS = 1 << 0,
+	COPY_SYSTEM_CALLS = 1 << 1,
+};
+
 struct file_identity {
 	uint64_t device, inode, size;
 	uint64_t modified_ns, changed_ns;
-	/* 1 where it names the file's other copy, the one that shows its system calls. */
-	uint64_t is_for_system_calls;
+	uint64_t contents; /* enum copy_content: which of the file's copies is meant */
 };
 
 static inline struct file_identity file_identity_of(const struct stat *file)
@@ -20,5 +26,5 @@ static inline struct file_identity file_identity_of(const struct stat *file)
 				       (uint64_t)file->st_size,
 				       timespec_ns(file->st_mtim),
 				       timespec_ns(file->st_ctim),
-				       0 };
+				       COPY_FIRST_CALLS };
 }

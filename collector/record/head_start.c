@@ -68,7 +68,7 @@ static void add_system_code(void *context, const char *path, const struct module
 
 	(void)request;
 	bulk_modules_add(&head_start->modules, path, 0);
-	arrlast(head_start->modules).is_for_system_calls = true;
+	arrlast(head_start->modules).contents = COPY_SYSTEM_CALLS;
 }
 
 int head_start_run(const struct batch_command *commands, const struct cold_arming *arming,

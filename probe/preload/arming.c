@@ -143,6 +143,7 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 	if (link_size > page_size())
 		SYS(SYS_madvise, table, link_size, MADV_POPULATE_WRITE);
 	*table = (struct site_table){ .handler = arch_stub_handler,
+				      .system_call_handler = arch_system_call_handler,
 				      .sites = (const void *)((uint8_t *)table + link_size),
 				      .bias = bias,
 				      .mapped_size = area.size,
@@ -151,8 +152,7 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 				      .first_function = reply->first_function,
 				      .managed_start = UINT64_MAX };
 	table->is_for_system_calls = layout->flags & ARMED_FOR_SYSTEM_CALLS;
-	if (table->is_for_system_calls)
-		table->handler = arch_system_call_handler;
+	table->has_own_calls = layout->flags & ARMED_HAS_OWN_CALLS;
 	if (layout->flags & ARMED_HAS_UNGUARDED_CALLS)
 		restoring_stop();
 	if (layout->flags & ARMED_NAMES_MPROTECT)

@@ -5,13 +5,13 @@
 
 /* It is the start of the module's struct armed_link, so a stub can find it. */
 struct site_table {
-	void (*handler)(void);
+	void (*handler)(void), (*system_call_handler)(void);
 	const struct armed_site *sites;
 	uint64_t bias;
 	uint64_t mapped_size; /* from here to the end of the stubs */
 	uint32_t function_count, guard_count;
 	uint32_t first_function;
-	bool is_in_place, is_for_system_calls;
+	bool is_in_place, is_for_system_calls, has_own_calls;
 	/* Around all the code that the program has protected or mapped anew. The probe keeps out.
 	 */
 	_Atomic uint64_t managed_start, managed_end;

@@ -22,7 +22,7 @@
 	.cfi_adjust_cfa_offset -8
 .endm
 
-.macro	handler name, function, gives_frame_pointer
+.macro	handler name, function, slot, gives_frame_pointer
 	.globl	\name
 	.hidden	\name
 	.type	\name, %function
@@ -39,8 +39,8 @@
 	popfq
 	.cfi_adjust_cfa_offset -8
 1:	mov	72(%rsp), %rdi		/* the return address */
-	movslq	-4(%rdi), %rax		/* the stub's call went through the start of its link */
-	add	%rax, %rdi
+	movslq	-4(%rdi), %rax		/* the stub's call went through this slot of its link */
+	lea	-\slot(%rdi, %rax), %rdi
 	mov	%ecx, %esi
 	mov	%rsp, %rdx
 	.if	\gives_frame_pointer
@@ -60,8 +60,8 @@
 .endm
 
 	.text
-	handler	arch_stub_handler, entry_handle, 0
-	handler	arch_system_call_handler, system_call_handle, 1
+	handler	arch_stub_handler, entry_handle, 0, 0
+	handler	arch_system_call_handler, system_call_handle, 8, 1
 
 /* The task's two arguments are already in place. rbp keeps the old stack pointer. */
 	.globl	arch_run_on_stack

@@ -94,7 +94,9 @@ bool exercise_elf(const uint8_t *bytes, size_t size)
 	struct prepared prepared;
 
 	PROMISE(!write_fully(input, bytes, size));
-	PROMISE(!prepare_module(input, "/nowhere/module", output, &percent));
+	PROMISE(!prepare_module(input, "/nowhere/module",
+				COPY_FIRST_CALLS | COPY_SYSTEM_CALLS * (size & 1), output,
+				&percent));
 	PROMISE(!prepared_open(&prepared, output));
 	for (uint32_t index = 1; index < prepared.summary.layout.function_count; index++)
 		PROMISE(prepared.summary.has_compiled_probes ||

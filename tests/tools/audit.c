@@ -50,8 +50,8 @@ static struct binary open_binary(const char *path)
 	elf_file_debug_reference(&binary.file, &reference);
 	symbol_table_read(&binary.symbols, &binary.file, &reference, path);
 	if (!unarmable_reason_find(&binary.file, &binary.symbols, &layout))
-		binary.armed = plan_functions(&binary.file, &binary.symbols, skipped, &coverage,
-					      NULL, NULL)
+		binary.armed = plan_functions(&binary.file, &binary.symbols, COPY_FIRST_CALLS,
+					      skipped, &coverage, NULL, NULL)
 				       .functions;
 	arrfree(coverage.skipped_names);
 	return binary;

@@ -85,12 +85,12 @@ static void put_leave(struct stub *stub)
 		    0); /* lea red_zone(%rsp), %rsp */
 }
 
-static void put_handler_call(struct stub *stub, uint32_t ticket, uint64_t link)
+static void put_handler_call(struct stub *stub, uint32_t ticket, uint64_t handler)
 {
 	PUT(stub, 0xb9); /* mov $ticket, %ecx */
 	put(stub, &ticket, sizeof(ticket));
 	PUT(stub, 0xff, 0x15); /* call *handler(%rip) */
-	put_distance(stub, link + offsetof(struct armed_link, handler));
+	put_distance(stub, handler);
 }
 
 static void put_counting(struct stub *stub, const struct stub_request *request)
@@ -101,7 +101,8 @@ static void put_counting(struct stub *stub, const struct stub_request *request)
 	const bool may_fault = request->site.flags & SITE_MAY_FAULT;
 	uint8_t handled, parked;
 
-	put_handler_call(stub, request->ticket | (may_fault ? TICKET_MAY_FAULT : 0), request->link);
+	put_handler_call(stub, request->ticket | (may_fault ? TICKET_MAY_FAULT : 0),
+			 request->link + offsetof(struct armed_link, handler));
 	if (may_fault)
 		PUT(stub, JRCXZ, 2);
 	handled = put_branch(stub, SHORT_JUMP, 0);
@@ -198,7 +199,10 @@ static void put_displaced(struct stub *stub, const struct elf_file *file, struct
 static void put_showing(struct stub *stub, uint32_t ticket, uint64_t link)
 {
 	put_enter(stub);
-	put_handler_call(stub, ticket, link);
+	put_handler_call(stub, ticket,
+			 link + (ticket == TICKET_GUARD
+					 ? offsetof(struct armed_link, handler)
+					 : offsetof(struct armed_link, system_call_handler)));
 	put_leave(stub);
 }
 

@@ -183,7 +183,7 @@ static void prepare_example(void)
 	ok("cc -shared -nostdlib $SOURCE/tests/targets/displaced.S -o module; : >copy");
 	module_fd = open("module", O_RDWR | O_CLOEXEC);
 	copy_fd = open("copy", O_RDWR | O_CLOEXEC);
-	cr_assert_eq(prepare_module(module_fd, "module", copy_fd, &percent), 0);
+	cr_assert_eq(prepare_module(module_fd, "module", COPY_FIRST_CALLS, copy_fd, &percent), 0);
 	cr_assert_eq(prepared_open(&prepared, copy_fd), 0);
 	module_bytes = map_shared(module_fd);
 	copy_bytes = map_shared(copy_fd);

@@ -106,12 +106,12 @@ static void check_jumps(uint8_t *armed)
 		}
 }
 
-static int prepare_copy(prepare_function *prepare, int module_fd)
+static int prepare_copy(uint32_t contents, int module_fd)
 {
 	const int fd = memfd_create("copy", MFD_CLOEXEC);
 	_Atomic uint32_t percent;
 
-	if (prepare(module_fd, copy.path, fd, &percent))
+	if (prepare_module(module_fd, copy.path, contents, fd, &percent))
 		errx(2, "cannot prepare %s", copy.path);
 	return fd;
 }
@@ -128,9 +128,9 @@ int main(int count, char **arguments)
 	copy.path = arguments[1];
 	module_fd = open(copy.path, O_RDONLY | O_CLOEXEC);
 	copy.file = map_whole(module_fd, copy.path, &file_size);
-	copy_fd = count == 2 ? prepare_copy(prepare_module, module_fd)
+	copy_fd = count == 2 ? prepare_copy(COPY_FIRST_CALLS, module_fd)
 		  : !strcmp(arguments[2], "--system-calls")
-			  ? prepare_copy(prepare_for_system_calls, module_fd)
+			  ? prepare_copy(COPY_SYSTEM_CALLS, module_fd)
 			  : open(arguments[2], O_RDONLY | O_CLOEXEC);
 	copy.layout = &prepared.summary.layout;
 	if (prepared_open(&prepared, copy_fd) || !copy.layout->stubs.size)

@@ -31,6 +31,13 @@ struct machine {
 	int steps;
 };
 
+static size_t handler_slot(const struct armed_site *site)
+{
+	return site->flags & (SITE_BEFORE_SYSTEM_CALL | SITE_AFTER_SYSTEM_CALL)
+		       ? offsetof(struct armed_link, system_call_handler)
+		       : offsetof(struct armed_link, handler);
+}
+
 static uint64_t link_address(void)
 {
 	return stubs_address - armed_link_size(copy.layout->function_count);
@@ -63,7 +70,7 @@ static bool run_on_rcx(struct stub *stub, const struct listed *next, struct mach
 	machine->ticket = NO_TICKET;
 	if (listed_is(next, "call", "*(%rip)")) {
 		stub->calls_handler = true;
-		return next->target == link_address() + offsetof(struct armed_link, handler) &&
+		return next->target == link_address() + handler_slot(stub->site->record) &&
 		       (stub->call_end ? (uint64_t)(ticket & TICKET_PLACE) == stub->call_end
 				       : ticket == ticket_of(stub->site)) &&
 		       machine->rsp == machine->saved_rcx;
