@@ -128,28 +128,35 @@ bool elf_file_dynamic_tag(const struct elf_file *file, int64_t tag, uint64_t *va
 	return false;
 }
 
-uint64_t *elf_file_addends(const struct elf_file *file, uint32_t type)
+Elf64_Rela *elf_file_relocations(const struct elf_file *file)
 {
 	static const int64_t tags[][2] = { { DT_RELA, DT_RELASZ }, { DT_JMPREL, DT_PLTRELSZ } };
-	uint64_t *addends = NULL;
+	Elf64_Rela *relocations = NULL;
 
 	for (size_t index = 0; index < COUNT_OF(tags); index++) {
-		uint64_t address, size, available;
+		uint64_t address, size, available, count;
 		const uint8_t *table;
 
 		if (!elf_file_dynamic_tag(file, tags[index][0], &address) ||
 		    !elf_file_dynamic_tag(file, tags[index][1], &size))
 			continue;
 		table = elf_file_at(file, address, &available);
-		size = size < available ? size : available;
-		for (uint64_t at = 0; at + sizeof(Elf64_Rela) <= size; at += sizeof(Elf64_Rela)) {
-			Elf64_Rela relocation;
-
-			memcpy(&relocation, table + at, sizeof(relocation));
-			if (ELF64_R_TYPE(relocation.r_info) == type)
-				arrput(addends, (uint64_t)relocation.r_addend);
-		}
+		count = (size < available ? size : available) / sizeof(Elf64_Rela);
+		if (count)
+			memcpy(arraddnptr(relocations, count), table, count * sizeof(Elf64_Rela));
 	}
+	return relocations;
+}
+
+uint64_t *elf_file_addends(const struct elf_file *file, uint32_t type)
+{
+	Elf64_Rela *relocations = elf_file_relocations(file);
+	uint64_t *addends = NULL;
+
+	array_each(relocation, relocations)
+		if (ELF64_R_TYPE(relocation->r_info) == type)
+			arrput(addends, (uint64_t)relocation->r_addend);
+	arrfree(relocations);
 	return addends;
 }
 

@@ -46,7 +46,8 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
 bool elf_file_dynamic_tag(const struct elf_file *file, int64_t tag, uint64_t *value);
 
-/* The addends of the dynamic relocations of one type, as an array. */
+/* The dynamic relocations, and the addends of those of one type, as arrays. */
+Elf64_Rela *elf_file_relocations(const struct elf_file *file);
 uint64_t *elf_file_addends(const struct elf_file *file, uint32_t type);
 
 /* Of the executable segments. These two tell whether a trace was recorded from this build. */

@@ -46,6 +46,22 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 	}
 }
 
+/* The linker's own symbols come first, since they tell a function from its wrapper for assembly. */
+static void add_go_functions(struct symbol_table *table)
+{
+	const uint8_t last_rank_with_size = 63;
+
+	for (uint32_t index = 0; index < table->go.count; index++) {
+		const struct go_function function = go_table_function(&table->go, index);
+		const struct address_range range = function.range;
+
+		if (function.name && range.start < range.end)
+			arrput(table->symbols,
+			       ((struct symbol){ range.start, range.end - range.start,
+						 function.name, STT_FUNC, last_rank_with_size }));
+	}
+}
+
 /* Names from another build's debug file would be invented ones. */
 static bool belongs_to(const struct elf_file *debug_file, const struct debug_reference *module)
 {
@@ -89,10 +105,11 @@ static int compare_symbols(const void *left, const void *right)
 void symbol_table_read(struct symbol_table *table, const struct elf_file *file,
 		       const struct debug_reference *reference, const char *path)
 {
-	*table = (struct symbol_table){ 0 };
+	*table = (struct symbol_table){ .go = go_table_find(file) };
 	open_debug_file(&table->debug_file, reference, path);
 	add_symbols(table, table->debug_file.elf ? &table->debug_file : file, SHT_SYMTAB);
 	add_symbols(table, file, SHT_DYNSYM);
+	add_go_functions(table);
 	array_sort(table->symbols, compare_symbols);
 }
 

@@ -1,7 +1,10 @@
-/* A module's symbols, from its symbol table or else its debug file, and from its dynamic ones. */
+/*
+ * A module's symbols, from its symbol table or else its debug file, from its dynamic ones, and from
+ * Go's table.
+ */
 #pragma once
 
-#include "collector/binary/elf_file.h"
+#include "collector/binary/go_table.h"
 
 struct symbol {
 	uint64_t address;
@@ -14,6 +17,7 @@ struct symbol {
 struct symbol_table {
 	struct symbol *symbols; /* an array of the defined ones, by address and then rank */
 	struct elf_file debug_file;
+	struct go_table go;
 };
 
 /* The names point into `file`. */

@@ -1,5 +1,7 @@
 #include "collector/binary/unwinder.h"
 
+#include "collector/binary/arch.h"
+#include "collector/binary/go_table.h"
 #include "formats/base/bytes.h"
 
 #include <dwarf.h>
@@ -21,8 +23,13 @@ struct rule {
 
 struct frame_rules {
 	Elf *elf;
-	Dwarf_CFI *table;
-	int fd; /* of the file if it is mapped, or -1 */
+	Dwarf_CFI *table; /* or NULL */
+	/* Go's table points into one of the next two. */
+	struct go_table go;
+	struct elf_file go_file;
+	char *go_copy;
+	uint32_t entry_frame_offset; /* as in struct arch */
+	int fd;			     /* of the file if it is mapped, or -1 */
 	struct stat file;
 	/* libdw takes microseconds to work a rule out, and stacks repeat. */
 	struct {
@@ -46,8 +53,26 @@ static void free_rules(struct frame_rules *rules)
 		return;
 	dwarf_cfi_end(rules->table);
 	elf_end(rules->elf);
+	elf_file_close(&rules->go_file);
+	free(rules->go_copy);
 	hmfree(rules->known);
 	free(rules);
+}
+
+static void read_go_table(struct frame_rules *rules, int fd)
+{
+	struct go_table *go = &rules->go;
+
+	if (!elf_file_open(&rules->go_file, fd) && arch_of(&rules->go_file)) {
+		*go = go_table_find(&rules->go_file);
+		rules->entry_frame_offset = arch_of(&rules->go_file)->entry_frame_offset;
+	}
+	if (go->bytes && rules->fd < 0) {
+		rules->go_copy = memory_copy(go->bytes, go->size);
+		go->bytes = (const uint8_t *)rules->go_copy;
+	}
+	if (!go->bytes || rules->go_copy)
+		elf_file_close(&rules->go_file);
 }
 
 static struct frame_rules *read_rules(int fd, bool stays_open)
@@ -58,7 +83,8 @@ static struct frame_rules *read_rules(int fd, bool stays_open)
 	elf_version(EV_CURRENT);
 	rules->elf = elf_begin(fd, rules->fd < 0 ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
 	rules->table = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
-	if (rules->table && !elf_cntl(rules->elf, ELF_C_FDDONE))
+	read_go_table(rules, fd);
+	if ((rules->table || rules->go.bytes) && !elf_cntl(rules->elf, ELF_C_FDDONE))
 		return rules;
 	free_rules(rules);
 	return NULL;
@@ -103,17 +129,31 @@ static bool is_intact(const struct frame_rules *rules)
 				 !memcmp(&now.st_mtim, &rules->file.st_mtim, sizeof(now.st_mtim)));
 }
 
+/* Where no call pushes the return address, a function with a frame keeps it at the bottom. */
+static struct rule go_rule(const struct frame_rules *rules, struct go_frame frame)
+{
+	const uint32_t pushed = rules->entry_frame_offset, offset = frame.size + pushed;
+
+	return (struct rule){ .base = frame.is_outermost ? NO_BASE : REGISTER_SP,
+			      .saved = offset ? 1 << REGISTER_PC : 0,
+			      .offset = (int32_t)offset,
+			      .places = { [REGISTER_PC] = (int32_t) - (pushed ?: offset) } };
+}
+
 static struct rule rule_at(struct frame_rules *rules, uint64_t address)
 {
 	const ptrdiff_t known = hmgeti(rules->known, address);
 	struct rule rule = frame_pointer_rule;
+	struct go_frame go_frame;
 	Dwarf_Frame *frame;
 
 	if (known >= 0)
 		return rules->known[known].value;
 	if (!is_intact(rules))
 		return (struct rule){ .base = NO_BASE };
-	if (!dwarf_cfi_addrframe(rules->table, address, &frame)) {
+	if (go_table_frame_at(&rules->go, address, &go_frame)) {
+		rule = go_rule(rules, go_frame);
+	} else if (rules->table && !dwarf_cfi_addrframe(rules->table, address, &frame)) {
 		rule = (struct rule){ .base = NO_BASE };
 		find_base(frame, &rule);
 		find_place(frame, REGISTER_PC, &rule);

@@ -1,4 +1,5 @@
-/* Steps from a frame to its caller by a module's call frame information, on a copy of the stack. */
+/* Steps from a frame to its caller by a module's unwind rules or Go's table, on a copy of the
+ * stack. */
 #pragma once
 
 #include <stdbool.h>
@@ -49,7 +50,7 @@ struct unwinder {
 	void (*free_rules)(struct frame_rules *rules);
 	/*
 	 * Makes `registers` the caller's. `address` is the frame's place in the module. Where
-	 * `rules` is NULL or has none for it, as in Go and generated code, the frame pointer is
+	 * `rules` is NULL or has none for it, as in generated code, the frame pointer is
 	 * followed. False at the outermost frame, and where the copy or the registers run out.
 	 */
 	bool (*step)(struct frame_rules *rules, uint64_t address, const struct stack_copy *stack,
