@@ -22,6 +22,9 @@
  *
  * A module with its own calls, such as a static program, starts processes where no wrapper can be.
  * Each of its copies has such pairs of sites, at least around the calls that the probe follows.
+ *
+ * Stubs in Go's code call handlers of their own, which leave the goroutine's small stack at once.
+ * One more pair of sites lies around the runtime's call of each package's init, as around a gate.
  */
 #pragma once
 
@@ -54,7 +57,8 @@ struct armed_tally {
 struct armed_link {
 	uint64_t handler;
 	uint64_t system_call_handler; /* for the stubs with an enum system_call_ticket */
-	uint64_t for_probe[10];
+	uint64_t go_handler, go_system_call_handler;
+	uint64_t for_probe[12];
 	struct armed_tally tallies[];
 };
 
@@ -71,6 +75,9 @@ enum system_call_ticket {
 	TICKET_AFTER_CLONE = 1 << 30,
 };
 
+/* Among those, for the call of an init. */
+#define TICKET_AT_INIT (UINT32_C(1) << 31)
+
 enum site_flag {
 	/* A displaced instruction can fault, and a signal handler would then find the stub's
 	 * address for its own. So this site is restored at the first call, wherever it may be. */
@@ -86,8 +93,10 @@ enum site_flag {
 	SITE_BEFORE_GATE = 1 << 5,
 	SITE_AFTER_SYSTEM_CALL = 1 << 6,
 	SITE_AFTER_CLONE = 1 << 7,
-	/* After a read that has no room for a site before it. Only the stub's writer sees this. */
-	SITE_AFTER_BARE_READ = 1 << 8,
+	/* Only the stub's writer sees the rest. */
+	SITE_AFTER_BARE_READ = 1 << 8, /* after a read that has no room for a site before it */
+	SITE_IN_GO = 1 << 9,
+	SITE_AT_INIT = 1 << 10,
 };
 
 /* Those of the functions come first, and then the guards. Each kind is by address, as its stubs
@@ -107,6 +116,17 @@ struct armed_site {
 	uint8_t red_zone; /* the bytes below the stack pointer that may hold the program's data */
 };
 
+struct armed_init {
+	uint32_t address; /* ELF virtual address of the function */
+	uint32_t package; /* its name, counted from the end of the list */
+};
+
+/* With ARMED_TIMES_INITS, this follows the last site. */
+struct armed_inits {
+	uint32_t count;
+	struct armed_init inits[]; /* by address */
+};
+
 /* Whole pages of executable code. */
 struct armed_segment {
 	uint64_t address; /* ELF virtual address */
@@ -123,6 +143,8 @@ enum armed_flag {
 	ARMED_FOR_SYSTEM_CALLS = 1 << 4, /* it shows them all, unless it has the next flag */
 	ARMED_MISSES_SYSTEM_CALLS = 1 << 5,
 	ARMED_HAS_OWN_CALLS = 1 << 6,
+	ARMED_HAS_GO = 1 << 7,
+	ARMED_TIMES_INITS = 1 << 8,
 };
 
 struct armed_layout {
@@ -134,6 +156,16 @@ struct armed_layout {
 	uint32_t flags;
 	uint32_t guard_count;
 };
+
+/* Where in the link a stub finds its handler. `flags` is of enum site_flag. */
+static inline size_t armed_handler_slot(uint16_t flags, bool has_system_call_ticket)
+{
+	if (flags & SITE_IN_GO)
+		return has_system_call_ticket ? offsetof(struct armed_link, go_system_call_handler)
+					      : offsetof(struct armed_link, go_handler);
+	return has_system_call_ticket ? offsetof(struct armed_link, system_call_handler)
+				      : offsetof(struct armed_link, handler);
+}
 
 /* Of the link with its tallies, which ends where the sites begin. */
 static inline uint64_t armed_link_size(uint32_t function_count)

@@ -24,12 +24,15 @@ struct instruction {
 	uint8_t red_zone;	/* the bytes below the stack pointer that it may use */
 	bool leaves_stack;	/* after it, a push might overwrite something */
 	bool jumps_through_got; /* as an entry of the PLT does */
+	bool is_indirect_call;
 };
 
-/* Decodes instructions one after the other. Apart from the first two members it starts as zeros. */
+/* Decodes instructions one after the other. Apart from the first three members it starts as zeros.
+ */
 struct decoder {
 	const struct elf_file *file;
 	uint64_t address;
+	bool has_goroutine; /* in the register that Go keeps it in, as a Go function starts */
 	bool has_frame_pointer, has_copied_stack_pointer;
 	uint64_t frame_size; /* the stack pointer is at least this far below the frame pointer */
 	/* The number that a system call would have here, if the instructions so far fix it. */
@@ -60,6 +63,8 @@ struct arch {
 	/* At a function's entry, DWARF's frame address is this register plus this offset. */
 	uint32_t stack_register, entry_frame_offset;
 	uint8_t red_zone; /* the bytes below the stack pointer that the ABI leaves to a function */
+
+	bool arms_go; /* the probe has the handlers for it */
 
 	/* The jump that arms a function: the bytes that it covers, and how far it can lead. */
 	uint32_t jump_size;

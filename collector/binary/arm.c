@@ -1,6 +1,6 @@
 #include "collector/binary/arm.h"
 
-#include "formats/base/containers.h"
+#include "formats/base/bytes.h"
 #include "shm/services.h"
 
 #include <string.h>
@@ -65,6 +65,7 @@ static uint8_t *write_stubs(const struct elf_file *file, const struct plan *plan
 	uint8_t *stubs = NULL;
 
 	(void)arraddnptr(stubs, table_size);
+	bytes_put(&stubs, plan->inits, arrlenu(plan->inits));
 	for (size_t index = 0; index < arrlenu(plan->guards); index++)
 		add_stub(&stubs, file, functions + index,
 			 &(struct stub_request){ .site = plan->guards[index], .link = link });

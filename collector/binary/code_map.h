@@ -34,6 +34,7 @@ struct code_map {
 	struct address_range span;	  /* of all code */
 	uint8_t *marks;			  /* one for each byte of the span */
 	struct system_call *system_calls; /* an array, by address */
+	struct address_range *go_code;	  /* the same, of runs of Go's functions */
 	code_progress *progress;
 	void *context;
 };
@@ -59,6 +60,8 @@ static inline void code_map_mark(struct code_map *map, uint64_t address, enum co
 		__atomic_fetch_or(&map->marks[address - map->span.start], (uint8_t)mark,
 				  __ATOMIC_RELAXED);
 }
+
+bool code_map_is_go(const struct code_map *map, uint64_t address);
 
 /* All the marks on the bytes in [start, end). */
 unsigned code_map_marks(const struct code_map *map, uint64_t start, uint64_t end);

@@ -1,5 +1,6 @@
 #include "collector/binary/own_calls.h"
 
+#include "collector/binary/go_table.h"
 #include "formats/base/containers.h"
 
 #include <string.h>
@@ -39,5 +40,5 @@ static bool is_musl(const struct elf_file *file)
 
 bool makes_own_calls(const struct elf_file *file)
 {
-	return is_static_program(file) || is_musl(file);
+	return is_static_program(file) || is_musl(file) || go_is_in(file);
 }

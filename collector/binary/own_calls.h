@@ -7,5 +7,5 @@
 /* No loader runs before it, so nor does any of its code before the probe. */
 bool is_static_program(const struct elf_file *file);
 
-/* True for a static program, and for musl's C library. */
+/* True for a static program, for musl's C library, and for Go. */
 bool makes_own_calls(const struct elf_file *file);

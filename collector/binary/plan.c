@@ -1,6 +1,7 @@
 #include "collector/binary/plan.h"
 
 #include "collector/binary/bare_functions.h"
+#include "collector/binary/go_code.h"
 #include "collector/binary/own_calls.h"
 #include "collector/binary/system_call_sites.h"
 #include "collector/prepared/cold_part.h"
@@ -22,6 +23,7 @@ struct planner {
 	struct address_range *stubs; /* the PLT and its like */
 	bool are_areas_sections, is_mostly_bare;
 	struct code_map map;
+	struct go_code go;
 	uint64_t *resolvers; /* sorted */
 	uint32_t *skipped;   /* a count for each reason */
 	struct coverage *coverage;
@@ -137,11 +139,26 @@ static bool is_compiled_code(const struct planner *planner, uint64_t bare_functi
 
 static bool is_mostly_bare(const struct unwind_entry *entries)
 {
-	size_t bare = 0;
+	size_t bare = 0, go = 0;
 
-	array_each(entry, entries)
+	array_each(entry, entries) {
 		bare += entry->is_bare;
-	return 2 * bare > arrlenu(entries);
+		go += entry->is_go;
+	}
+	return 2 * bare > arrlenu(entries) - go;
+}
+
+static enum skip_reason judge_go(const struct planner *planner, const struct address_range *area,
+				 struct planned_function *function)
+{
+	enum skip_reason reason =
+		go_code_judge(&planner->go, function->range.start, function->name);
+
+	if (reason == SKIP_NONE)
+		reason = site_choose(&planner->search, function->range,
+				     end_of_loaded_code(planner->file, area), &function->site);
+	function->site.flags |= SITE_IN_GO;
+	return reason;
 }
 
 static enum skip_reason judge(const struct planner *planner, const struct unwind_entry *entry,
@@ -149,6 +166,8 @@ static enum skip_reason judge(const struct planner *planner, const struct unwind
 {
 	const uint64_t start = entry->range.start;
 
+	if (entry->is_go)
+		return judge_go(planner, area, function);
 	if (!entry->starts_like_a_function || is_cold_part(function->name))
 		return SKIP_NOT_AN_ENTRY;
 	/* The loader may call these before the probe starts, so a trace would miss that call. */
@@ -196,6 +215,7 @@ static void mark_known_starts(struct planner *planner, const struct symbol_table
 	array_each(entry, entries)
 		code_map_mark(&planner->map, entry->range.start, MARK_FROM_OUTSIDE);
 	mark_landing_pads(planner, entries);
+	go_code_mark(&planner->go, &planner->map);
 	code_map_mark(&planner->map, planner->file->header.e_entry, MARK_FROM_OUTSIDE);
 	array_sort(planner->resolvers, compare_addresses);
 	if (is_static_program(planner->file))
@@ -212,11 +232,14 @@ static void place_guards(struct planner *planner, const struct unwind_entry *ent
 		      (contents & COPY_SYSTEM_CALLS ? ARMED_FOR_SYSTEM_CALLS : 0);
 	if (plan->flags && planner->map.span.end <= TICKET_PLACE) {
 		plan->guards = sites_around_system_calls(&planner->map, entries, &plan->flags);
-		return;
+	} else {
+		if (contents & COPY_FIRST_CALLS)
+			plan->guards = sites_for_guards(&planner->map, &has_unguarded_calls);
+		plan->flags = has_unguarded_calls ? ARMED_HAS_UNGUARDED_CALLS : 0;
 	}
-	if (contents & COPY_FIRST_CALLS)
-		plan->guards = sites_for_guards(&planner->map, &has_unguarded_calls);
-	plan->flags = has_unguarded_calls ? ARMED_HAS_UNGUARDED_CALLS : 0;
+	plan->flags |= go_code_place_guards(&planner->go, &planner->map, &plan->guards);
+	if (plan->flags & ARMED_TIMES_INITS)
+		go_code_list_inits(planner->go.table, &plan->inits);
 }
 
 static void skip(const struct planner *planner, enum skip_reason reason, const char *name)
@@ -289,6 +312,7 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 	size_t next_symbol = 0;
 
 	planner.areas = find_code_areas(file, &planner.are_areas_sections);
+	planner.go = go_code_read(&symbols->go, &entries);
 	bare_functions_add(&entries, symbols, planner.areas);
 	planner.is_mostly_bare = is_mostly_bare(entries);
 	code_map_build(&planner.map, file, planner.areas, entries, progress, context);
@@ -327,7 +351,8 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 			skip(&planner, reason, function.name);
 	}
 	advance_symbols(&planner, symbols, &next_symbol, UINT64_MAX);
-	coverage->flags = COVERAGE_IS_MEASURED | COVERAGE_OF_COUNTED_STUBS;
+	coverage->flags = COVERAGE_IS_MEASURED | COVERAGE_OF_COUNTED_STUBS |
+			  (symbols->go.count ? COVERAGE_HAS_GO : 0);
 	coverage->covered_bytes = plan->functions ? coverage->covered_bytes : 0;
 	/* Malformed sections can make the stubs seem larger than they are. */
 	coverage->code_bytes =
@@ -348,6 +373,7 @@ struct plan plan_system_calls(const struct elf_file *file, const struct symbol_t
 	struct unwind_entry *entries = unwind_entries_read(file);
 
 	planner.areas = find_code_areas(file, &planner.are_areas_sections);
+	planner.go = go_code_read(&symbols->go, &entries);
 	code_map_build(&planner.map, file, planner.areas, entries, NULL, NULL);
 	mark_known_starts(&planner, symbols, entries);
 	place_guards(&planner, entries, contents);
@@ -362,6 +388,7 @@ void plan_free(struct plan *plan)
 {
 	arrfree(plan->functions);
 	arrfree(plan->guards);
+	arrfree(plan->inits);
 }
 
 struct planned_function *plan_compiled(const struct elf_file *file,

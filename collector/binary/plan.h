@@ -16,6 +16,7 @@ struct plan {
 	struct planned_function *functions; /* arrays, by address */
 	struct site *guards;
 	uint32_t flags; /* the enum armed_flag that concern those */
+	uint8_t *inits; /* an array: the struct armed_inits that they may call for */
 };
 
 /*

@@ -108,7 +108,7 @@ static int prepare_file(struct elf_file *file, const char *path, uint32_t conten
 		else
 			summary->unarmable_reason = UNARMABLE_NOTHING_TO_ARM;
 	}
-	if (!summary->debug.has_own_symbols && !symbols.debug_file.elf)
+	if (!summary->debug.has_own_symbols && !symbols.debug_file.elf && !symbols.go.count)
 		coverage.flags |= COVERAGE_IS_STRIPPED;
 	summary->coverage_flags = coverage.flags;
 	summary->code_bytes = coverage.code_bytes;

@@ -43,6 +43,7 @@ struct opening {
 	struct address_range function;
 	uint64_t limit;
 	bool has_line_table;
+	bool is_go; /* see go_code.h */
 	struct decoder decoder;
 	struct placed_instruction decoded[MAX_INSTRUCTIONS + ARMED_MAX_JUMP_SIZE];
 	size_t count;
@@ -93,12 +94,14 @@ static enum skip_reason measure_site(struct opening *opening, size_t first, stru
 		if (instruction->flow == FLOW_PINNED)
 			return SKIP_NOT_MOVABLE;
 		/* It would return into the jump. */
-		if (instruction->flow == FLOW_CALL && at < jump_end)
+		if (instruction->flow == FLOW_CALL && (at < jump_end || opening->is_go))
 			return SKIP_NOT_MOVABLE;
 		site->size += instruction->size;
 		site->flags |= instruction->may_fault ? SITE_MAY_FAULT : 0;
 		has_ended = instruction->flow == FLOW_END;
 	}
+	if (opening->is_go && site->flags & SITE_MAY_FAULT)
+		return SKIP_MAY_FAULT;
 	if (jump_end > opening->limit)
 		return SKIP_TOO_SMALL;
 	if (code_map_marks(opening->map, site->address + 1, jump_end) & MARKS_OF_BRANCHES)
@@ -162,14 +165,17 @@ enum skip_reason site_choose(const struct site_search *search, struct address_ra
 			     uint64_t limit, struct site *site)
 {
 	const struct code_map *map = search->map;
+	const bool is_go = code_map_is_go(map, function.start);
 	struct opening opening = { .map = map,
 				   .arch = arch_of(map->file),
 				   .function = function,
 				   .limit = limit,
 				   .has_line_table = search->has_line_table,
-				   .decoder = { .file = map->file, .address = function.start },
+				   .is_go = is_go,
+				   .decoder = { map->file, function.start, .has_goroutine = is_go },
 				   .prologue_end = function.start };
-	uint8_t red_zone = enters_with_red_zone(&opening) ? opening.arch->red_zone : 0;
+	const uint8_t whole_zone = is_go ? 0 : opening.arch->red_zone;
+	uint8_t red_zone = enters_with_red_zone(&opening) ? whole_zone : 0;
 	unsigned least = DRAWBACK_NO_SITE, on_the_way = 0;
 	enum skip_reason first_reason = SKIP_NOT_DECODED;
 
@@ -180,8 +186,7 @@ enum skip_reason site_choose(const struct site_search *search, struct address_ra
 			code_map_marks(map, function.start, first->address + 1) & MARK_FROM_INSIDE;
 		struct site candidate = { .address = first->address,
 					  .flags = is_in_loop ? SITE_IN_LOOP : 0,
-					  .red_zone =
-						  is_in_loop ? opening.arch->red_zone : red_zone };
+					  .red_zone = MAX(is_in_loop ? whole_zone : 0, red_zone) };
 		const enum skip_reason reason = measure_site(&opening, index, &candidate);
 		const unsigned drawbacks =
 			reason == SKIP_NONE ? on_the_way | drawbacks_of(&opening, candidate,
@@ -200,7 +205,8 @@ enum skip_reason site_choose(const struct site_search *search, struct address_ra
 			return SKIP_NONE;
 		}
 		on_the_way |= first->instruction.may_fault ? DRAWBACK_FOLLOWS_FAULT : 0;
-		red_zone = MAX(red_zone, first->instruction.red_zone);
+		if (!is_go || !first->instruction.may_fault)
+			red_zone = MAX(red_zone, first->instruction.red_zone);
 		if (least <= on_the_way || index + 1 == MAX_INSTRUCTIONS ||
 		    !may_move_to(&opening, index + 1))
 			break;
@@ -214,6 +220,7 @@ bool site_fits(const struct code_map *map, struct address_range function, struct
 				   .arch = arch_of(map->file),
 				   .function = function,
 				   .limit = map->span.end,
+				   .is_go = code_map_is_go(map, site->address),
 				   .decoder = { .file = map->file, .address = site->address } };
 
 	return measure_site(&opening, 0, site) == SKIP_NONE;

@@ -300,3 +300,20 @@ struct site *sites_around_system_calls(struct code_map *map, const struct unwind
 	arrfree(calls);
 	return sites;
 }
+
+bool sites_around_call(struct code_map *map, const struct system_call *call, uint16_t flags,
+		       struct site **sites)
+{
+	struct watched_call watched = { *call, .is_at_gate = true };
+
+	find_site_before(map, &watched);
+	if (!watched.before.size ||
+	    code_map_marks(map, watched.before.address, watched.end) & MARK_GUARDED ||
+	    !add_site_after(sites, map, &watched, NULL))
+		return false;
+	arrlast(*sites).flags |= flags;
+	watched.before.flags |= flags;
+	arrput(*sites, watched.before);
+	mark_sites(map, *sites);
+	return true;
+}

@@ -10,3 +10,7 @@
  */
 struct site *sites_around_system_calls(struct code_map *map, const struct unwind_entry *entries,
 				       uint32_t *flags);
+
+/* Appends such a pair around the call of a function, with these flags too. False without room. */
+bool sites_around_call(struct code_map *map, const struct system_call *call, uint16_t flags,
+		       struct site **sites);

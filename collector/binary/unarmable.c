@@ -71,12 +71,6 @@ static bool mentions(const struct elf_file *file, const char *text, size_t size)
 	return false;
 }
 
-static bool is_go(const struct elf_file *file)
-{
-	return elf_file_section(file, ".go.buildinfo") || elf_file_section(file, ".gopclntab") ||
-	       elf_file_section(file, ".note.go.buildid");
-}
-
 static bool checks_itself(const struct elf_file *file, const struct symbol_table *symbols)
 {
 	/* The bounds of the hashed code in OpenSSL's FIPS object, BoringSSL and wolfCrypt. */
@@ -113,7 +107,8 @@ static bool may_look_for_its_file(const struct elf_file *file)
 {
 	static const char own_maps[] = "/proc/self/maps", maps_by_pid[] = "/proc/%d/maps";
 
-	return has_payload(file) || mentions(file, own_maps, sizeof(own_maps)) ||
+	/* Go's strings end without a NUL. Its profiler reads the mappings. */
+	return has_payload(file) || mentions(file, own_maps, strlen(own_maps) + !go_is_in(file)) ||
 	       mentions(file, maps_by_pid, sizeof(maps_by_pid));
 }
 
@@ -139,7 +134,7 @@ enum unarmable_reason unarmable_reason_find(const struct elf_file *file,
 	}
 	if (has_text_relocations(file))
 		return UNARMABLE_TEXT_RELOCATIONS;
-	if (is_go(file))
+	if (go_is_in(file) && !(symbols->go.count && arch_of(file)->arms_go))
 		return UNARMABLE_GO;
 	if (checks_itself(file, symbols))
 		return UNARMABLE_SELF_CHECKING;

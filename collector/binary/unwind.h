@@ -11,6 +11,7 @@ struct unwind_entry {
 	/* At its first byte the stack is as a call leaves it. */
 	bool starts_like_a_function;
 	bool is_bare; /* it stands for a symbol: see bare_functions.h */
+	bool is_go;   /* it comes from Go's table */
 };
 
 /* An array, by address. The file must be of a known processor. */

@@ -27,6 +27,8 @@ const char *skip_reason_code(enum skip_reason reason)
 		[SKIP_NOT_MOVABLE] = "not_movable",
 		[SKIP_IFUNC_RESOLVER] = "ifunc_resolver",
 		[SKIP_NOT_DECODED] = "not_decoded",
+		[SKIP_MAY_FAULT] = "may_fault",
+		[SKIP_SELF_CHECKED] = "self_checked",
 	};
 
 	return texts[reason];

@@ -6,6 +6,7 @@
 /* It is the start of the module's struct armed_link, so a stub can find it. */
 struct site_table {
 	void (*handler)(void), (*system_call_handler)(void);
+	void (*go_handler)(void), (*go_system_call_handler)(void);
 	const struct armed_site *sites;
 	uint64_t bias;
 	uint64_t mapped_size; /* from here to the end of the stubs */
@@ -15,6 +16,11 @@ struct site_table {
 	/* Around all the code that the program has protected or mapped anew. The probe keeps out.
 	 */
 	_Atomic uint64_t managed_start, managed_end;
+	/* Go's init that is under way. Relaxed: other threads only see that it is not theirs. */
+	struct {
+		_Atomic uint32_t thread;
+		uint32_t token, depth;
+	} init;
 };
 
 _Static_assert(sizeof(struct site_table) <= sizeof(struct armed_link), "the tallies follow");

@@ -10,12 +10,16 @@ enum {
 	RAX = 0,
 	RSP = 4,
 	RBP = 5,
+	R14 = 14,
 	NO_REGISTER = -1,
 	ANY_REGISTER = -2,
 	WORD = 8,
 	PUSH_RSP = 0x54,
 	PREFIX_FS = 0x64,
 	PREFIX_GS = 0x65,
+	/* The fields of a goroutine that prologues read. */
+	GO_STACK_GUARD = 0x10,
+	GO_PANIC = 0x20,
 };
 
 enum operand {
@@ -126,6 +130,9 @@ static enum operand memory_operand(const struct decoder *decoder,
 				   is_load(decoded))
 			       ? OPERAND_OWN_DATA
 			       : OPERAND_ELSEWHERE;
+	if (decoder->has_goroutine && (base | decoded->raw.rex.B << 3) == R14 && !has_index &&
+	    (decoded->raw.disp.value == GO_STACK_GUARD || decoded->raw.disp.value == GO_PANIC))
+		return OPERAND_THREAD;
 	if (decoded->raw.rex.B || decoded->address_width != 64 || has_index)
 		return OPERAND_ELSEWHERE;
 	if (base == RSP)
@@ -179,6 +186,8 @@ static void follow_registers(struct decoder *decoder, const ZydisDecodedInstruct
 
 	if (written == RBP || written == ANY_REGISTER)
 		decoder->has_frame_pointer = sets_frame_pointer(decoded);
+	if (written == R14 || written == ANY_REGISTER)
+		decoder->has_goroutine = false;
 	if (written != RAX && written != ANY_REGISTER)
 		return;
 	decoder->call_number = (long)decoded->raw.imm[0].value.s;
@@ -322,6 +331,8 @@ bool x86_decode(struct decoder *decoder, struct instruction *instruction)
 		.leaves_stack = leaves_stack(&decoded),
 		.jumps_through_got =
 			decoded.mnemonic == ZYDIS_MNEMONIC_JMP && zydis_is_rip_relative(&decoded),
+		.is_indirect_call =
+			decoded.mnemonic == ZYDIS_MNEMONIC_CALL && !decoded.raw.imm[0].is_relative,
 	};
 	follow_stack(decoder, &decoded);
 	follow_registers(decoder, &decoded);

@@ -102,7 +102,7 @@ static void put_counting(struct stub *stub, const struct stub_request *request)
 	uint8_t handled, parked;
 
 	put_handler_call(stub, request->ticket | (may_fault ? TICKET_MAY_FAULT : 0),
-			 request->link + offsetof(struct armed_link, handler));
+			 request->link + armed_handler_slot(request->site.flags, false));
 	if (may_fault)
 		PUT(stub, JRCXZ, 2);
 	handled = put_branch(stub, SHORT_JUMP, 0);
@@ -196,13 +196,13 @@ static void put_displaced(struct stub *stub, const struct elf_file *file, struct
 		land_here(stub, past_branches);
 }
 
-static void put_showing(struct stub *stub, uint32_t ticket, uint64_t link)
+static void put_showing(struct stub *stub, uint32_t ticket, const struct stub_request *request)
 {
+	const uint16_t flags = request->site.flags;
+
 	put_enter(stub);
-	put_handler_call(stub, ticket,
-			 link + (ticket == TICKET_GUARD
-					 ? offsetof(struct armed_link, handler)
-					 : offsetof(struct armed_link, system_call_handler)));
+	put_handler_call(stub, ticket | (flags & SITE_AT_INIT ? TICKET_AT_INIT : 0),
+			 request->link + armed_handler_slot(flags, ticket != TICKET_GUARD));
 	put_leave(stub);
 }
 
@@ -228,7 +228,7 @@ void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
 			(uint32_t)site.address | TICKET_AFTER_CALL |
 				(site.flags & SITE_AFTER_CLONE ? TICKET_AFTER_CLONE : 0) |
 				(site.flags & SITE_AFTER_BARE_READ ? TICKET_AFTER_BARE_READ : 0),
-			request->link);
+			request);
 	else if (!(site.flags & SITE_IS_GUARD))
 		put_counting(&stub, request);
 	record->displaced = stub.size;
@@ -239,7 +239,7 @@ void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
 		put_displaced(&stub, file, site, !(site.flags & SITE_IS_GUARD));
 	}
 	if (site.flags & SITE_IS_GUARD) {
-		put_showing(&stub, guard_ticket(site), request->link);
+		put_showing(&stub, guard_ticket(site), request);
 		put_jump_into_module(&stub, site.address + site.size);
 	}
 	record->stub_size = stub.size;

@@ -17,6 +17,7 @@ struct checked_site {
 	const struct prepared_function *function; /* NULL for a guard */
 	struct listed *displaced; /* an array, or NULL if the site itself is at fault */
 	long red_zone;		  /* the bytes below rsp that are in use */
+	bool is_go;
 };
 
 struct checked_copy {

@@ -5,6 +5,7 @@
  * the preparer. Without COPY it prepares one, by default for first calls. It exits with 1 if it
  * finds anything.
  */
+#include "collector/binary/go_table.h"
 #include "collector/binary/prepare.h"
 #include "formats/base/containers.h"
 #include "tests/tools/check-stubs/copy.h"
@@ -116,6 +117,19 @@ static int prepare_copy(uint32_t contents, int module_fd)
 	return fd;
 }
 
+static void find_go_sites(int module_fd)
+{
+	struct elf_file file;
+	struct go_frame frame;
+	struct go_table table = { 0 };
+
+	if (!elf_file_open(&file, module_fd))
+		table = go_table_find(&file);
+	array_each(site, copy.sites)
+		site->is_go = go_table_frame_at(&table, site->record->address, &frame);
+	elf_file_close(&file);
+}
+
 int main(int count, char **arguments)
 {
 	struct prepared prepared;
@@ -144,6 +158,7 @@ int main(int count, char **arguments)
 					   .function = index < copy.layout->function_count
 							       ? &prepared.functions[index]
 							       : NULL }));
+	find_go_sites(module_fd);
 	check_jumps(armed);
 	check_sites();
 	check_stubs(0);

@@ -138,6 +138,16 @@ static bool has_frame_at(const struct listed *code, const struct listed *last)
 	return false;
 }
 
+/* Go's prologues look at the goroutine, which is in r14 at a function's start. */
+static bool reads_goroutine(const struct listed *code, const struct listed *last)
+{
+	for (const struct listed *each = code; each < last; each++)
+		if (strstr(each->operands, ",%r14"))
+			return false;
+	return !strncmp(last->operands, "0x10(%r14),", strlen("0x10(%r14),")) ||
+	       !strncmp(last->operands, "0x20(%r14),", strlen("0x20(%r14),"));
+}
+
 /* How far below the stack pointer the instructions up to `end` keep anything. */
 static long red_zone_in_use(const struct listed *code, uint64_t end)
 {
@@ -230,8 +240,13 @@ static void take_displaced(struct checked_site *site, const struct listed *code)
 	end = find_displaced(site, code, first);
 	for (const struct listed *each = first; end && each < end; each++) {
 		arrput(site->displaced, *each);
+		if (site->is_go &&
+		    (site->record->flags & SITE_MAY_FAULT || !strcmp(each->mnemonic, "call")))
+			report(site, "Go's runtime could meet its stub, through `%s %s`",
+			       each->mnemonic, each->operands);
 		/* A guard is never restored, and is worth the stub's address in such a fault. */
 		if (!(site->record->flags & SITE_MAY_FAULT) && !guard_at(first->address) &&
+		    !(site->is_go && reads_goroutine(code, each)) &&
 		    !(is_harmless(each->mnemonic) && stays_at_home(each, has_frame_at(code, each))))
 			report(site, "it stays armed, but `%s %s` can fault", each->mnemonic,
 			       each->operands);
@@ -255,7 +270,7 @@ static void check_function(struct checked_site *site, const struct listed *code)
 			      each->target >= function->address && each->target <= address;
 	}
 	site->red_zone = red_zone_in_use(code, address);
-	if (is_in_loop && red_zone_in_use(code, function->address + function->size))
+	if (is_in_loop && !site->is_go && red_zone_in_use(code, function->address + function->size))
 		site->red_zone = RED_ZONE;
 	take_displaced(site, code);
 }
@@ -272,7 +287,7 @@ static void check_piece(size_t number, const struct listed *code)
 	     guard && guard >= copy.sites && !guard->function &&
 	     guard->record->address >= piece->address;
 	     guard--) {
-		guard->red_zone = RED_ZONE;
+		guard->red_zone = guard->is_go ? 0 : RED_ZONE;
 		take_displaced(guard, code);
 	}
 	array_each(each, code)

@@ -31,11 +31,11 @@ struct machine {
 	int steps;
 };
 
-static size_t handler_slot(const struct armed_site *site)
+static size_t handler_slot(const struct checked_site *site)
 {
-	return site->flags & (SITE_BEFORE_SYSTEM_CALL | SITE_AFTER_SYSTEM_CALL)
-		       ? offsetof(struct armed_link, system_call_handler)
-		       : offsetof(struct armed_link, handler);
+	return armed_handler_slot(site->is_go ? SITE_IN_GO : 0,
+				  site->record->flags &
+					  (SITE_BEFORE_SYSTEM_CALL | SITE_AFTER_SYSTEM_CALL));
 }
 
 static uint64_t link_address(void)
@@ -70,7 +70,7 @@ static bool run_on_rcx(struct stub *stub, const struct listed *next, struct mach
 	machine->ticket = NO_TICKET;
 	if (listed_is(next, "call", "*(%rip)")) {
 		stub->calls_handler = true;
-		return next->target == link_address() + handler_slot(stub->site->record) &&
+		return next->target == link_address() + handler_slot(stub->site) &&
 		       (stub->call_end ? (uint64_t)(ticket & TICKET_PLACE) == stub->call_end
 				       : ticket == ticket_of(stub->site)) &&
 		       machine->rsp == machine->saved_rcx;
@@ -131,6 +131,8 @@ static bool follow_counting(struct stub *stub, uint64_t address, struct machine 
 		if (machine.saved_rcx &&
 		    machine.saved_rcx + (int64_t)sizeof(uint64_t) > -site->red_zone)
 			return report(site, "its stub writes to the red zone, which is in use");
+		if (site->is_go && machine.rsp < -site->red_zone - (int64_t)sizeof(uint64_t))
+			return report(site, "its stub takes too much of a goroutine's stack");
 		if (listed_is(next, "jrcxz", "") && !follow_counting(stub, next->target, machine))
 			return false;
 		address = listed_is(next, "jmp", "") ? next->target : next->end;
