@@ -91,7 +91,7 @@ test:
 # The manuals are left out, since a program of the build writes them.
 aarch64:
 	@scripts/install-packages aarch64
-	@system=$$(scripts/aarch64/fetch) && $(AGAIN) -s BUILD=$(BUILD)/aarch64 AR=aarch64-linux-gnu-ar \
+	@system=$$(scripts/aarch64/fetch-root) && $(AGAIN) -s BUILD=$(BUILD)/aarch64 AR=aarch64-linux-gnu-ar \
 		CC="aarch64-linux-gnu-gcc --sysroot=$$system/root" \
 		CXX="aarch64-linux-gnu-g++ --sysroot=$$system/root" \
 		probe targets $(addprefix $(BUILD)/aarch64/,onset libonset-prepare.so tests/run)
