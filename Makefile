@@ -32,19 +32,19 @@ PROBE_FLAGS := -O2 -fPIC -fvisibility=hidden -ffunction-sections -mgeneral-regs-
 ARCH_MAKEFILES := $(wildcard probe/$(ARCH)/*.mk)
 include $(ARCH_MAKEFILES)
 # initfirst runs it before other constructors. The next two each save the loader a mapping.
-PROBE_LINK_FLAGS := -shared -nostdlib -Wl,-z,initfirst,-z,noseparate-code,-z,norelro \
+PROBE_LINK_FLAGS := -shared -nostdlib -Wl,-z,initfirst,-z,noseparate-code,-z,norelro,-e,injected_entry \
 	-Wl,-z,defs,-z,now,-z,noexecstack,--gc-sections,--hash-style=gnu,--version-script=probe/preload/exports.map
 
 # Every product is made of whole folders, so a new file needs no entry here.
 sources = $(wildcard $(addsuffix /*.c,$(1)) $(addsuffix /*.S,$(1)))
 SHM_SOURCES := $(call sources,shm shm/*)
 CORE_SOURCES := $(SHM_SOURCES) $(call sources,formats/* $(addprefix collector/,prepared analysis \
-	reasons os launch rings modules cold perf waits record compare order link report page export setup))
+	reasons os injection injection/$(ARCH) launch rings modules cold perf waits record compare order link report page export setup))
 CLI_SOURCES := $(call sources,collector/cli)
 ELF_SOURCES := $(call sources,collector/binary collector/binary/$(ARCH))
-PREPARE_SOURCES := $(ELF_SOURCES) $(call sources,collector/prepared formats/base)
+PREPARE_SOURCES := $(ELF_SOURCES) $(call sources,collector/prepared formats/base) shm/exec/notes.c
 RECORDER_SOURCES := $(SHM_SOURCES) $(call sources,probe/core)
-PROBE_SOURCES := $(RECORDER_SOURCES) $(call sources,probe/preload probe/$(ARCH))
+PROBE_SOURCES := $(RECORDER_SOURCES) $(call sources,probe/preload probe/injected probe/$(ARCH))
 
 objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(2))
 

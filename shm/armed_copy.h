@@ -205,5 +205,5 @@ static inline bool armed_is_followed(long number)
 static inline bool armed_is_expected(long number)
 {
 	return armed_needs_guard(number) || number == SYS_exit_group || number == SYS_unshare ||
-	       number == SYS_mlockall;
+	       number == SYS_mlockall || number == SYS_ptrace;
 }

@@ -16,6 +16,7 @@ enum request_kind {
 	REQUEST_HELLO = 1, /* no reply; carries a pidfd under POOL_SEND_PIDFD */
 	REQUEST_POOL,	   /* for a process that cannot open the pool through /proc */
 	REQUEST_MODULE,	   /* carries the module's open file */
+	REQUEST_INJECTION, /* the reply's status is 0 if it is granted */
 };
 
 #define NO_SLOT UINT32_MAX
@@ -39,12 +40,24 @@ struct module_request {
 	uint32_t is_compiled; /* its own probes ask, and need only its number */
 };
 
+enum injection_action {
+	INJECT_AT_EXEC,	   /* the thread's next */
+	INJECT_INTO_CHILD, /* that the thread spawns next */
+	INJECT_NOTHING,	   /* takes either back; the thread may be another process's */
+};
+
+struct injection_request {
+	uint32_t action;
+	int32_t thread, pid; /* in the sender's own pid namespace */
+};
+
 struct request {
 	uint64_t secret;
 	uint32_t kind;
 	union {
 		struct hello hello;
 		struct module_request module;
+		struct injection_request injection;
 	};
 };
 

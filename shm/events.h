@@ -50,6 +50,7 @@ enum start_kind {
 	START_PRELOADED, /* after an exec, by the preloaded probe */
 	START_LINKED,	 /* after an exec, by libonset.a in a program without the probe */
 	START_FORKED,
+	START_INJECTED, /* after an exec, by the probe that the collector has put there */
 };
 
 enum start_flag {
@@ -249,6 +250,7 @@ enum note {
 	NOTE_NODE_MODULES_UNSEEN,
 	NOTE_ES_MODULES_JOINED,
 	NOTE_SYSTEM_CALLS_UNSEEN,
+	NOTE_OWN_CALLS_UNSEEN,
 	NOTE_COUNT,
 };
 

@@ -44,6 +44,7 @@ enum pool_flag {
 	POOL_RECORD_SYSTEM_CALLS = 1 << 18,
 	POOL_RECORD_IMPORTS = 1 << 19,
 	POOL_RECORD_LOADING = 1 << 20,
+	POOL_INJECTS = 1 << 21,	      /* and has modules' own calls followed */
 	POOL_RECORD_PHASES = 1 << 12, /* when main and the destructors begin */
 };
 

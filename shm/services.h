@@ -64,10 +64,16 @@ struct probe_services {
 	void (*end_region)(uint64_t token,
 			   void (*measure)(void *context, struct region_result *result),
 			   void *context);
-	/* Warns of a prctl or seccomp call. NULL in the preloaded probe, which wraps those. */
+	/* Warns of a prctl or seccomp call. NULL in a preloaded probe, which wraps those. */
 	void (*expect_system_call)(long number, const long *arguments);
 	/* Whether a seccomp filter might kill for a system call. */
 	bool (*is_restricted)(void);
+};
+
+/* An injected probe has no symbols to be found by. It fills this in: see shm/exec/notes.h. */
+struct services_slot {
+	const struct probe_services *services;
+	size_t size;
 };
 
 #define PROBE_SERVICES_SYMBOL "onset_probe_services"

@@ -3,6 +3,7 @@
 #include "collector/binary/arm.h"
 #include "collector/binary/plan.h"
 #include "collector/binary/unarmable.h"
+#include "collector/prepared/own_recorder.h"
 #include "formats/base/bytes.h"
 #include "formats/base/output_file.h"
 #include "shm/services.h"
@@ -149,7 +150,8 @@ static int prepare_without_functions(struct elf_file *file, const char *path, ui
 int prepare_module(int module_fd, const char *path, uint32_t contents, int output_fd,
 		   _Atomic uint32_t *percent)
 {
-	struct prepared_summary summary = { .headers_hash = prepared_headers_hash(module_fd) };
+	struct prepared_summary summary = { .headers_hash = prepared_headers_hash(module_fd),
+					    .has_own_recorder = has_own_recorder(module_fd) };
 	struct elf_file file;
 	uint64_t end = 0;
 	int result = elf_file_open(&file, module_fd);

@@ -1,5 +1,6 @@
 #include "collector/launch/job_control.h"
 
+#include "collector/injection/injector.h"
 #include "shm/os/sys.h"
 
 #include <fcntl.h>
@@ -25,8 +26,8 @@ void job_control_follow(struct signal_relay *relay, int pid)
 {
 	siginfo_t child = { 0 };
 
-	if (waitid(P_PID, (id_t)pid, &child, WSTOPPED | WNOHANG) || !child.si_pid ||
-	    !is_foreground_job())
+	if (injector_has_stopped(pid) || waitid(P_PID, (id_t)pid, &child, WSTOPPED | WNOHANG) ||
+	    !child.si_pid || !is_foreground_job())
 		return;
 	/* Stop first: being continued clears a pending SIGTSTP, which would stop onset again. */
 	raise(child.si_status);

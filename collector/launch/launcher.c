@@ -5,12 +5,18 @@
 #include "shm/exec/environment.h"
 #include "shm/exec/path_search.h"
 #include "shm/exec/unprobed.h"
+#include "shm/os/sys.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+	CHILD_STACK_SIZE = 64 << 10,
+};
 
 void launch_record_free(struct launch_record *launch)
 {
@@ -90,17 +96,10 @@ static struct launch_record *describe_launch(const struct launch_request *reques
 	return launch;
 }
 
-/* Returns the pid, and sets `exec_error` if the child could not exec. */
-static int spawn(const struct launcher *launcher, const struct launch_request *request,
-		 char *const *environment, volatile int *exec_error)
+/* In a child that runs in onset's memory. It makes only system calls, and returns their error. */
+static int become_command(const struct launcher *launcher, const struct launch_request *request,
+			  char *const *environment)
 {
-	/* posix_spawn cannot restore limits or an ignored SIGCHLD. This child makes only system
-	 * calls, and onset has no signal handlers that could run on the shared stack. */
-	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
-	const int pid = vfork();
-
-	if (pid)
-		return pid;
 	for (int fd = STDIN_FILENO; request->streams && fd <= STDERR_FILENO; fd++)
 		if (request->streams[fd] >= 0)
 			dup2(request->streams[fd], fd);
@@ -110,9 +109,68 @@ static int spawn(const struct launcher *launcher, const struct launch_request *r
 	sigprocmask(SIG_SETMASK, &launcher->signal_mask, NULL);
 	/* Unlike execve, this hands a script without #! to the shell. */
 	execvpe(request->path, request->arguments, environment);
-	*exec_error = errno;
+	return errno;
+}
+
+/* Returns the pid, and sets `exec_error` if the child could not exec. */
+static int spawn(const struct launcher *launcher, const struct launch_request *request,
+		 char *const *environment, volatile int *exec_error)
+{
+	/* posix_spawn cannot restore limits or an ignored SIGCHLD. onset has no signal handlers
+	 * that could run on the shared stack. */
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	const int pid = vfork();
+
+	if (pid)
+		return pid;
+	*exec_error = become_command(launcher, request, environment);
 	_exit(127);
 	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+}
+
+struct seized_child {
+	const struct launcher *launcher;
+	const struct launch_request *request;
+	char *const *environment;
+	volatile int *exec_error;
+	int ends[2]; /* onset's and the child's */
+};
+
+static int run_seized_child(void *context)
+{
+	const struct seized_child *child = context;
+	char go;
+
+	close(child->ends[0]);
+	if (SYS(SYS_read, child->ends[1], &go, 1) == 1)
+		*child->exec_error =
+			become_command(child->launcher, child->request, child->environment);
+	return 127;
+}
+
+/* As spawn, for which onset cannot be suspended, since it must be the tracer. Sets the reason. */
+static int spawn_and_inject(struct seized_child *child, struct launch_record *launch)
+{
+	struct injector *injector = child->request->injector;
+	_Alignas(16) char stack[CHILD_STACK_SIZE];
+	int pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, child->ends))
+		return -1;
+	pid = clone(run_seized_child, stack + sizeof(stack), CLONE_VM | SIGCHLD, child);
+	sys_close(child->ends[1]);
+	if (pid > 0) {
+		launch->unprobed_reason = injector_seize(injector, pid, pid, INJECT_AT_EXEC)
+						  ? UNPROBED_NONE
+						  : UNPROBED_INJECTION_REFUSED;
+		send(child->ends[0], "", 1, MSG_NOSIGNAL);
+		injector_await(injector, pid);
+		/* The child's end closes as it leaves this memory. */
+		while (SYS(SYS_read, child->ends[0], &(char){ 0 }, 1) == -EINTR)
+			;
+	}
+	sys_close(child->ends[0]);
+	return pid;
 }
 
 void launcher_warm_up(const struct launcher *launcher, const int *streams)
@@ -126,13 +184,17 @@ void launcher_warm_up(const struct launcher *launcher, const int *streams)
 		waitpid(pid, NULL, 0);
 }
 
-int launcher_spawn(const struct launcher *launcher, const struct launch_request *request,
-		   char *const *environment, int *pid, struct error *error)
+/* `injected` is the launch if the probe is to be injected, and otherwise NULL. */
+static int start(const struct launcher *launcher, const struct launch_request *request,
+		 char *const *environment, struct launch_record *injected, int *pid,
+		 struct error *error)
 {
 	volatile int exec_error = 0;
+	struct seized_child child = { launcher, request, environment, &exec_error, { -1, -1 } };
 	int result;
 
-	*pid = spawn(launcher, request, environment, &exec_error);
+	*pid = injected ? spawn_and_inject(&child, injected)
+			: spawn(launcher, request, environment, &exec_error);
 	if (*pid < 0)
 		return error_set(error, errno, "%s: cannot start a process: %s. Check `ulimit -u`.",
 				 request->arguments[0], strerror(errno));
@@ -146,6 +208,12 @@ int launcher_spawn(const struct launcher *launcher, const struct launch_request 
 			  "end in CRLF.",
 			  request->arguments[0]);
 	return result;
+}
+
+int launcher_spawn(const struct launcher *launcher, const struct launch_request *request,
+		   char *const *environment, int *pid, struct error *error)
+{
+	return start(launcher, request, environment, NULL, pid, error);
 }
 
 int launcher_start(const struct launcher *launcher, const struct launch_request *request, int *pid,
@@ -166,7 +234,12 @@ int launcher_start(const struct launcher *launcher, const struct launch_request 
 	if (request->before_start)
 		request->before_start(request->context);
 	(*launch)->time_ns = monotonic_ns();
-	result = launcher_spawn(launcher, request, environment, pid, error);
+	result = start(launcher, request, environment,
+		       request->injector &&
+				       unprobed_needs_injection((*launch)->unprobed_reason, environ)
+			       ? *launch
+			       : NULL,
+		       pid, error);
 	free(environment);
 	if (result)
 		launch_record_free(*launch);

@@ -1,6 +1,7 @@
 /* Starts commands in the state that onset itself was started in, whatever it has changed since. */
 #pragma once
 
+#include "collector/injection/injector.h"
 #include "formats/base/error.h"
 #include "shm/exec/session.h"
 
@@ -29,6 +30,7 @@ struct launch_request {
 	char *const *arguments;
 	const char *probe_path;
 	const struct session *session;
+	struct injector *injector; /* or NULL */
 	/* Its standard input, output and error, or NULL. -1 leaves it onset's own. */
 	const int *streams;
 	/* If it is set, it is called when onset has finished reading the program's file. */

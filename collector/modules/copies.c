@@ -1,6 +1,7 @@
 #include "collector/modules/copies.h"
 
 #include "collector/modules/companions.h"
+#include "collector/prepared/own_recorder.h"
 #include "formats/base/containers.h"
 #include "formats/base/paths.h"
 #include "shm/os/sys.h"
@@ -41,6 +42,29 @@ int copy_load(const struct cache *cache, const struct module_file *module,
 	sys_close(fd);
 	*prepared = (struct prepared){ 0 };
 	return result;
+}
+
+bool copy_has_own_recorder(const struct cache *cache, int module_fd)
+{
+	struct module_file module;
+	struct prepared prepared;
+	char path[PATH_MAX];
+
+	if (identify(module_fd, &module, path))
+		return false;
+	for (uint32_t contents = 0; contents <= (COPY_FIRST_CALLS | COPY_SYSTEM_CALLS);
+	     contents++) {
+		int fd;
+
+		module.identity.contents = contents;
+		fd = copy_load(cache, &module, &prepared);
+		if (fd < 0)
+			continue;
+		close(fd);
+		prepared_close(&prepared);
+		return prepared.summary.has_own_recorder;
+	}
+	return has_own_recorder(module_fd);
 }
 
 /* A prepare_function that loads the analysis first. `percent` may be NULL. */

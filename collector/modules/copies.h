@@ -18,6 +18,9 @@ struct module_file {
 int copy_load(const struct cache *cache, const struct module_file *module,
 	      struct prepared *prepared);
 
+/* As has_own_recorder, but from any copy of the module that the cache has. */
+bool copy_has_own_recorder(const struct cache *cache, int module_fd);
+
 /* A child process that prepares one module into the cache. */
 struct copy_builder {
 	const struct cache *cache;

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/module_match.h"
 #include "collector/modules/own_system_code.h"
+#include "collector/prepared/own_recorder.h"
 #include "collector/prepared/prepared.h"
 #include "collector/reasons/reasons.h"
 #include "formats/base/clock.h"
@@ -73,6 +74,10 @@ struct module_catalog {
 		XXH128_hash_t key;
 		struct module *value;
 	} * by_file;
+	struct {
+		struct file_identity key;
+		bool value;
+	} * own_recorders;
 };
 
 /* An answer ahead has no asker. */
@@ -274,6 +279,7 @@ void module_catalog_free(struct module_catalog *catalog)
 	hmfree(catalog->copies);
 	arrfree(catalog->poorly_covered);
 	hmfree(catalog->by_file);
+	hmfree(catalog->own_recorders);
 	cache_close(&catalog->cache);
 	free(catalog->matched);
 	free(catalog);
@@ -477,6 +483,20 @@ void module_catalog_request(struct module_catalog *catalog, struct process_view 
 		return;
 	}
 	close(fd);
+}
+
+bool module_catalog_has_own_recorder(struct module_catalog *catalog, int fd)
+{
+	struct stat file = { 0 };
+	struct file_identity identity;
+
+	fstat(fd, &file);
+	identity = file_identity_of(&file);
+	if (hmgeti(catalog->own_recorders, identity) < 0)
+		hmput(catalog->own_recorders, identity,
+		      has_cache(catalog) ? copy_has_own_recorder(&catalog->cache, fd)
+					 : has_own_recorder(fd));
+	return hmget(catalog->own_recorders, identity);
 }
 
 static void ask_about_own(void *catalog, const char *path, const struct module_request *request)

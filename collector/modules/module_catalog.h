@@ -28,6 +28,9 @@ void module_catalog_answer_ahead(struct module_catalog *catalog);
 void module_catalog_request(struct module_catalog *catalog, struct process_view *view,
 			    const struct module_request *request, int fd, void *asker);
 
+/* As has_own_recorder, which reads much of the file. The cache mostly knows. */
+bool module_catalog_has_own_recorder(struct module_catalog *catalog, int fd);
+
 /* Numbers a module that a probe could not ask about. */
 uint32_t module_catalog_add_unknown(struct module_catalog *catalog, const char *path,
 				    const struct reason *reason);

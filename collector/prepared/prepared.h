@@ -65,7 +65,8 @@ struct prepared_summary {
 	uint32_t skipped_name_count;
 	uint32_t skipped[SKIP_REASON_COUNT];
 	uint32_t unarmable_reason;
-	uint32_t has_compiled_probes;
+	uint16_t has_compiled_probes;
+	uint16_t has_own_recorder;
 	uint64_t checksum; /* of the above, seeded with the summary's offset */
 };
 

@@ -27,6 +27,10 @@ const struct reason *reason_of_unprobed(uint32_t number)
 		[UNPROBED_OTHER_MACHINE] = { "other_machine",
 					     "it is 32-bit, or for another processor" },
 		[UNPROBED_OTHER_LIBC] = { "other_libc", "it uses a C library other than glibc" },
+		[UNPROBED_MUSL] = { "other_libc", "it uses a C library other than glibc" },
+		[UNPROBED_INJECTION_REFUSED] = { "injection_refused",
+						 "it is static or uses musl, and onset may not use "
+						 "ptrace on it (Yama, seccomp or a debugger)" },
 		[UNPROBED_PROBE_UNREADABLE] = { "probe_unreadable",
 						"it cannot read the probe, as after a change of "
 						"user (uid) or a chroot" },
@@ -149,6 +153,9 @@ const struct reason *reason_of_note(uint32_t number)
 					       "some of its system calls are not recorded, since "
 					       "its C library or loader "
 					       "could not be armed for them, or was changed" },
+		[NOTE_OWN_CALLS_UNSEEN] = { "own_calls_unseen",
+					    "it starts processes without the dynamic C library, "
+					    "and some of those calls could not be followed" },
 		[NOTE_TOO_MANY_MODULES] = { "too_many_modules",
 					    "modules not traced, for lack of room in the probe" },
 	};

@@ -85,7 +85,7 @@ static bool reap_orphans(const struct batch *batch)
 
 		if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT))
 			return false;
-		if (!child.si_pid)
+		if (!child.si_pid || child.si_code == CLD_TRAPPED)
 			return true;
 		/* A command's own status is for the capture to take. */
 		array_each(run, batch->active)

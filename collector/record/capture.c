@@ -2,6 +2,7 @@
 
 #include "collector/modules/companions.h"
 #include "collector/os/process_facts.h"
+#include "collector/record/injection_intake.h"
 #include "collector/rings/probe_session.h"
 #include "formats/base/clock.h"
 #include "formats/base/paths.h"
@@ -39,6 +40,7 @@ struct capture {
 	struct ring_pool pool;
 	struct listener *listener;
 	struct module_catalog *catalog;
+	struct injector injector;
 	struct harvest harvest;
 	struct label_catalog labels;
 	struct system_call_catalog system_calls;
@@ -47,6 +49,24 @@ struct capture {
 	uint64_t tick_ns, next_tick_ns, next_flush_ns;
 	bool is_behind; /* connections are waiting to be accepted */
 };
+
+/* Where faults are all that is asked for, the jumps in a program's code would only falsify them. */
+static bool injects(const struct capture_options *options)
+{
+	return options->events & (TRACE_CALLS | TRACE_SYSTEM_CALLS | TRACE_IMPORTS) ||
+	       !(options->events & TRACE_FAULTS || options->is_cold || options->lists_modules);
+}
+
+static void on_injection(void *context, const struct peer *peer,
+			 const struct injection_request *request, void *asker)
+{
+	injection_intake_request(&((struct capture *)context)->injector, peer, request, asker);
+}
+
+static bool attaches_itself(void *context, int fd)
+{
+	return module_catalog_has_own_recorder(((struct capture *)context)->catalog, fd);
+}
 
 static void on_hello(void *context, const struct peer *peer, const struct hello *hello, int pidfd)
 {
@@ -64,7 +84,8 @@ static void on_module(void *context, struct process_view *view,
 
 	if (converter->on_file && fd >= 0 && !is_after_cut)
 		converter->on_file(converter->context, path_of_fd(fd).text, false);
-	if (is_after_cut || !(capture->options->events & (TRACE_CALLS | TRACE_SYSTEM_CALLS)))
+	if (is_after_cut || !(capture->options->events & (TRACE_CALLS | TRACE_SYSTEM_CALLS) ||
+			      request->has_own_calls))
 		ignore_module(asker, request, fd);
 	else
 		module_catalog_request(capture->catalog, view, request, fd, asker);
@@ -115,6 +136,7 @@ static uint32_t pool_flags(struct capture *capture)
 	       (events & TRACE_COUNTS_MEMORY ? POOL_COUNT_MEMORY : 0) |
 	       (events & TRACE_COUNTS_INSTRUCTIONS ? instruction_flags(capture) : 0) |
 	       (capture->options->module_patterns ? POOL_OFFER_LIBC : 0) |
+	       (injects(capture->options) ? POOL_INJECTS : 0) |
 	       (listener_gets_pidfds(capture->listener) ? 0 : POOL_SEND_PIDFD);
 }
 
@@ -208,7 +230,8 @@ static void open_harvest(struct capture *capture, size_t spare_fds, uint64_t key
 static int open_parts(struct capture *capture, struct output_file *output, struct error *error)
 {
 	const size_t spare_fds = count_spare_fds();
-	const struct listener_setup setup = { capture, 1 + spare_fds / 6, on_hello, on_module };
+	const struct listener_setup setup = { capture, 1 + spare_fds / 6, on_hello, on_module,
+					      on_injection };
 	struct {
 		uint64_t sequence, key_seed;
 	} random;
@@ -239,6 +262,10 @@ static int open_parts(struct capture *capture, struct output_file *output, struc
 					      capture->options->module_patterns, listener_reply);
 	module_catalog_serve(capture->catalog, capture->options->events & TRACE_CALLS,
 			     capture->options->events & TRACE_SYSTEM_CALLS);
+	capture->injector = (struct injector){ .probe_path = capture->probe_path,
+					       .attaches_itself = attaches_itself,
+					       .context = capture,
+					       .on_released = injection_intake_released };
 	open_harvest(capture, spare_fds, random.key_seed);
 	/* Finds a file that cannot be appended to before the command has run. */
 	return native_begin(capture->writer, error);
@@ -262,6 +289,7 @@ void capture_free(struct capture *capture)
 {
 	if (!capture)
 		return;
+	injector_close(&capture->injector);
 	event_loop_free(capture->loop);
 	listener_free(capture->listener);
 	module_catalog_free(capture->catalog);
@@ -326,6 +354,7 @@ int capture_launch(struct capture *capture, struct launch_request request, int *
 	capture->harvest.kernel.time.run_samples = 0;
 	request.probe_path = capture->probe_path;
 	request.session = &capture->session;
+	request.injector = injects(capture->options) ? &capture->injector : NULL;
 	result = launcher_start(capture->launcher, &request, pid, &launch, error);
 	if (result)
 		return result;
@@ -378,6 +407,7 @@ static void take_hellos(struct capture *capture)
 
 static int run_round(struct capture *capture, bool is_tick, struct run_end **ends)
 {
+	injector_serve(&capture->injector);
 	if (is_tick)
 		exit_watcher_poll(&capture->harvest.exits,
 				  capture->harvest.table.phase != TABLE_RECORDING);
@@ -415,8 +445,10 @@ static void end_tick(struct capture *capture)
 	capture->next_tick_ns = monotonic_ns() + capture->tick_ns;
 }
 
-static int describe_failure(const struct capture *capture, int result, struct error *error)
+static int describe_failure(struct capture *capture, int result, struct error *error)
 {
+	/* Nothing would serve a thread that stopped. */
+	injector_close(&capture->injector);
 	return error_set(error, -result, "%s failed during the recording: %s. Record again%s.",
 			 capture->loop->methods->name, strerror(-result),
 			 capture->options->avoids_io_uring ? "" : " with --no-io-uring");
@@ -462,6 +494,7 @@ int capture_finish(struct capture *capture, struct error *error)
 	struct trace_totals totals = { 0 };
 	int result = 0;
 
+	injector_close(&capture->injector);
 	news_finishing(&capture->harvest.table);
 	for (int round = 0; round < FINAL_ROUNDS && !result; round++) {
 		result = run_round(capture, true, NULL);

@@ -244,7 +244,7 @@ static void add_phases(struct image *image)
 	struct trace_image *trace = &image->trace;
 	struct image_details *details = trace_image_details(trace);
 
-	if (trace->origin == ORIGIN_EXEC && image->start.kind != START_LINKED &&
+	if (trace->origin == ORIGIN_EXEC && image->start.kind == START_PRELOADED &&
 	    !trace->unprobed_reason) {
 		/* The probe's constructor is the first to run. */
 		details->loaded_ns = image->start_ns;

@@ -1,5 +1,6 @@
 #include "collector/record/exit_watch.h"
 
+#include "collector/injection/injector.h"
 #include "collector/os/cpu_clocks.h"
 #include "collector/os/process_facts.h"
 #include "shm/os/sys.h"
@@ -206,7 +207,7 @@ void exit_watch_signal(const struct exit_watcher *watcher, const struct process 
 
 static bool has_ended_unwatched(struct exit_watcher *watcher, const struct process *process)
 {
-	if (process_is_root(process))
+	if (process_is_root(process) && !injector_has_stopped(process->pid))
 		seek_status(watcher, process);
 	return process->status != NO_STATUS || has_lost_pid(watcher, process) ||
 	       (kill(process->pid, 0) && errno == ESRCH);

@@ -251,7 +251,7 @@ struct image *timeline_take(struct timeline *timeline, const struct timeline_bou
 	/* The program that was launched had no probe, and has since exec'd the probed one. A probe
 	 * in an emulator is its guest's, which starts without an exec. */
 	if (launch && launch->unprobed_reason && launch->unprobed_reason != UNPROBED_EMULATOR &&
-	    probed->start.kind != START_FORKED && probed->start.kind != START_LINKED)
+	    probed->start.kind == START_PRELOADED)
 		return take_unprobed(timeline, probed, bounds);
 	return take_probed(timeline, probed, bounds);
 }

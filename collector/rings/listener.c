@@ -140,6 +140,12 @@ static void handle(const struct listener *listener, struct connection *connectio
 		request->module.name[sizeof(request->module.name) - 1] = '\0';
 		connection->replies_owed++;
 		setup->module(setup->context, &connection->view, &request->module, fd, connection);
+	} else if (is_trusted && request->kind == REQUEST_INJECTION && setup->injection) {
+		connection->replies_owed++;
+		connection->finished = true;
+		setup->injection(setup->context, &connection->peer, &request->injection,
+				 connection);
+		sys_close(fd);
 	} else {
 		connection->finished =
 			!is_trusted || request->kind != REQUEST_POOL ||
@@ -168,7 +174,7 @@ static void serve_connection(const struct listener *listener, struct connection 
 	}
 	/* Makes a pending watch fire, after which the connection can go. */
 	if (connection->watch.pending)
-		shutdown(connection->watch.fd, SHUT_RDWR);
+		shutdown(connection->watch.fd, connection->replies_owed ? SHUT_RD : SHUT_RDWR);
 }
 
 static void serve_all(struct listener *listener)

@@ -22,6 +22,9 @@ struct listener_setup {
 	/* Must lead to one listener_reply for `asker`, now or later. */
 	void (*module)(void *context, struct process_view *view,
 		       const struct module_request *request, int fd, void *asker);
+	/* The same. It is NULL unless the pool has POOL_INJECTS. */
+	void (*injection)(void *context, const struct peer *peer,
+			  const struct injection_request *request, void *asker);
 };
 
 int listener_open(struct listener **listener, struct event_loop *loop,

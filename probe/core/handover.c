@@ -337,8 +337,9 @@ bool handover_attach(struct handover *handover, struct hello *hello, struct ring
 			take_ring(handover, pool, channel < 0 ? pid_in_proc(hello->start.pid) : 0,
 				  hello, ring);
 	}
-	if (is_in_proc && hello->start.kind == START_PRELOADED && !hello->unprobed_reason &&
-	    handover->config.flags & POOL_RECORD_CALLS)
+	if (is_in_proc &&
+	    (hello->start.kind == START_PRELOADED || hello->start.kind == START_INJECTED) &&
+	    !hello->unprobed_reason && handover->config.flags & POOL_RECORD_CALLS)
 		kept_pool = pool;
 	else
 		sys_close(pool);

@@ -47,6 +47,8 @@ struct vfork_child *vfork_child_expect(bool parent_waits)
 		/* A borrower is known only by its pid, so the collector must share our pids. */
 		child->borrows_ring = parent_waits && recorder_handover()->shares_pids;
 		child->call_count = 0;
+		if (!parent_waits && recorder_handover()->config.flags & POOL_RECORD_CALLS)
+			recorder_note(NOTE_SHARED_WITH_CHILD, 1);
 		children->count++;
 		return child;
 	}
@@ -81,6 +83,8 @@ void vfork_child_enter(struct vfork_child *child)
 
 void vfork_child_forget(struct vfork_child *child)
 {
+	const uint32_t calls = child->call_count;
+
 	if (child->ring.control)
 		SYS(SYS_munmap, child->ring.control, pool_ring_size(&recorder_handover()->config));
 	/* The child's filters went with it. */
@@ -88,6 +92,8 @@ void vfork_child_forget(struct vfork_child *child)
 	atomic_compare_exchange_strong(&children->running, &(struct vfork_child *){ child }, NULL);
 	children->count--;
 	child->pid = 0;
+	if (calls > MAX_VFORK_CALLS)
+		recorder_note(NOTE_TAKEN_BY_VFORK, calls - MAX_VFORK_CALLS);
 }
 
 struct vfork_child *vfork_child_calling(void)

@@ -22,6 +22,8 @@ void arch_system_call_handler(void);
 long arch_read_gate_call(const void *registers, long *arguments);
 /* After a call, its arguments are still in their registers. */
 long arch_read_result(const void *registers, long *arguments);
+/* The program goes on with this in the argument's register. It is never the first. */
+void arch_write_argument(void *registers, int index, long value);
 uint64_t arch_stack_pointer(const void *registers);
 /* The C library's record of it, or 0 if that cannot be read before this call. */
 uint32_t arch_thread_id(long number);
@@ -34,6 +36,10 @@ typedef bool site_task(struct site_table *table, uint32_t index);
 
 /* Signals must be blocked. */
 bool arch_run_on_stack(struct site_table *table, uint32_t index, site_task *task, void *stack_end);
+
+/* The same code, which only passes its first two arguments on, for any other task. */
+void arch_call_on_stack(void *context, uint32_t unused, void (*task)(void *context),
+			void *stack_end) __asm__("arch_run_on_stack");
 
 /* Mends a stub that is mapped `distance` bytes from its planned place. False if out of reach. */
 bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distance);

@@ -1,8 +1,10 @@
 #include "probe/preload/arming.h"
 
 #include "probe/preload/hooks.h"
+#include "probe/preload/own_calls.h"
 #include "probe/preload/patching.h"
 #include "probe/preload/restoring.h"
+#include "probe/preload/target.h"
 #include "shm/os/sys.h"
 
 #include <errno.h>
@@ -130,10 +132,13 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 	const struct stub_area area = { .text_start = bias + layout->segments[0].address,
 					.text_end = bias + last->address + last->size,
 					.size = link_size + layout->stubs.size };
-	long result = reserve_at(&area, bias + layout->stubs.address - link_size);
 	struct site_table *table;
 	bool has_jumps = false;
+	long result;
 
+	if (layout->flags & ARMED_HAS_OWN_CALLS && !own_calls_prepare())
+		return ARM_NO_ROOM;
+	result = reserve_at(&area, bias + layout->stubs.address - link_size);
 	if (result < 0)
 		result = reserve_nearby(&area);
 	if (result < 0)
@@ -155,6 +160,8 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 	table->has_own_calls = layout->flags & ARMED_HAS_OWN_CALLS;
 	if (layout->flags & ARMED_HAS_UNGUARDED_CALLS)
 		restoring_stop();
+	if (table->has_own_calls && layout->flags & ARMED_HAS_UNGUARDED_CALLS)
+		target_expect_thread();
 	if (layout->flags & ARMED_NAMES_MPROTECT)
 		hook_first_mprotect();
 	if (layout->flags & ARMED_MAY_RESET)

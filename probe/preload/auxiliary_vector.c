@@ -10,16 +10,31 @@ int getpagesize(void)
 	return bytes_per_page;
 }
 
-struct auxiliary_values auxiliary_vector_read(char **environment)
+static const Elf64_auxv_t *find_vector(char **environment)
 {
-	struct auxiliary_values values = { .exec_path = "" };
-
 	/* The loader closes up the entries that it removes, which can leave several NULLs. */
 	while (*environment)
 		environment++;
 	while (!*environment)
 		environment++;
-	for (const Elf64_auxv_t *entry = (void *)environment; entry->a_type != AT_NULL; entry++) {
+	return (const void *)environment;
+}
+
+uint64_t auxiliary_vector_page_size(char **environment)
+{
+	const Elf64_auxv_t *entry = find_vector(environment);
+
+	while (entry->a_type != AT_PAGESZ)
+		entry++;
+	return entry->a_un.a_val;
+}
+
+struct auxiliary_values auxiliary_vector_read(char **environment)
+{
+	struct auxiliary_values values = { .exec_path = "" };
+
+	for (const Elf64_auxv_t *entry = find_vector(environment); entry->a_type != AT_NULL;
+	     entry++) {
 		const uint64_t value = entry->a_un.a_val;
 
 		if (entry->a_type == AT_PAGESZ)
@@ -29,7 +44,13 @@ struct auxiliary_values auxiliary_vector_read(char **environment)
 		else if (entry->a_type == AT_SYSINFO_EHDR)
 			values.vdso = (const void *)value;
 		else if (entry->a_type == AT_BASE)
-			values.has_own_loader = value;
+			values.loader = value;
+		else if (entry->a_type == AT_ENTRY)
+			values.entry = value;
+		else if (entry->a_type == AT_PHDR)
+			values.segments = (const void *)value;
+		else if (entry->a_type == AT_PHNUM)
+			values.segment_count = value;
 		else if (entry->a_type == AT_SECURE)
 			values.is_privileged = value;
 	}

@@ -35,9 +35,9 @@ void hook_mprotect(const struct link_map *libc)
 void hook_first_mprotect(void)
 {
 	/* It was loaded at the start, so this walk ends before any link that may be changing. */
-	const struct link_map *map = loader_state()->r_map;
+	const struct link_map *map = loader_state() ? loader_state()->r_map : NULL;
 
-	while (map && !module_is_libc(map))
+	while (map && !module_is_libc(map->l_name))
 		map = map->l_next;
 	if (map)
 		hook_mprotect(map);

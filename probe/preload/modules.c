@@ -12,6 +12,8 @@
 #include "probe/preload/restoring.h"
 #include "probe/preload/sparse.h"
 
+#include <string.h>
+
 enum {
 	MAX_MODULES = 8192,
 };
@@ -47,14 +49,43 @@ static void release(struct module *module)
 	module->map = NULL;
 }
 
+static bool module_has_own_calls(const struct link_map *map)
+{
+	(void)map;
+	return false;
+}
+
+static struct module_facts facts_of(const struct link_map *map)
+{
+	return (struct module_facts){
+		.path = *map->l_name ? map->l_name : program.exe_path,
+		.name = *map->l_name ? map->l_name : program.name,
+		.bias = map->l_addr,
+		.mapped_at = (uint64_t)map->l_ld,
+		.is_loader = map->l_addr == loader_state()->r_ldbase && *map->l_name,
+		.is_libc = module_is_libc(map->l_name),
+		.has_own_calls = recorder_wants(POOL_INJECTS) && module_has_own_calls(map),
+	};
+}
+
+static void ask_about(struct inquiry *inquiry, struct module *module)
+{
+	const struct link_map *map = module->map;
+	const struct module_facts facts = facts_of(map);
+
+	if (map->l_ld != _DYNAMIC &&
+	    strncmp(map->l_name, "linux-vdso.so", strlen("linux-vdso.so")) != 0)
+		inquiry_add(inquiry, &facts, &module->armed);
+}
+
 static void arm_new_modules(void)
 {
 	struct inquiry inquiry;
 
-	inquiry_begin(&inquiry, &program);
+	inquiry_begin(&inquiry);
 	for (uint32_t index = 0; index < module_count; index++) {
 		if (modules[index].is_new)
-			inquiry_add(&inquiry, modules[index].map, &modules[index].armed);
+			ask_about(&inquiry, &modules[index]);
 		modules[index].is_new = false;
 	}
 	inquiry_end(&inquiry);
@@ -93,7 +124,7 @@ static void notice_module(const struct link_map *map, uint32_t *hint)
 		module->is_new = true;
 		loading_add(map);
 		/* The C library of a dlmopen namespace. */
-		if (binds_directly && module_is_libc(map))
+		if (binds_directly && module_is_libc(map->l_name))
 			hook_mprotect(map);
 	}
 	module->still_loaded = true;
@@ -141,6 +172,33 @@ void modules_start(const struct program_facts *facts)
 	if (arch_jump_reach &&
 	    (recorder_handover()->is_under_valgrind || !hook_loader(on_loader_event)))
 		recorder_note(NOTE_DLOPEN_UNSEEN, 1);
+}
+
+void modules_start_own_calls(const struct program_facts *facts)
+{
+	struct module_facts executable;
+
+	program = *facts;
+	executable = facts_of(loader_state()->r_map);
+	if (executable.has_own_calls)
+		modules_add_mapped(&executable, 1);
+}
+
+bool modules_add_mapped(const struct module_facts *facts, size_t count)
+{
+	const struct site_table *last;
+	struct inquiry inquiry;
+
+	if (module_count + count > MAX_MODULES) {
+		recorder_note(NOTE_TOO_MANY_MODULES, 1);
+		return false;
+	}
+	inquiry_begin(&inquiry);
+	for (size_t index = 0; index < count; index++)
+		inquiry_add(&inquiry, &facts[index], &modules[module_count++].armed);
+	inquiry_end(&inquiry);
+	last = modules[module_count - 1].armed.table;
+	return last && last->has_own_calls;
 }
 
 void modules_visit(uint64_t start, uint64_t end,

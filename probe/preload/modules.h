@@ -3,8 +3,18 @@
 
 #include "probe/preload/inquiry.h"
 
+struct program_facts {
+	const char *exe_path; /* opens the executable */
+	const char *name;     /* what it was started as */
+};
+
 /* Arms what is loaded now and watches for more. */
 void modules_start(const struct program_facts *program);
+/* Where no calls are recorded: arms only an executable with its own calls, to follow those. */
+void modules_start_own_calls(const struct program_facts *program);
+
+/* For modules that no loader lists. Returns whether the last has been armed for its own calls. */
+bool modules_add_mapped(const struct module_facts *facts, size_t count);
 
 /* Calls `visit` for each armed module with code in [start, end). Any thread may, at any time. */
 void modules_visit(uint64_t start, uint64_t end,

@@ -1,5 +1,5 @@
 /* The preloaded probe's start. It runs before every other constructor, the C library's too. */
-#include "probe/core/recorder_services.h"
+#include "probe/core/recorder.h"
 #include "probe/core/symbols.h"
 #include "probe/preload/auxiliary_vector.h"
 #include "probe/preload/code_writing.h"
@@ -17,15 +17,6 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
 
 static bool has_started;
 
-static void reset(void)
-{
-	compiled_reset();
-	modules_reset();
-}
-
-EXPORTED const struct probe_services onset_probe_services = RECORDER_SERVICES(reset);
-EXPORTED const size_t onset_probe_services_size = sizeof(onset_probe_services);
-
 static void in_fork_child(void)
 {
 	code_protect_after_fork();
@@ -42,21 +33,26 @@ static void record_exit(int code, void *unused)
 static void start_recording(struct recorder_setup *setup, const struct auxiliary_values *kernel,
 			    bool is_in_libpthread)
 {
+	struct program_facts program = { .name = kernel->exec_path };
+
 	setup->exec_path = kernel->exec_path;
-	setup->is_run_by_loader = !kernel->has_own_loader;
+	setup->is_run_by_loader = !kernel->loader;
 	setup->vdso = kernel->vdso;
 	if (!recorder_start(setup))
 		return;
+	program.exe_path = recorder_program_path();
 	NEXT(__register_atfork)
 	(recorder_before_fork, recorder_after_fork, in_fork_child, NULL);
 	NEXT(on_exit)(record_exit, NULL);
-	if (!(recorder_handover()->config.flags & (POOL_RECORD_CALLS | POOL_RECORD_SYSTEM_CALLS)))
+	if (!(recorder_handover()->config.flags & (POOL_RECORD_CALLS | POOL_RECORD_SYSTEM_CALLS))) {
+		modules_start_own_calls(&program);
 		return;
+	}
 	if (target_started_us_late(is_in_libpthread))
 		recorder_note(NOTE_STARTED_LATE, 1);
 	if (recorder_handover()->config.flags & POOL_RECORD_LOADING)
 		loading_start(setup->environment);
-	modules_start(&(struct program_facts){ recorder_program_path(), kernel->exec_path });
+	modules_start(&program);
 	handover_close_kept_pool();
 }
 

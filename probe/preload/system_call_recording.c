@@ -3,6 +3,7 @@
 #include "probe/core/recorder_state.h"
 #include "probe/core/restrictions.h"
 #include "probe/core/symbols.h"
+#include "probe/preload/own_calls.h"
 #include "probe/preload/sparse.h"
 #include "probe/preload/system_calls.h"
 #include "probe/preload/target.h"
@@ -31,12 +32,9 @@ enum {
  */
 SPARSE uint64_t left_numbers[NUMBER_ROWS][NUMBERS_IN_ROW];
 
-/* No two calls that are under way have one stack pointer. */
 static uint32_t token_of(uint32_t ticket, const void *registers)
 {
-	const uint64_t odd = 0x9e3779b97f4a7c15; /* 2^64 / phi: spreads each bit upwards */
-
-	return (uint32_t)(((uint64_t)registers * odd + (ticket & TICKET_PLACE)) * odd >> 32) ?: 1;
+	return call_token(ticket & TICKET_PLACE, arch_stack_pointer(registers));
 }
 
 static void leave_number(uint32_t token, long number)
@@ -110,16 +108,33 @@ static void expect(uint32_t ticket, long number, const long *arguments)
 		system_call_expect(number, arguments);
 }
 
-static void record_entry(uint32_t ticket, const void *registers)
+static long read_call(uint32_t ticket, const void *registers, long *arguments)
 {
-	long arguments[SYSTEM_CALL_ARGUMENTS];
 	const long in_register = ticket & TICKET_AT_GATE
 					 ? arch_read_gate_call(registers, arguments)
 					 : arch_read_system_call(registers, arguments);
-	const long number = ticket & TICKET_AFTER_BARE_READ ? SYS_read : in_register;
+
+	return ticket & TICKET_AFTER_BARE_READ ? SYS_read : in_register;
+}
+
+/* Only the dynamic glibc is sure to have its record of the thread. */
+static uint32_t thread_id(const struct site_table *table, long number)
+{
+	if (!table->has_own_calls)
+		return arch_thread_id(number);
+	return target_is_single_threaded() && !recorder.process->vfork_children.count
+		       ? (uint32_t)recorder.process->vfork_children.parent_pid
+		       : recorder_thread_id();
+}
+
+static void record_entry(const struct site_table *table, uint32_t ticket, const void *registers)
+{
+	long arguments[SYSTEM_CALL_ARGUMENTS];
+	const long number = read_call(ticket, registers, arguments);
 	const uint32_t token = token_of(ticket, registers);
 
-	expect(ticket, number, arguments);
+	if (!table->has_own_calls)
+		expect(ticket, number, arguments);
 	/* An earlier call may never have returned. This one's arguments must not pass for its. */
 	take_number(token);
 	if (number == SYS_exit || number == SYS_exit_group || !is_ready())
@@ -133,7 +148,7 @@ static void record_entry(uint32_t ticket, const void *registers)
 		leave_number(token, number);
 	put(EVENT_SYSTEM_CALL,
 	    &(struct event_system_call){
-		    token, arch_thread_id(number),
+		    token, thread_id(table, number),
 		    (unsigned long)number < SYSTEM_CALL_OTHER ? number : SYSTEM_CALL_OTHER,
 		    (int32_t)arguments[0] },
 	    NULL, recorder_read_clock());
@@ -207,17 +222,37 @@ static void record_return(const struct site_table *table, uint32_t ticket, const
 		record_caller(&(struct event_caller){ table->bias + (ticket & TICKET_PLACE),
 						      arch_stack_pointer(registers), frame_pointer,
 						      event.token },
-			      table->bias == loader_state()->r_ldbase ? LOADER_STACK_BYTES
-								      : CALLER_STACK_BYTES,
+			      !table->has_own_calls && table->bias == loader_state()->r_ldbase
+				      ? LOADER_STACK_BYTES
+				      : CALLER_STACK_BYTES,
 			      time_ns);
 	put(EVENT_RETURN, &event, path, time_ns);
 }
 
-void system_call_handle(const struct site_table *table, uint32_t ticket, const void *registers,
+static void follow(uint32_t ticket, void *registers)
+{
+	struct own_call call = { .place = ticket & TICKET_PLACE, .registers = registers };
+
+	if (ticket & TICKET_AFTER_CALL) {
+		own_calls_after(&call, arch_read_result(registers, call.arguments));
+	} else {
+		call.number = read_call(ticket, registers, call.arguments);
+		own_calls_before(&call);
+	}
+}
+
+void system_call_handle(const struct site_table *table, uint32_t ticket, void *registers,
 			uint64_t frame_pointer)
 {
-	if (!(ticket & TICKET_AFTER_CALL) || ticket & TICKET_AFTER_BARE_READ)
-		record_entry(ticket, registers);
-	if (ticket & TICKET_AFTER_CALL)
+	const bool is_after = ticket & TICKET_AFTER_CALL;
+
+	if (table->has_own_calls && !is_after)
+		follow(ticket, registers);
+	if (table->is_for_system_calls && (!is_after || ticket & TICKET_AFTER_BARE_READ))
+		record_entry(table, ticket, registers);
+	/* A child must have a ring before it records anything. */
+	if (table->has_own_calls && is_after)
+		follow(ticket, registers);
+	if (table->is_for_system_calls && is_after)
 		record_return(table, ticket, registers, frame_pointer);
 }

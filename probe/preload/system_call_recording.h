@@ -1,8 +1,8 @@
-/* Records the system calls that the stubs of the C library and the loader show. */
+/* Records the system calls that the stubs around them show. */
 #pragma once
 
 #include "probe/preload/site_table.h"
 
 /* Called by arch_system_call_handler, with the program's frame pointer. */
-void system_call_handle(const struct site_table *table, uint32_t ticket, const void *registers,
+void system_call_handle(const struct site_table *table, uint32_t ticket, void *registers,
 			uint64_t frame_pointer);

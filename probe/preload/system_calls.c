@@ -1,16 +1,36 @@
 #include "probe/preload/system_calls.h"
 
 #include "probe/core/recorder.h"
+#include "probe/core/vfork_children.h"
+#include "probe/preload/launching.h"
 #include "probe/preload/own_code.h"
 #include "probe/preload/target.h"
 
+#include <errno.h>
 #include <linux/sched.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 
 static void note_namespaces(long flags)
 {
 	if (flags & CLONE_NEWNET)
 		recorder_note(NOTE_OTHER_NETWORK, 1);
+}
+
+/* The ring alone is as large as the usual limit on locked memory. */
+static void make_way_for_locking(long flags)
+{
+	if (recorder_is_ready() && !sandbox_is_entered() && target_is_single_threaded() &&
+	    SYS(SYS_mlockall, flags) == -ENOMEM) {
+		recorder_note(NOTE_RING_GIVEN_BACK, 1);
+		recorder_give_back_ring();
+	}
+}
+
+/* A type of 0 allows any namespace. */
+bool system_call_may_move_clock(int namespace_type)
+{
+	return (!namespace_type || namespace_type & CLONE_NEWTIME) && recorder_is_ready();
 }
 
 void system_call_expect(long number, const long *arguments)
@@ -51,6 +71,13 @@ void system_call_expect(long number, const long *arguments)
 		break;
 	case SYS_setns:
 		note_namespaces((int)arguments[1] ?: CLONE_NEWNET);
+		break;
+	case SYS_mlockall:
+		make_way_for_locking(arguments[0]);
+		break;
+	case SYS_ptrace:
+		if (arguments[0] == PTRACE_ATTACH || arguments[0] == PTRACE_SEIZE)
+			launching_expect_tracer((int)arguments[1]);
 		break;
 	default:
 		restrictions_expect(number, arguments);

@@ -1,13 +1,16 @@
 #include "probe/preload/target.h"
 
 #include "probe/core/symbols.h"
+#include "probe/preload/sparse.h"
 #include "shm/exec/emulator.h"
 #include "shm/exec/unprobed.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 
 static const char *hidden_probe_path;
+SPARSE char injected_probe_path[PATH_MAX];
 
 const char *_Atomic target_single_threaded_flag;
 uint64_t target_main_stack_top;
@@ -26,6 +29,17 @@ void target_start(char **arguments)
 {
 	target_main_stack_top = (uint64_t)arguments;
 	target_single_threaded_flag = symbol_find_first("__libc_single_threaded");
+}
+
+bool target_start_injected(char **arguments, const char *probe_path)
+{
+	if (strlen(probe_path) >= sizeof(injected_probe_path))
+		return false;
+	hidden_probe_path = strcpy(injected_probe_path, probe_path);
+	target_main_stack_top = (uint64_t)arguments;
+	/* Each clone has a site, or else target_expect_thread is called at once. */
+	target_single_threaded_flag = "true";
+	return true;
 }
 
 void target_expect_thread(void)

@@ -13,6 +13,8 @@ extern __attribute__((visibility("hidden"))) uint64_t target_main_stack_top;
 
 /* Before the program runs. The arguments lie at the top of the main thread's stack. */
 void target_start(char **arguments);
+/* The same where the probe is injected. False if the path is too long to be kept. */
+bool target_start_injected(char **arguments, const char *probe_path);
 /* Before it makes a thread that the C library will not know of. */
 void target_expect_thread(void);
 

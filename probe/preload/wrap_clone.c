@@ -62,15 +62,6 @@ static struct vfork_child *child_of(const struct continuation *continuation)
 	return vfork_child_at((size_t)(continuation - continuations));
 }
 
-static void after_vfork_child(struct vfork_child *child)
-{
-	const uint32_t calls = child->call_count;
-
-	vfork_child_forget(child);
-	if (calls > MAX_VFORK_CALLS)
-		recorder_note(NOTE_TAKEN_BY_VFORK, calls - MAX_VFORK_CALLS);
-}
-
 /* NULL if there is no recording or no room. */
 static struct continuation *expect_child(bool parent_waits)
 {
@@ -87,7 +78,7 @@ struct vfork_plan vfork_prepare(void)
 pid_t vfork_finish(const struct continuation *continuation, pid_t pid)
 {
 	if (pid)
-		after_vfork_child(child_of(continuation));
+		vfork_child_forget(child_of(continuation));
 	else
 		vfork_child_enter(child_of(continuation));
 	return pid;
@@ -116,9 +107,6 @@ EXPORTED int clone(int (*function)(void *), void *stack, int flags, void *argume
 	child_tid = va_arg(rest, void *);
 	va_end(rest);
 	system_call_expect(SYS_clone, (const long[SYSTEM_CALL_ARGUMENTS]){ flags });
-	if (continuation && !(flags & CLONE_VFORK) &&
-	    recorder_handover()->config.flags & POOL_RECORD_CALLS)
-		recorder_note(NOTE_SHARED_WITH_CHILD, 1);
 	if (!continuation)
 		return NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
 	continuation->function = function;
@@ -127,6 +115,6 @@ EXPORTED int clone(int (*function)(void *), void *stack, int flags, void *argume
 			  child_tid);
 	/* Without CLONE_VFORK nothing tells when the child has gone, so it stays listed. */
 	if (pid < 0 || flags & CLONE_VFORK)
-		after_vfork_child(child_of(continuation));
+		vfork_child_forget(child_of(continuation));
 	return pid;
 }

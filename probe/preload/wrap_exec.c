@@ -1,19 +1,14 @@
-/*
- * The exec and spawn functions. Each keeps the probe in the new program's environment, or takes it
- * out where it would do harm, and tells the collector what is coming.
- * They run in vfork children and signal handlers, so all memory is on the stack.
- */
+/* The exec and spawn functions. They run in vfork children, so all memory is on the stack. */
 #include "probe/preload/wrap_exec.h"
 
 #include "probe/core/recorder.h"
-#include "probe/core/resources.h"
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
+#include "probe/preload/launching.h"
 #include "probe/preload/spawn_facts.h"
 #include "probe/preload/target.h"
 #include "shm/exec/environment.h"
 #include "shm/exec/path_search.h"
-#include "shm/exec/unprobed.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -42,101 +37,25 @@ struct launch {
 	int *pidfd; /* for pidfd_spawn */
 };
 
-bool belongs_to_other_recording(char *const *environment)
-{
-	struct session session;
-
-	return session_find(environment, &session) &&
-	       session.name != recorder_handover()->session.name;
-}
-
-bool passes_probe_on(char *const *environment)
-{
-	struct session session;
-
-	return session_find(environment, &session) && environment_has_probe(environment);
-}
-
-/* After a file action that changes directory, a relative path may mean another file. */
-static bool is_locatable(const struct launch *launch, const char *path)
-{
-	return *path == '/' || !spawn_changes_directory(launch->actions);
-}
-
-static enum unprobed_reason find_unprobed_reason(const struct launch *launch, const char *path)
-{
-	if (sandbox_is_entered())
-		return UNPROBED_SANDBOXED;
-	if (belongs_to_other_recording(launch->environment))
-		return UNPROBED_OTHER_RECORDING;
-	return unprobed_reason_find(launch->fd, is_locatable(launch, path) ? path : "",
-				    launch->environment, target_probe_path());
-}
-
-static void describe(const struct launch *launch, const char *directory, const char *path,
-		     struct event_launch event, uint64_t time_ns)
-{
-	recorder_describe(EVENT_LAUNCH, time_ns, &event, sizeof(event),
-			  (const char *[]){ directory, path, NULL }, launch->arguments);
-}
-
-/* Apart from `describe`, so that only a relative path costs this much stack. */
-__attribute__((noinline)) static void describe_relative(const struct launch *launch,
-							const char *path, struct event_launch event,
-							uint64_t time_ns)
-{
-	char directory[PATH_MAX];
-
-	if (launch->fd != AT_FDCWD || SYS(SYS_getcwd, directory, sizeof(directory)) <= 0)
-		directory[0] = '\0';
-	describe(launch, directory, path, event, time_ns);
-}
-
-static void announce(const struct launch *launch, const char *path, struct event_launch event,
-		     uint64_t time_ns)
-{
-	if (*path == '/' || sandbox_is_entered() || !is_locatable(launch, path))
-		describe(launch, "", path, event, time_ns);
-	else
-		describe_relative(launch, path, event, time_ns);
-}
-
-static int perform_and_report(const struct launch *launch, char *const *environment,
-			      const char *path, enum unprobed_reason unprobed_reason)
-{
-	/* A raw fork's child attaches here, and its image must start before it ends. */
-	const uint64_t time_ns = recorder_is_ready() ? recorder_now() : 0;
-	int result;
-
-	if (!launch->child) {
-		announce(launch, path, (struct event_launch){ 0, unprobed_reason }, time_ns);
-		resources_record_before_exec(!unprobed_reason);
-		handover_before_exec(recorder_handover());
-	}
-	result = launch->perform(launch, environment);
-	if (!launch->child)
-		recorder_put(EVENT_EXEC_FAILED, 0);
-	else if (!result && *launch->child)
-		announce(launch, path, (struct event_launch){ *launch->child, unprobed_reason },
-			 time_ns);
-	return result;
-}
-
 static int launch_path(const struct launch *launch, const char *path)
 {
-	const enum unprobed_reason unprobed_reason = find_unprobed_reason(launch, path);
-	char *const *environment = launch->environment;
-	char session_entry[SESSION_ENTRY_SIZE];
-	const struct environment_change change = unprobed_reason_allows(
-		unprobed_reason, (struct environment_change){ target_probe_path(), session_entry });
+	struct launching launching = {
+		.directory_fd = launch->fd,
+		.path = path,
+		.arguments = launch->arguments,
+		.environment = launch->environment,
+		.is_spawn = launch->child,
+		.is_unlocatable = *path != '/' && spawn_changes_directory(launch->actions),
+	};
+	const size_t size = launching_judge(&launching);
+	char *const *environment =
+		size ? launching_environment(&launching, alloca(size)) : launch->environment;
+	int result;
 
-	if (unprobed_reason == UNPROBED_OTHER_RECORDING ||
-	    (change.probe_path && passes_probe_on(environment)))
-		return perform_and_report(launch, environment, path, unprobed_reason);
-	session_format(&recorder_handover()->session, session_entry);
-	environment = environment_apply(environment, &change,
-					alloca(environment_size(environment, &change)));
-	return perform_and_report(launch, environment, path, unprobed_reason);
+	launching_begin(&launching);
+	result = launch->perform(launch, environment);
+	launching_end(&launching, result, launch->child && !result ? *launch->child : 0);
+	return result;
 }
 
 static int run(const struct launch *launch)
@@ -147,11 +66,8 @@ static int run(const struct launch *launch)
 
 	if (!recorder_handover() || !launch->file)
 		return launch->perform(launch, launch->environment);
-	if (!*launch->file && launch->fd != AT_FDCWD) {
-		path = alloca(sizeof("/proc/self/fd/4294967295"));
-		format_number(stpcpy(path, "/proc/self/fd/"), (uint32_t)launch->fd, 10);
-		return launch_path(launch, path);
-	}
+	if (!*launch->file && launch->fd != AT_FDCWD)
+		return launch_path(launch, descriptor_path_of(launch->fd).text);
 	if (!launch->searches_path || sandbox_is_entered())
 		return launch_path(launch, launch->file);
 	search_path = environment_value(*target_environment(), "PATH");

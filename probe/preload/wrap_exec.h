@@ -1,11 +1,6 @@
 /* What the other wrappers need of the wrappers of exec. */
 #pragma once
 
-#include <stdbool.h>
-
-bool belongs_to_other_recording(char *const *environment);
-bool passes_probe_on(char *const *environment);
-
 /* For syscall(SYS_execve) and syscall(SYS_execveat). The arguments are execveat's. */
 int exec_by_system_call(int fd, const char *path, char *const *arguments, char *const *environment,
 			int flags);

@@ -4,16 +4,15 @@
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
 #include "probe/preload/system_calls.h"
-#include "probe/preload/target.h"
 #include "probe/preload/wrap_exec.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 #define EXPECT(number, ...)                                                                        \
@@ -55,15 +54,22 @@ EXPORTED int madvise(void *address, size_t size, int advice)
 	return NEXT(madvise)(address, size, advice);
 }
 
-/* The ring alone is as large as the usual limit on locked memory. */
 EXPORTED int mlockall(int flags)
 {
-	if (recorder_is_ready() && !sandbox_is_entered() && target_is_single_threaded() &&
-	    SYS(SYS_mlockall, flags) == -ENOMEM) {
-		recorder_note(NOTE_RING_GIVEN_BACK, 1);
-		recorder_give_back_ring();
-	}
+	EXPECT(SYS_mlockall, flags);
 	return NEXT(mlockall)(flags);
+}
+
+EXPORTED long ptrace(enum __ptrace_request request, ...)
+{
+	long a[SYSTEM_CALL_ARGUMENTS] = { request };
+	va_list list;
+
+	va_start(list, request);
+	take_arguments(a + 1, 3, list);
+	va_end(list);
+	system_call_expect(SYS_ptrace, a);
+	return NEXT(ptrace)(request, a[1], a[2], a[3]);
 }
 
 EXPORTED int unshare(int flags)
@@ -72,10 +78,9 @@ EXPORTED int unshare(int flags)
 	return NEXT(unshare)(flags);
 }
 
-/* A type of 0 allows any namespace. */
 #define FOLLOWED_SETNS(type, call)                                                                 \
 	({                                                                                         \
-		const bool may_move = (!(type) || (type)&CLONE_NEWTIME) && recorder_is_ready();    \
+		const bool may_move = system_call_may_move_clock(type);                            \
 		const uint64_t origin_ns = may_move ? probe_clock_before_move() : 0;               \
 		const __auto_type result = (call);                                                 \
                                                                                                    \

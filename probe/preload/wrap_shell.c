@@ -2,8 +2,8 @@
 #include "probe/core/recorder.h"
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
+#include "probe/preload/launching.h"
 #include "probe/preload/target.h"
-#include "probe/preload/wrap_exec.h"
 #include "shm/exec/environment.h"
 #include "shm/exec/unprobed.h"
 

@@ -1,31 +1,12 @@
-/*
- * wait and _exit. Before Linux 6.15 a reaped process's status is known only to itself and its
- * parent. A wait also reveals children that never reached the collector.
- */
+/* wait and _exit. */
 #include "probe/core/recorder.h"
-#include "probe/core/resources.h"
 #include "probe/core/symbols.h"
+#include "probe/preload/reaping.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* With these a wait returns threads too, which are no processes. */
-#define TRACER_OPTIONS (__WALL | __WCLONE)
-
-static void record_reaped(pid_t child, int status, const struct rusage *usage)
-{
-	const struct event_reaped event = { child, status };
-
-	if (child <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status)) || !recorder_is_ready())
-		return;
-	if (usage)
-		resources_record_child(child, usage, WIFSIGNALED(status));
-	if (usage && recorder_wants(POOL_RECORD_FAULTS))
-		recorder_put_usage(child, usage);
-	recorder_describe(EVENT_REAPED, recorder_now(), &event, sizeof(event), NULL, NULL);
-}
 
 /* The caller's own pointers go through, so that a bad one fails as it would have. */
 #define RECORDED_WAIT(status, options, usage, call)                                                \
@@ -35,8 +16,8 @@ static void record_reaped(pid_t child, int status, const struct rusage *usage)
                                                                                                    \
 		(status) = (status) ?: &unwanted;                                                  \
 		reaped = (call);                                                                   \
-		if (reaped > 0 && !((options)&TRACER_OPTIONS))                                     \
-			record_reaped(reaped, *(status), usage);                                   \
+		if (reaped > 0)                                                                    \
+			reaping_record(reaped, *(status), options, usage);                         \
 		reaped;                                                                            \
 	})
 
@@ -98,12 +79,8 @@ EXPORTED int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 {
 	int result = NEXT(waitid)(type, id, info, options);
 
-	if (result || !info || options & (WNOWAIT | TRACER_OPTIONS))
-		return result;
-	if (info->si_code == CLD_EXITED)
-		record_reaped(info->si_pid, W_EXITCODE(info->si_status, 0), NULL);
-	else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
-		record_reaped(info->si_pid, W_EXITCODE(0, info->si_status), NULL);
+	if (!result)
+		reaping_record_info(info, options);
 	return result;
 }
 

@@ -50,6 +50,11 @@ long arch_read_result(const void *registers, long *arguments)
 	return ((const struct saved_registers *)registers)->rax;
 }
 
+void arch_write_argument(void *registers, int index, long value)
+{
+	((struct saved_registers *)registers)->arguments[index] = value;
+}
+
 uint64_t arch_stack_pointer(const void *registers)
 {
 	return (uint64_t)registers + sizeof(struct saved_registers) + X86_RED_ZONE;

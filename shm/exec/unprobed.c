@@ -22,13 +22,18 @@ bool is_glibc_loader(const char *path)
 	       !strcmp(base_name(path), "ld.so");
 }
 
+static bool is_musl_loader(const char *path)
+{
+	return name_starts_with(path, "ld-musl-");
+}
+
 /* It holds only for an ELF file, since a script is often named after what it starts. */
 static enum unprobed_reason judge_name(const char *path)
 {
 	if (emulator_has_name(path))
 		return UNPROBED_EMULATOR;
 	/* musl's loader names no loader, since it is one. */
-	return name_starts_with(path, "ld-musl-") ? UNPROBED_OTHER_LIBC : UNPROBED_NONE;
+	return is_musl_loader(path) ? UNPROBED_MUSL : UNPROBED_NONE;
 }
 
 static enum unprobed_reason judge_elf(struct elf_headers *elf, char *buffer, size_t size)
@@ -37,6 +42,8 @@ static enum unprobed_reason judge_elf(struct elf_headers *elf, char *buffer, siz
 		return UNPROBED_OTHER_MACHINE;
 	switch (elf_find_linkage(elf, buffer, size)) {
 	case ELF_DYNAMIC:
+		if (is_musl_loader(buffer))
+			return UNPROBED_MUSL;
 		return is_glibc_loader(buffer) ? UNPROBED_NONE : UNPROBED_OTHER_LIBC;
 	case ELF_LIBRARY:
 		/* The loader, run as a program, preloads as usual. */
@@ -52,6 +59,12 @@ static bool gains_privilege(const struct stat *file)
 {
 	return (file->st_mode & S_ISUID && file->st_uid != SYS(SYS_getuid)) ||
 	       (file->st_mode & S_ISGID && file->st_gid != SYS(SYS_getgid));
+}
+
+/* Under a tracer, the kernel would withhold them. */
+static bool has_capabilities(long fd)
+{
+	return SYS(SYS_fgetxattr, fd, "security.capability", NULL, 0) > 0 && SYS(SYS_geteuid);
 }
 
 enum unprobed_reason unprobed_reason_of_file(int directory_fd, const char *path)
@@ -76,9 +89,11 @@ enum unprobed_reason unprobed_reason_of_file(int directory_fd, const char *path)
 			break;
 		size = SYS(SYS_pread64, fd, buffer, sizeof(buffer) - 1, 0);
 		if (size > 0 && elf_headers_parse(&elf, (int)fd, buffer, (size_t)size)) {
-			const enum unprobed_reason unprobed_reason =
+			enum unprobed_reason unprobed_reason =
 				by_name ?: judge_elf(&elf, buffer, sizeof(buffer));
 
+			if (unprobed_needs_injection(unprobed_reason, NULL) && has_capabilities(fd))
+				unprobed_reason = UNPROBED_PRIVILEGED;
 			sys_close(fd);
 			return unprobed_reason;
 		}
@@ -90,6 +105,13 @@ enum unprobed_reason unprobed_reason_of_file(int directory_fd, const char *path)
 		directory_fd = AT_FDCWD;
 	}
 	return UNPROBED_NONE;
+}
+
+bool unprobed_needs_injection(enum unprobed_reason unprobed_reason, char *const *environment)
+{
+	/* Valgrind's tools are static programs, whose guest gets the probe preloaded. */
+	return (unprobed_reason == UNPROBED_STATIC || unprobed_reason == UNPROBED_MUSL) &&
+	       !environment_value(environment, "VALGRIND_LAUNCHER");
 }
 
 bool probe_is_readable(const char *probe_path)
@@ -119,8 +141,9 @@ struct environment_change unprobed_reason_allows(enum unprobed_reason unprobed_r
 	/* A static program ignores LD_PRELOAD, and so passes the probe on to its children. */
 	case UNPROBED_STATIC:
 		return whole;
+	case UNPROBED_MUSL:
 	case UNPROBED_EMULATOR:
-		/* A guest with libonset.a needs no more than this to record. */
+		/* An injected probe, or a guest with libonset.a, needs no more than this. */
 		return (struct environment_change){ .session_entry = whole.session_entry };
 	default:
 		/* The loader would complain, or worse. */

@@ -17,6 +17,8 @@ enum unprobed_reason {
 	UNPROBED_POOL_FULL,
 	UNPROBED_POOL_UNREACHABLE,
 	UNPROBED_EMULATOR,
+	UNPROBED_MUSL,
+	UNPROBED_INJECTION_REFUSED,
 	UNPROBED_COUNT,
 };
 
@@ -28,6 +30,8 @@ enum unprobed_reason unprobed_reason_of_file(int directory_fd, const char *path)
 /* The same, and what the program's environment and the caller's view of the probe tell. */
 enum unprobed_reason unprobed_reason_find(int directory_fd, const char *path,
 					  char *const *environment, const char *probe_path);
+/* Whether injecting the probe would overcome the reason. `environment` may be NULL. */
+bool unprobed_needs_injection(enum unprobed_reason unprobed_reason, char *const *environment);
 /* After a chroot, a change of user or Landlock, the loader may not get at the probe. */
 bool probe_is_readable(const char *probe_path);
 

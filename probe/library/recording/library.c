@@ -1,4 +1,4 @@
-/* libonset.a: uses the preloaded probe's ring where there is one, and otherwise attaches itself. */
+/* libonset.a: uses the probe's ring where there is one, and otherwise attaches itself. */
 #include "probe/library/library.h"
 
 #include "probe/core/recorder_services.h"
@@ -73,17 +73,34 @@ static bool attach(const struct session *session)
 	return attached;
 }
 
+/* It is among the data, since a loader may clear the rest after the probe has filled it in. */
+__attribute__((used, section(".data"))) static volatile struct services_slot
+	injected __asm__("onset_injected_services");
+
+/* The note of type NOTE_TYPE_SERVICES. C cannot write the distance between two addresses. */
+__asm__(".pushsection .note.onset.services, \"a\", %note\n"
+	".balign 4\n"
+	".long 6, 4, 3\n"
+	".asciz \"onset\"\n"
+	".balign 4\n"
+	".long onset_injected_services - .\n"
+	".popsection");
+
 static void find_services(void)
 {
+	const size_t injected_size = injected.size;
 	/* A weak reference would do, but linkers make it NULL under -fno-pie. */
-	const struct probe_services *preloaded = symbol_find_first(PROBE_SERVICES_SYMBOL);
-	const size_t *size = preloaded ? symbol_find_first(PROBE_SERVICES_SIZE_SYMBOL) : NULL;
+	const struct probe_services *probe =
+		injected.services ?: symbol_find_first(PROBE_SERVICES_SYMBOL);
+	const size_t *size = injected_size ? &injected_size
+			     : probe	   ? symbol_find_first(PROBE_SERVICES_SIZE_SYMBOL)
+					   : NULL;
 	struct session session;
 
-	if (preloaded && !size)
-		services.mark = preloaded->mark;
-	else if (preloaded)
-		memcpy(&services, preloaded, *size < sizeof(services) ? *size : sizeof(services));
+	if (probe && !size)
+		services.mark = probe->mark;
+	else if (probe)
+		memcpy(&services, probe, *size < sizeof(services) ? *size : sizeof(services));
 	/* A privileged program must not take orders from its caller's environment. */
 	else if (secure_getenv(SESSION_VARIABLE) && session_find(environ, &session) &&
 		 attach(&session)) {

@@ -1,0 +1,31 @@
+/*
+ * Memory for following a module's own calls. The program may make them on a tiny stack, and what is
+ * built for an exec must outlast the handler.
+ */
+#pragma once
+
+#include "probe/preload/launching.h"
+
+enum {
+	SCRATCH_STACK_SIZE = 20 << 10,
+	SCRATCH_SIZE = 64 << 10,
+};
+
+struct scratch {
+	/* The stack ends here, so that a usual exec touches few pages. */
+	struct launching launching;
+	struct descriptor_path descriptor_path;
+	int environment_argument;
+	char *environment[];
+};
+
+#define SCRATCH_ENVIRONMENT_SIZE (SCRATCH_SIZE - SCRATCH_STACK_SIZE - sizeof(struct scratch))
+
+bool scratch_reserve(void);
+
+/* NULL if none is free. A vfork child has its own, which it need not give back. */
+struct scratch *scratch_take(void);
+void scratch_give_back(struct scratch *scratch);
+
+/* Runs the task on the scratch's stack, with signals blocked. In a sandbox it stays where it is. */
+void scratch_run(struct scratch *scratch, void (*task)(void *context), void *context);
