@@ -145,6 +145,7 @@ enum armed_flag {
 	ARMED_HAS_OWN_CALLS = 1 << 6,
 	ARMED_HAS_GO = 1 << 7,
 	ARMED_TIMES_INITS = 1 << 8,
+	ARMED_BREAKS_FIPS_MODE = 1 << 9, /* it has sites in the code that Go would hash */
 };
 
 struct armed_layout {

@@ -1,5 +1,6 @@
 #include "collector/analysis/fault_advice.h"
 
+#include "collector/analysis/go_areas.h"
 #include "collector/analysis/module_match.h"
 
 #include <sys/param.h>
@@ -148,12 +149,6 @@ static bool is_of_system(const char *path)
 	return false;
 }
 
-static bool is_go_section(const char *name)
-{
-	return !strcmp(name, ".go.buildinfo") || !strcmp(name, ".gopclntab") ||
-	       !strcmp(name, ".note.go.buildid");
-}
-
 static int largest_gain_first(const void *left, const void *right)
 {
 	const struct advice *a = left, *b = right;
@@ -176,10 +171,9 @@ struct advice *faults_advise(const struct trace_set *set, struct fault_summary *
 		if (!(area->flags & AREA_IS_DESCRIBED) || !usage->start_ups ||
 		    is_c_library_or_loader(set, area))
 			continue;
-		array_each(section, area->sections) {
+		array_each(section, area->sections)
 			advice.code_size += section->is_code ? section->size : 0;
-			advice.is_go |= is_go_section(trace_text(set, section->name) ?: "");
-		}
+		advice.is_go = area_is_go(set, area);
 		if (is_barely_used(&advice, summary, uses[area->path])) {
 			arrput(all, advice);
 			continue;

@@ -2,7 +2,6 @@
 
 #include "collector/binary/arch.h"
 #include "formats/base/containers.h"
-#include "formats/base/search.h"
 
 #include <string.h>
 
@@ -18,23 +17,9 @@ unsigned code_map_marks(const struct code_map *map, uint64_t start, uint64_t end
 
 bool code_map_is_go(const struct code_map *map, uint64_t address)
 {
-	const size_t passed =
-		partition_point(run, map->go_code, arrlenu(map->go_code), run->start <= address);
+	struct go_frame frame;
 
-	return passed && range_contains(map->go_code[passed - 1], address);
-}
-
-static struct address_range *find_go_code(const struct unwind_entry *entries)
-{
-	struct address_range *runs = NULL;
-
-	array_each(entry, entries) {
-		if (entry->is_go && runs && entry[-1].is_go)
-			arrlast(runs).end = entry->range.end;
-		else if (entry->is_go)
-			arrput(runs, entry->range);
-	}
-	return runs;
+	return map->go && go_table_frame_at(map->go, address, &frame);
 }
 
 /* Absolute addresses: any word in a fixed executable, and otherwise those that get relocated. */
@@ -93,7 +78,6 @@ void code_map_build(struct code_map *map, const struct elf_file *file, struct ad
 
 	*map = (struct code_map){ .file = file,
 				  .span = { areas[0].start, arrlast(areas).end },
-				  .go_code = find_go_code(entries),
 				  .progress = progress,
 				  .context = context };
 	map->marks = memory_zeroed(map->span.end - map->span.start, 1);
@@ -113,5 +97,4 @@ void code_map_free(struct code_map *map)
 {
 	free(map->marks);
 	arrfree(map->system_calls);
-	arrfree(map->go_code);
 }

@@ -1,6 +1,7 @@
 /* Which bytes of a module's code something else leads to. A jump must never cover such a byte. */
 #pragma once
 
+#include "collector/binary/go_table.h"
 #include "collector/binary/unwind.h"
 
 enum code_mark {
@@ -34,7 +35,7 @@ struct code_map {
 	struct address_range span;	  /* of all code */
 	uint8_t *marks;			  /* one for each byte of the span */
 	struct system_call *system_calls; /* an array, by address */
-	struct address_range *go_code;	  /* the same, of runs of Go's functions */
+	const struct go_table *go;	  /* or NULL */
 	code_progress *progress;
 	void *context;
 };

@@ -160,6 +160,19 @@ uint64_t *elf_file_addends(const struct elf_file *file, uint32_t type)
 	return addends;
 }
 
+bool elf_file_mentions(const struct elf_file *file, const char *text, size_t size)
+{
+	array_each(segment, file->segments) {
+		uint64_t available;
+		const uint8_t *bytes = elf_file_at(file, segment->p_vaddr, &available);
+
+		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && bytes &&
+		    memmem(bytes, available, text, size))
+			return true;
+	}
+	return false;
+}
+
 void elf_file_hash_code(const struct elf_file *file, uint64_t *hash, uint64_t *code_size)
 {
 	*hash = *code_size = 0;

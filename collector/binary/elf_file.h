@@ -50,6 +50,9 @@ bool elf_file_dynamic_tag(const struct elf_file *file, int64_t tag, uint64_t *va
 Elf64_Rela *elf_file_relocations(const struct elf_file *file);
 uint64_t *elf_file_addends(const struct elf_file *file, uint32_t type);
 
+/* Whether a read-only segment holds these bytes. */
+bool elf_file_mentions(const struct elf_file *file, const char *text, size_t size);
+
 /* Of the executable segments. These two tell whether a trace was recorded from this build. */
 void elf_file_hash_code(const struct elf_file *file, uint64_t *hash, uint64_t *code_size);
 

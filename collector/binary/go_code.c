@@ -14,7 +14,20 @@ static bool has_name(const struct go_function *function, const char *name)
 	return function->name && !strcmp(function->name, name);
 }
 
-struct go_code go_code_read(const struct go_table *table, struct unwind_entry **entries)
+/* As GOFIPS140, a go:debug line and some vendors' toolchains arrange. */
+static bool may_default_to_fips_mode(const struct elf_file *file)
+{
+	static const char *const signs[] = { "fips140=on", "fips140=debug", "fips140=auto",
+					     "/proc/sys/crypto/fips_enabled" };
+
+	for (size_t index = 0; index < COUNT_OF(signs); index++)
+		if (elf_file_mentions(file, signs[index], strlen(signs[index])))
+			return true;
+	return false;
+}
+
+struct go_code go_code_read(const struct elf_file *file, const struct go_table *table,
+			    struct unwind_entry **entries)
 {
 	struct go_code go = { .table = table };
 
@@ -36,20 +49,19 @@ struct go_code go_code_read(const struct go_table *table, struct unwind_entry **
 	}
 	if (table->count)
 		array_sort(*entries, by_address);
+	go.keeps_hashed = go.hashed.end && may_default_to_fips_mode(file);
 	return go;
 }
 
 void go_code_mark(const struct go_code *go, struct code_map *map)
 {
+	map->go = go->table;
 	for (uint32_t index = 0; index < go->table->count; index++) {
 		const uint64_t recovery = go_table_function(go->table, index).recovery;
 
 		if (recovery)
 			code_map_mark(map, recovery, MARK_FROM_OUTSIDE);
 	}
-	for (uint64_t at = go->hashed.start; at < go->hashed.end && range_contains(map->span, at);
-	     at++)
-		code_map_mark(map, at, MARK_GUARDED);
 }
 
 enum skip_reason go_code_judge(const struct go_code *go, uint64_t address, const char *name)
@@ -64,7 +76,8 @@ enum skip_reason go_code_judge(const struct go_code *go, uint64_t address, const
 	for (size_t index = 0; name && index < COUNT_OF(entered_within); index++)
 		if (!strcmp(name, entered_within[index]))
 			return SKIP_BRANCHED_INTO;
-	return range_contains(go->hashed, address) ? SKIP_SELF_CHECKED : SKIP_NONE;
+	return go->keeps_hashed && range_contains(go->hashed, address) ? SKIP_SELF_CHECKED
+								       : SKIP_NONE;
 }
 
 /* The function's one call through a register, or 0. */

@@ -1,7 +1,6 @@
 /*
- * What arming must know of Go's code. Its runtime dies of a fault, or of a return address, outside
- * the functions in its table. So a site in Go displaces no call, and a function's nothing that can
- * fault. Go has no red zone, and its stubs have handlers of their own: see shm/armed_copy.h.
+ * What arming must know of Go's code, apart from which instructions a site may displace. Go has no
+ * red zone, and its stubs have handlers of their own: see shm/armed_copy.h.
  */
 #pragma once
 
@@ -13,12 +12,14 @@ struct go_code {
 	/* Each of these may be empty. */
 	struct address_range hashed;	  /* by the self-check in FIPS mode, since Go 1.24 */
 	struct address_range init_caller; /* the runtime's function that calls each init */
+	bool keeps_hashed; /* that mode may be on without GODEBUG, which the probe looks at */
 };
 
 /* Adds Go's functions to the array of unwind entries, which stays in order. */
-struct go_code go_code_read(const struct go_table *table, struct unwind_entry **entries);
+struct go_code go_code_read(const struct elf_file *file, const struct go_table *table,
+			    struct unwind_entry **entries);
 
-/* Marks the places that the runtime leads to, and those that must stay as they are. */
+/* Gives the map the table, and marks the places that the runtime leads to. */
 void go_code_mark(const struct go_code *go, struct code_map *map);
 
 /* Why the function at this address is left alone, whatever its instructions; or SKIP_NONE. */

@@ -148,7 +148,7 @@ static bool is_mostly_bare(const struct unwind_entry *entries)
 	return 2 * bare > arrlenu(entries) - go;
 }
 
-static enum skip_reason judge_go(const struct planner *planner, const struct address_range *area,
+static enum skip_reason judge_go(struct planner *planner, const struct address_range *area,
 				 struct planned_function *function)
 {
 	enum skip_reason reason =
@@ -158,10 +158,12 @@ static enum skip_reason judge_go(const struct planner *planner, const struct add
 		reason = site_choose(&planner->search, function->range,
 				     end_of_loaded_code(planner->file, area), &function->site);
 	function->site.flags |= SITE_IN_GO;
+	if (reason == SKIP_NONE && range_contains(planner->go.hashed, function->range.start))
+		planner->plan.flags |= ARMED_BREAKS_FIPS_MODE;
 	return reason;
 }
 
-static enum skip_reason judge(const struct planner *planner, const struct unwind_entry *entry,
+static enum skip_reason judge(struct planner *planner, const struct unwind_entry *entry,
 			      const struct address_range *area, struct planned_function *function)
 {
 	const uint64_t start = entry->range.start;
@@ -312,7 +314,7 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 	size_t next_symbol = 0;
 
 	planner.areas = find_code_areas(file, &planner.are_areas_sections);
-	planner.go = go_code_read(&symbols->go, &entries);
+	planner.go = go_code_read(file, &symbols->go, &entries);
 	bare_functions_add(&entries, symbols, planner.areas);
 	planner.is_mostly_bare = is_mostly_bare(entries);
 	code_map_build(&planner.map, file, planner.areas, entries, progress, context);
@@ -352,7 +354,7 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 	}
 	advance_symbols(&planner, symbols, &next_symbol, UINT64_MAX);
 	coverage->flags = COVERAGE_IS_MEASURED | COVERAGE_OF_COUNTED_STUBS |
-			  (symbols->go.count ? COVERAGE_HAS_GO : 0);
+			  (2 * (size_t)symbols->go.count > arrlenu(entries) ? COVERAGE_IS_GO : 0);
 	coverage->covered_bytes = plan->functions ? coverage->covered_bytes : 0;
 	/* Malformed sections can make the stubs seem larger than they are. */
 	coverage->code_bytes =
@@ -373,7 +375,7 @@ struct plan plan_system_calls(const struct elf_file *file, const struct symbol_t
 	struct unwind_entry *entries = unwind_entries_read(file);
 
 	planner.areas = find_code_areas(file, &planner.are_areas_sections);
-	planner.go = go_code_read(&symbols->go, &entries);
+	planner.go = go_code_read(file, &symbols->go, &entries);
 	code_map_build(&planner.map, file, planner.areas, entries, NULL, NULL);
 	mark_known_starts(&planner, symbols, entries);
 	place_guards(&planner, entries, contents);

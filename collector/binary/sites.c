@@ -43,7 +43,7 @@ struct opening {
 	struct address_range function;
 	uint64_t limit;
 	bool has_line_table;
-	bool is_go; /* see go_code.h */
+	bool is_go;
 	struct decoder decoder;
 	struct placed_instruction decoded[MAX_INSTRUCTIONS + ARMED_MAX_JUMP_SIZE];
 	size_t count;
@@ -71,10 +71,28 @@ static const struct placed_instruction *instruction_at(struct opening *opening, 
 	return &opening->decoded[index];
 }
 
+/*
+ * Go takes a fault outside its functions for the call of a bad address, and panics in the caller.
+ * It finds that only while there is no frame. A displaced call would write to a red zone.
+ */
+static enum skip_reason judge_in_go(const struct opening *opening,
+				    const struct placed_instruction *placed,
+				    const struct site *site)
+{
+	struct go_frame frame;
+
+	if (placed->instruction.may_fault &&
+	    (!go_table_frame_at(opening->map->go, placed->address, &frame) || frame.size))
+		return SKIP_MAY_FAULT;
+	return placed->instruction.flow == FLOW_CALL && site->red_zone ? SKIP_NOT_MOVABLE
+								       : SKIP_NONE;
+}
+
 /* Walks the instructions that a jump would cover, from number `first` on. */
 static enum skip_reason measure_site(struct opening *opening, size_t first, struct site *site)
 {
 	const uint64_t jump_end = site->address + opening->arch->jump_size;
+	enum skip_reason reason;
 	bool has_ended = false;
 
 	for (uint64_t at = site->address, index = first; at < jump_end; index++) {
@@ -94,14 +112,14 @@ static enum skip_reason measure_site(struct opening *opening, size_t first, stru
 		if (instruction->flow == FLOW_PINNED)
 			return SKIP_NOT_MOVABLE;
 		/* It would return into the jump. */
-		if (instruction->flow == FLOW_CALL && (at < jump_end || opening->is_go))
+		if (instruction->flow == FLOW_CALL && at < jump_end)
 			return SKIP_NOT_MOVABLE;
+		if (opening->is_go && (reason = judge_in_go(opening, placed, site)) != SKIP_NONE)
+			return reason;
 		site->size += instruction->size;
 		site->flags |= instruction->may_fault ? SITE_MAY_FAULT : 0;
 		has_ended = instruction->flow == FLOW_END;
 	}
-	if (opening->is_go && site->flags & SITE_MAY_FAULT)
-		return SKIP_MAY_FAULT;
 	if (jump_end > opening->limit)
 		return SKIP_TOO_SMALL;
 	if (code_map_marks(opening->map, site->address + 1, jump_end) & MARKS_OF_BRANCHES)

@@ -57,20 +57,6 @@ static bool has_text_relocations(const struct elf_file *file)
 	       (elf_file_dynamic_tag(file, DT_FLAGS, &value) && value & DF_TEXTREL);
 }
 
-/* Whether a read-only segment holds these bytes. */
-static bool mentions(const struct elf_file *file, const char *text, size_t size)
-{
-	array_each(segment, file->segments) {
-		uint64_t available;
-		const uint8_t *bytes = elf_file_at(file, segment->p_vaddr, &available);
-
-		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && bytes &&
-		    memmem(bytes, available, text, size))
-			return true;
-	}
-	return false;
-}
-
 static bool checks_itself(const struct elf_file *file, const struct symbol_table *symbols)
 {
 	/* The bounds of the hashed code in OpenSSL's FIPS object, BoringSSL and wolfCrypt. */
@@ -83,7 +69,7 @@ static bool checks_itself(const struct elf_file *file, const struct symbol_table
 		for (size_t index = 0; index < COUNT_OF(bounds); index++)
 			if (!strcmp(symbol->name, bounds[index]))
 				return true;
-	return mentions(file, message, strlen(message));
+	return elf_file_mentions(file, message, strlen(message));
 }
 
 /* As installers and bundles of scripts have. Zeros are only padding. */
@@ -108,13 +94,14 @@ static bool may_look_for_its_file(const struct elf_file *file)
 	static const char own_maps[] = "/proc/self/maps", maps_by_pid[] = "/proc/%d/maps";
 
 	/* Go's strings end without a NUL. Its profiler reads the mappings. */
-	return has_payload(file) || mentions(file, own_maps, strlen(own_maps) + !go_is_in(file)) ||
-	       mentions(file, maps_by_pid, sizeof(maps_by_pid));
+	return has_payload(file) ||
+	       elf_file_mentions(file, own_maps, strlen(own_maps) + !go_is_in(file)) ||
+	       elf_file_mentions(file, maps_by_pid, sizeof(maps_by_pid));
 }
 
 static bool may_look_up_mprotect(const struct elf_file *file)
 {
-	return mentions(file, "mprotect", sizeof("mprotect"));
+	return elf_file_mentions(file, "mprotect", sizeof("mprotect"));
 }
 
 enum unarmable_reason unarmable_reason_find(const struct elf_file *file,

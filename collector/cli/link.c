@@ -59,6 +59,7 @@ static char *describe_cause(const struct link_result *result)
 	case LINK_COMMAND_FAILED:
 	case LINK_OWN_FAILURE:
 	case LINK_NO_PROGRAM_SEEN:
+	case LINK_GO:
 		break;
 	case LINK_TAKEN_FOR_COMPILE:
 		return memory_format("an option such as -c made the command look like a compile "
@@ -134,6 +135,9 @@ static int report_ending(const struct link_result *result, bool is_quiet)
 			  "links one, name that with -o, or put `onset link` right before the "
 			  "compiler or the linker.",
 			  result->line.words[0]);
+	if (result->ending == LINK_GO)
+		warn_user("nothing is ordered: Go's linker takes no order. Run the command without "
+			  "`onset link`.");
 	cause = describe_cause(result);
 	if (cause)
 		warn_user("%s is not ordered: %s", result->line.output, cause);

@@ -226,6 +226,11 @@ static int run(int count, char **arguments)
 	trace_set_init(&job.set);
 	result = inputs_read(arguments + optind, count - optind, READ_ALL, &job.set, &error);
 	result = result ?: module_choose(&job.set, job.options.pattern, &job.choice, &error);
+	if (!result && job.choice.example->coverage.flags & COVERAGE_IS_GO)
+		result = error_set(&error, ENOTSUP,
+				   "%s: it is written in Go, whose linker takes no order. `onset "
+				   "explain` shows what its start-up spends its time on.",
+				   trace_text(&job.set, job.choice.example->path));
 	if (!result && job.options.map_path)
 		result = link_map_read(job.options.map_path, &job.map, &error);
 	result = result

@@ -248,6 +248,8 @@ static size_t find_program(struct link_line *line)
 			*dialect = DIALECT_LINKER;
 		else if (!strcmp(name, "rustc"))
 			*dialect = DIALECT_RUSTC;
+		else if (!strcmp(name, "go"))
+			*dialect = DIALECT_GO;
 		else if (is_one_of(name, "sh bash dash zsh") && words[index + 1] &&
 			 *words[index + 1] == '-')
 			*dialect = DIALECT_SHELL;

@@ -11,6 +11,7 @@ enum dialect {
 	DIALECT_DRIVER, /* cc, c++, clang and whatever else is not known */
 	DIALECT_LINKER,
 	DIALECT_RUSTC,
+	DIALECT_GO,    /* it takes none */
 	DIALECT_SHELL, /* as a driver, but its -c means something else */
 };
 

@@ -64,6 +64,8 @@ static enum link_ending check_that_it_links(struct pipeline *pipeline)
 
 	if (line->is_other_tool)
 		return LINK_NOT_A_LINK;
+	if (line->dialect == DIALECT_GO)
+		return LINK_GO;
 	pipeline->earlier_output_ns = machine_program_changed_ns(line->output);
 	if (!line->does_not_link && !line->is_unknown && !line->has_header)
 		return GO_ON;
@@ -176,6 +178,8 @@ static enum link_ending match_output(struct pipeline *pipeline)
 	ending =
 		ending ?: must(machine_find_unarmed(result->line.output, &program, &result->error));
 	ending = ending ?: choose_module(pipeline, &program);
+	if (!ending && pipeline->choice.example->coverage.flags & COVERAGE_IS_GO)
+		ending = LINK_GO;
 	if (!ending) {
 		matched_program_from_binary(&result->plain, &result->set,
 					    pipeline->choice.is_chosen, &program);

@@ -39,6 +39,7 @@ enum link_ending {
 	/* By its words: */
 	LINK_TAKEN_FOR_COMPILE, /* yet it wrote a program */
 	LINK_NO_PROGRAM_SEEN,	/* an unknown command, which may have linked one elsewhere */
+	LINK_GO,		/* or by the traces */
 	LINK_PARTIAL,
 	LINK_RUNS_ONLY_ONCE,
 	LINK_HAS_OWN_ORDER,

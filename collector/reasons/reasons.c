@@ -69,6 +69,8 @@ const struct reason *reason_of_arm_status(uint32_t number)
 					"place (seccomp, SELinux or PR_SET_MDWE)" },
 		[ARM_NO_ROOM] = { "no_room_for_stubs",
 				  "there is no free address space for its stubs" },
+		[ARM_FIPS_MODE] = { "fips_mode", "GODEBUG asks for FIPS mode, in which Go "
+						 "checksums its own code" },
 	};
 
 	return look_up(reasons, ARM_STATUS_COUNT, number);
@@ -88,8 +90,8 @@ const struct reason *reason_of_unarmable(uint32_t number)
 							       "with writable data" },
 		[UNARMABLE_TOO_LARGE] = { "too_large",
 					  "its code spans more than 1 GiB or four segments" },
-		[UNARMABLE_GO] = { "go_code",
-				   "it holds Go code, whose stacks are too small for a probe" },
+		[UNARMABLE_GO] = { "go_code", "it holds Go code, which onset cannot arm without "
+					      "the table of functions of Go 1.16 or later" },
 		[UNARMABLE_SELF_CHECKING] = { "self_checking",
 					      "it is a FIPS module, which checksums its own code" },
 		[UNARMABLE_NOTHING_TO_ARM] = { "nothing_to_arm", "none of its functions has a "
@@ -135,6 +137,9 @@ const struct reason *reason_of_note(uint32_t number)
 		[NOTE_COMPILED_CALLS_LOST] = { "compiled_calls_lost",
 					       "its compiled probes lacked memory, or missed calls "
 					       "before the constructors" },
+		[NOTE_GO_INITS_UNSEEN] = { "go_inits_unseen",
+					   "the inits of its Go packages are not timed, since "
+					   "onset cannot find where the runtime calls them" },
 		[NOTE_PYTHON_IMPORTS_UNSEEN] = { "python_imports_unseen",
 						 "its imports are not followed, which needs "
 						 "CPython 3.8 or later, loaded before main and "

@@ -1,5 +1,6 @@
 /* The words of `explain`'s advice. */
 #include "collector/analysis/code_sites.h"
+#include "collector/analysis/go_areas.h"
 #include "collector/analysis/import_stretches.h"
 #include "collector/report/explain_words.h"
 #include "collector/report/names.h"
@@ -177,6 +178,11 @@ static char *advise_on_topic(const struct time_report *report, const struct time
 	case ADVISE_CONSTRUCTORS:
 		return advise_on_constructors(report, topic, place);
 	case ADVISE_IMPORT:
+		if (path_is_go(report->set, topic->key.program))
+			return memory_format(
+				"Have package %s do less in its init and in the values of its "
+				"variables, as with sync.Once, or do without it.",
+				place);
 		return memory_format("Import %s only when it is needed, or have it import and do "
 				     "less at its top level.",
 				     place);

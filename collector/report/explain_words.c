@@ -1,6 +1,7 @@
 #include "collector/report/explain_words.h"
 
 #include "collector/analysis/code_sites.h"
+#include "collector/analysis/go_areas.h"
 #include "collector/analysis/import_stretches.h"
 #include "collector/report/names.h"
 #include "collector/report/text.h"
@@ -220,7 +221,10 @@ static char *describe(const struct time_report *report, const struct topic *topi
 	case TOPIC_CONSTRUCTORS:
 		return describe_constructors(topic);
 	case TOPIC_IMPORTS:
-		return memory_format("%s loads and runs modules", program);
+		return memory_format(path_is_go(report->set, topic->key.program)
+					     ? "%s runs the inits of packages"
+					     : "%s loads and runs modules",
+				     program);
 	case TOPIC_ENDING:
 		return memory_format("%s exits", program);
 	case TOPIC_PROGRAMS:

@@ -10,7 +10,7 @@ enum coverage_flag {
 	COVERAGE_IS_STRIPPED = 1 << 1, /* only the functions that it exports have names */
 	/* Releases before those skipped what has no unwind entry, or starts across a cache line. */
 	COVERAGE_OF_COUNTED_STUBS = 1 << 2,
-	COVERAGE_HAS_GO = 1 << 3,
+	COVERAGE_IS_GO = 1 << 3, /* most of its functions are */
 };
 
 struct coverage {

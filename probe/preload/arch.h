@@ -31,6 +31,12 @@ uint32_t arch_thread_id(long number);
 int arch_path_argument(long number);
 bool arch_reads_link(long number);
 
+/* The two handlers for Go's code. They move to one of handler_stacks.h. */
+void arch_go_handler(void);
+void arch_go_system_call_handler(void);
+/* The function that Go is about to call through a function value. */
+uint64_t arch_read_go_callee(const void *registers);
+
 struct site_table;
 typedef bool site_task(struct site_table *table, uint32_t index);
 

@@ -1,5 +1,6 @@
 #include "probe/preload/arming.h"
 
+#include "probe/preload/go.h"
 #include "probe/preload/hooks.h"
 #include "probe/preload/own_calls.h"
 #include "probe/preload/patching.h"
@@ -134,10 +135,13 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 					.size = link_size + layout->stubs.size };
 	struct site_table *table;
 	bool has_jumps = false;
+	enum arm_status status;
 	long result;
 
 	if (layout->flags & ARMED_HAS_OWN_CALLS && !own_calls_prepare())
 		return ARM_NO_ROOM;
+	if (layout->flags & ARMED_HAS_GO && (status = go_prepare(layout)))
+		return status;
 	result = reserve_at(&area, bias + layout->stubs.address - link_size);
 	if (result < 0)
 		result = reserve_nearby(&area);
@@ -149,6 +153,8 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 		SYS(SYS_madvise, table, link_size, MADV_POPULATE_WRITE);
 	*table = (struct site_table){ .handler = arch_stub_handler,
 				      .system_call_handler = arch_system_call_handler,
+				      .go_handler = arch_go_handler,
+				      .go_system_call_handler = arch_go_system_call_handler,
 				      .sites = (const void *)((uint8_t *)table + link_size),
 				      .bias = bias,
 				      .mapped_size = area.size,

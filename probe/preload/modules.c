@@ -6,6 +6,7 @@
 #include "probe/preload/arch.h"
 #include "probe/preload/constructors.h"
 #include "probe/preload/entry.h"
+#include "probe/preload/go.h"
 #include "probe/preload/hooks.h"
 #include "probe/preload/loading.h"
 #include "probe/preload/own_code.h"
@@ -51,8 +52,7 @@ static void release(struct module *module)
 
 static bool module_has_own_calls(const struct link_map *map)
 {
-	(void)map;
-	return false;
+	return go_is_in_module(map, program.segments, *map->l_name ? 0 : program.segment_count);
 }
 
 static struct module_facts facts_of(const struct link_map *map)

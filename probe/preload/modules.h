@@ -3,9 +3,13 @@
 
 #include "probe/preload/inquiry.h"
 
+#include <elf.h>
+
 struct program_facts {
 	const char *exe_path; /* opens the executable */
 	const char *name;     /* what it was started as */
+	const Elf64_Phdr *segments;
+	size_t segment_count;
 };
 
 /* Arms what is loaded now and watches for more. */

@@ -33,7 +33,9 @@ static void record_exit(int code, void *unused)
 static void start_recording(struct recorder_setup *setup, const struct auxiliary_values *kernel,
 			    bool is_in_libpthread)
 {
-	struct program_facts program = { .name = kernel->exec_path };
+	struct program_facts program = { .name = kernel->exec_path,
+					 .segments = kernel->segments,
+					 .segment_count = kernel->segment_count };
 
 	setup->exec_path = kernel->exec_path;
 	setup->is_run_by_loader = !kernel->loader;

@@ -2,6 +2,7 @@
 #include "probe/preload/arch.h"
 
 #include "probe/core/restrictions.h"
+#include "probe/preload/handler_stacks.h"
 #include "shm/x86_64/stubs.h"
 
 #define CODE_MASK ((UINT64_C(1) << 8 * X86_JUMP_SIZE) - 1)
@@ -57,7 +58,18 @@ void arch_write_argument(void *registers, int index, long value)
 
 uint64_t arch_stack_pointer(const void *registers)
 {
+	const uint64_t origin = handler_stack_origin(registers);
+
+	if (origin)
+		return origin + sizeof(struct saved_registers) -
+		       offsetof(struct saved_registers, flags);
 	return (uint64_t)registers + sizeof(struct saved_registers) + X86_RED_ZONE;
+}
+
+/* rdx points at the value, which starts with the function's address. */
+uint64_t arch_read_go_callee(const void *registers)
+{
+	return *(const uint64_t *)((const struct saved_registers *)registers)->arguments[2];
 }
 
 bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distance)

@@ -3,6 +3,8 @@
  *
  *   audit set TRACE CALLGRIND_FILE    which functions ran, in every module
  *   audit order TRACE COMMAND...      in which order, in the executable, by breakpoints
+ *   audit share TRACE COMMAND...      the same for 99% of the addresses on standard input
+ *   audit watch FIFO PROGRAM          writes a CALLGRIND_FILE for a run that await_witness.c holds
  *
  * It prints its figures, and exits with 1 if the trace differs.
  */
@@ -166,47 +168,126 @@ static void poke(int memory, uint64_t address, const void *bytes)
 		err(2, "cannot set a breakpoint");
 }
 
-/* The command must neither fork nor start threads. */
-static uint64_t *watch_first_calls(const struct binary *binary, char **command)
+/* A stopped process, with a breakpoint at each of these ELF addresses. */
+struct watch {
+	int pid, memory;
+	uint64_t bias;
+	struct {
+		uint64_t key;
+		struct {
+			uint8_t original[sizeof(breakpoint)];
+			bool is_hit;
+		} value;
+	} * places;
+};
+
+static struct watch start_watch(int pid, const struct binary *binary)
+{
+	return (struct watch){ pid, open_proc(pid, "mem"), load_bias(pid, binary), NULL };
+}
+
+static void add_breakpoint(struct watch *watch, uint64_t address)
+{
+	__typeof__(*watch->places) place = { .key = address };
+
+	if (hmgeti(watch->places, address) >= 0)
+		return;
+	if (pread(watch->memory, place.value.original, sizeof(breakpoint),
+		  (off_t)(watch->bias + address)) != sizeof(breakpoint))
+		err(2, "cannot read the code");
+	hmputs(watch->places, place);
+	poke(watch->memory, watch->bias + address, breakpoint);
+}
+
+/* Runs it to its end, and returns an array of the places as they were hit. It must not fork. */
+static uint64_t *finish_watch(struct watch *watch)
+{
+	uint64_t *order = NULL;
+	int status;
+
+	ptrace(PTRACE_CONT, watch->pid, 0, 0);
+	for (int thread; (thread = waitpid(-1, &status, __WALL)) > 0;) {
+		const bool is_event = status >> 16, is_trap = WSTOPSIG(status) == SIGTRAP;
+		struct user_regs_struct registers;
+		struct iovec all = { &registers, sizeof(registers) };
+
+		if (!WIFSTOPPED(status))
+			continue;
+		if (is_trap && !is_event && !ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &all)) {
+			const uint64_t address = registers.PROGRAM_COUNTER -= stops_past;
+			__typeof__(watch->places) place =
+				hmgetp(watch->places, address - watch->bias);
+
+			/* Another thread may have hit it meanwhile. */
+			if (!place->value.is_hit) {
+				arrput(order, place->key);
+				poke(watch->memory, address, place->value.original);
+			}
+			place->value.is_hit = true;
+			ptrace(PTRACE_SETREGSET, thread, NT_PRSTATUS, &all);
+		}
+		ptrace(PTRACE_CONT, thread, 0, is_event || is_trap ? 0 : WSTOPSIG(status));
+	}
+	return order;
+}
+
+/* The command must not start threads. */
+static uint64_t *watch_first_calls(const struct binary *binary, const uint64_t *starts,
+				   char **command)
 {
 	const int pid = fork();
-	uint64_t *order = NULL, bias, available;
-	int status, memory, signal = 0;
+	struct watch watch;
 
 	if (!pid) {
 		ptrace(PTRACE_TRACEME, 0, 0, 0);
 		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
 		_exit(execvp(command[0], command));
 	}
-	waitpid(pid, &status, 0);
-	bias = load_bias(pid, binary);
-	memory = open_proc(pid, "mem");
-	array_each(function, binary->armed)
-		poke(memory, bias + function->range.start, breakpoint);
-	while (!ptrace(PTRACE_CONT, pid, 0, signal) && waitpid(pid, &status, 0) == pid &&
-	       WIFSTOPPED(status)) {
-		struct user_regs_struct registers;
-		struct iovec all = { &registers, sizeof(registers) };
+	waitpid(pid, NULL, 0);
+	watch = start_watch(pid, binary);
+	array_each(start, starts)
+		add_breakpoint(&watch, *start);
+	return finish_watch(&watch);
+}
 
-		signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
-		if (signal || ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &all))
-			continue;
-		registers.PROGRAM_COUNTER -= stops_past;
-		arrput(order, registers.PROGRAM_COUNTER - bias);
-		poke(memory, registers.PROGRAM_COUNTER,
-		     elf_file_at(&binary->file, arrlast(order), &available));
-		ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &all);
-	}
-	return order;
+/* Threads make each run differ, so this witnesses the very one that is being recorded. */
+static int audit_watch(const char *fifo_path, const char *program)
+{
+	const struct binary binary = open_binary(program);
+	const int fifo = open(fifo_path, O_RDONLY | O_CLOEXEC);
+	struct watch watch;
+	uint64_t *entered;
+	int pid;
+
+	if (read(fifo, &pid, sizeof(pid)) != sizeof(pid) ||
+	    ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACECLONE) ||
+	    ptrace(PTRACE_INTERRUPT, pid, 0, 0))
+		err(2, "cannot attach");
+	waitpid(pid, NULL, 0);
+	watch = start_watch(pid, &binary);
+	array_each(symbol, binary.symbols.symbols)
+		if (symbol_is_function(symbol))
+			add_breakpoint(&watch, symbol->address);
+	array_each(function, binary.armed)
+		add_breakpoint(&watch, function->range.start);
+	close(fifo);
+	entered = finish_watch(&watch);
+	printf("ob=%s\n", program);
+	array_each(address, entered)
+		printf("%#" PRIx64 "\n", *address);
+	return 0;
 }
 
 static int audit_order(char **command)
 {
 	const struct binary binary = open_binary(trace_text(&set, set.images[0].exe));
-	const uint64_t *truth = watch_first_calls(&binary, command);
-	const uint64_t *recorded = recorded_in(set.images[0].exe);
+	const uint64_t *recorded = recorded_in(set.images[0].exe), *truth;
+	uint64_t *starts = NULL;
 	size_t same = 0;
 
+	array_each(function, binary.armed)
+		arrput(starts, function->range.start);
+	truth = watch_first_calls(&binary, starts, command);
 	while (same < arrlenu(truth) && same < arrlenu(recorded) && truth[same] == recorded[same])
 		same++;
 	printf("%zu entered, %zu recorded, the first %zu in the same order\n", arrlenu(truth),
@@ -214,18 +295,48 @@ static int audit_order(char **command)
 	return !same || same != arrlenu(truth) || same != arrlenu(recorded);
 }
 
+static int audit_share(char **command)
+{
+	const struct binary binary = open_binary(trace_text(&set, set.images[0].exe));
+	const uint64_t *recorded = recorded_in(set.images[0].exe), *truth;
+	uint64_t *starts = NULL;
+	size_t matched = 0;
+
+	for (char line[32]; fgets(line, sizeof(line), stdin);)
+		arrput(starts, strtoull(line, NULL, 16));
+	truth = watch_first_calls(&binary, starts, command);
+	/* A call that is invented, or out of order, stops the matching. */
+	array_each(address, truth)
+		if (matched < arrlenu(recorded) && recorded[matched] == *address)
+			matched++;
+		else
+			warnx("not recorded: %#" PRIx64, *address);
+	if (matched < arrlenu(recorded))
+		warnx("invented or out of order: %#" PRIx64, recorded[matched]);
+	printf("%zu entered, %zu recorded, %zu of them true and in order\n", arrlenu(truth),
+	       arrlenu(recorded), matched);
+	return !matched || matched < arrlenu(recorded) || 100 * matched < 99 * arrlenu(truth);
+}
+
 int main(int count, char **arguments)
 {
-	FILE *input = count > 3 ? fopen(arguments[2], "re") : NULL;
+	FILE *input;
 	struct read_report report;
 	struct error error;
 
+	if (count == 4 && !strcmp(arguments[1], "watch"))
+		return audit_watch(arguments[2], arguments[3]);
+	input = count > 3 ? fopen(arguments[2], "re") : NULL;
 	if (!input)
-		errx(2, "usage: audit set TRACE CALLGRIND_FILE | audit order TRACE COMMAND...");
+		errx(2,
+		     "usage: audit set TRACE CALLGRIND_FILE | audit order|share TRACE COMMAND... | "
+		     "audit watch FIFO PROGRAM");
 	trace_set_init(&set);
 	if (native_read(input, arguments[2], READ_ALL, &set, &report, &error) || !set.images)
 		errx(2, "%s", set.images ? error.message : "the trace has no process");
 	fclose(input);
 	trace_sort_images(&set);
+	if (!strcmp(arguments[1], "share"))
+		return audit_share(arguments + 3);
 	return !strcmp(arguments[1], "set") ? audit_set(arguments[3]) : audit_order(arguments + 3);
 }

@@ -61,6 +61,7 @@ const struct arch *arch_of(const struct elf_file *file)
 		.stack_register = DWARF_RSP,
 		.entry_frame_offset = 8, /* the return address */
 		.red_zone = X86_RED_ZONE,
+		.arms_go = true,
 		.jump_size = X86_JUMP_SIZE,
 		.jump_reach = X86_JUMP_REACH,
 		.can_restore_at = x86_is_in_one_line,

@@ -17,9 +17,7 @@ enum {
 	PUSH_RSP = 0x54,
 	PREFIX_FS = 0x64,
 	PREFIX_GS = 0x65,
-	/* The fields of a goroutine that prologues read. */
-	GO_STACK_GUARD = 0x10,
-	GO_PANIC = 0x20,
+	LEAST_GOROUTINE_SIZE = 0x100,
 };
 
 enum operand {
@@ -131,7 +129,7 @@ static enum operand memory_operand(const struct decoder *decoder,
 			       ? OPERAND_OWN_DATA
 			       : OPERAND_ELSEWHERE;
 	if (decoder->has_goroutine && (base | decoded->raw.rex.B << 3) == R14 && !has_index &&
-	    (decoded->raw.disp.value == GO_STACK_GUARD || decoded->raw.disp.value == GO_PANIC))
+	    (uint64_t)decoded->raw.disp.value < LEAST_GOROUTINE_SIZE)
 		return OPERAND_THREAD;
 	if (decoded->raw.rex.B || decoded->address_width != 64 || has_index)
 		return OPERAND_ELSEWHERE;

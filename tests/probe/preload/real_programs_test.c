@@ -115,14 +115,3 @@ Test(probe_real_programs, gdb)
 	require_program("gdb");
 	expect_traced("gdb -batch -ex 'info line main' $TARGETS/calls");
 }
-
-Test(probe_real_programs, a_go_program_with_cgo_is_left_unarmed)
-{
-	require_program("go");
-	ok("printf 'package main\\nimport \"C\"\\nimport (\"os\"; \"os/exec\")\\n"
-	   "func main() { o, _ := exec.Command(\"calls\").Output(); os.Stdout.Write(o) }' >app.go;"
-	   "GOCACHE=$XDG_CACHE_HOME/go GOPATH=$PWD/go go build app.go");
-	record_unharmed("./app");
-	expect_within(query("library(\"app\").untraced_reason"), "Go code");
-	expect_text(query("images(\"calls\") | outline"), "exec calls exit 0: constructor a b c");
-}

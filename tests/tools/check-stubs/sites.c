@@ -138,14 +138,22 @@ static bool has_frame_at(const struct listed *code, const struct listed *last)
 	return false;
 }
 
-/* Go's prologues look at the goroutine, which is in r14 at a function's start. */
+/* Go's code looks at the goroutine, which is in r14 at a function's start. */
 static bool reads_goroutine(const struct listed *code, const struct listed *last)
 {
 	for (const struct listed *each = code; each < last; each++)
 		if (strstr(each->operands, ",%r14"))
 			return false;
-	return !strncmp(last->operands, "0x10(%r14),", strlen("0x10(%r14),")) ||
-	       !strncmp(last->operands, "0x20(%r14),", strlen("0x20(%r14),"));
+	return is_harmless(last->mnemonic) && strstr(last->operands, "(%r14)");
+}
+
+static bool has_moved_stack(const struct listed *code, const struct listed *last)
+{
+	while (last-- > code)
+		if (!strcmp(last->mnemonic, "push") ||
+		    (!strcmp(last->mnemonic, "sub") && strstr(last->operands, ",%rsp")))
+			return true;
+	return false;
 }
 
 /* How far below the stack pointer the instructions up to `end` keep anything. */
@@ -239,15 +247,17 @@ static void take_displaced(struct checked_site *site, const struct listed *code)
 	}
 	end = find_displaced(site, code, first);
 	for (const struct listed *each = first; end && each < end; each++) {
+		const bool may_fault = !(site->is_go && reads_goroutine(code, each)) &&
+				       !(is_harmless(each->mnemonic) &&
+					 stays_at_home(each, has_frame_at(code, each)));
+
 		arrput(site->displaced, *each);
-		if (site->is_go &&
-		    (site->record->flags & SITE_MAY_FAULT || !strcmp(each->mnemonic, "call")))
-			report(site, "Go's runtime could meet its stub, through `%s %s`",
+		if (may_fault && site->is_go && site->function && has_moved_stack(code, each))
+			report(site, "Go would not find the caller if `%s %s` faults",
 			       each->mnemonic, each->operands);
 		/* A guard is never restored, and is worth the stub's address in such a fault. */
 		if (!(site->record->flags & SITE_MAY_FAULT) && !guard_at(first->address) &&
-		    !(site->is_go && reads_goroutine(code, each)) &&
-		    !(is_harmless(each->mnemonic) && stays_at_home(each, has_frame_at(code, each))))
+		    may_fault)
 			report(site, "it stays armed, but `%s %s` can fault", each->mnemonic,
 			       each->operands);
 	}
