@@ -6,4 +6,4 @@
 
 /* Adds an entry for each one in `areas` that a compiler wrote. Both arrays are by address. */
 void bare_functions_add(struct unwind_entry **entries, const struct symbol_table *symbols,
-			struct address_range *areas);
+			struct address_range *areas, bool has_c_library);

@@ -315,7 +315,7 @@ struct plan plan_functions(const struct elf_file *file, const struct symbol_tabl
 
 	planner.areas = find_code_areas(file, &planner.are_areas_sections);
 	planner.go = go_code_read(file, &symbols->go, &entries);
-	bare_functions_add(&entries, symbols, planner.areas);
+	bare_functions_add(&entries, symbols, planner.areas, makes_own_calls(file));
 	planner.is_mostly_bare = is_mostly_bare(entries);
 	code_map_build(&planner.map, file, planner.areas, entries, progress, context);
 	mark_known_starts(&planner, symbols, entries);

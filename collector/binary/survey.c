@@ -2,6 +2,7 @@
 
 #include "collector/binary/arch.h"
 #include "collector/binary/bare_functions.h"
+#include "collector/binary/own_calls.h"
 #include "collector/binary/references.h"
 #include "collector/binary/symbol_table.h"
 #include "collector/binary/unwind.h"
@@ -111,14 +112,14 @@ static void judge_entry(const struct arch *arch, struct program_function *functi
 }
 
 static void add_bare_functions(struct unwind_entry **entries, const struct symbol_table *symbols,
-			       struct code_section *sections)
+			       struct code_section *sections, bool has_c_library)
 {
 	struct address_range *areas = NULL;
 
 	array_each(section, sections)
 		arrput(areas, ((struct address_range){ section->address,
 						       section->address + section->size }));
-	bare_functions_add(entries, symbols, areas);
+	bare_functions_add(entries, symbols, areas, has_c_library);
 	arrfree(areas);
 }
 
@@ -132,7 +133,7 @@ static void list_functions(struct program *program, const struct elf_file *file,
 	struct code_section *sections = list_code_sections(program, file);
 	const struct arch *arch = arch_of(file);
 
-	add_bare_functions(&entries, table, sections);
+	add_bare_functions(&entries, table, sections, makes_own_calls(file));
 	for (size_t next = 0; symbol != last || next < arrlenu(entries);) {
 		const struct unwind_entry *entry = next < arrlenu(entries) ? &entries[next] : NULL;
 		const bool is_unwound =

@@ -25,6 +25,15 @@ static bool is_shared_with_onset(const char *path)
 	return !stat(path, &file) && dl_iterate_phdr(is_same_file, &file);
 }
 
+uint32_t cold_arming_contents(const struct cold_arming *arming, const struct program_file *file)
+{
+	return (arming->is_on && program_file_gets_armed(file, arming->module_patterns)
+			? COPY_FIRST_CALLS
+			: 0) |
+	       (arming->shows_system_calls && program_file_has_own_calls(file) ? COPY_SYSTEM_CALLS
+									       : 0);
+}
+
 /* An array with a path or NULL for each file. */
 static char **find_armed_copies(const struct cold_start *cold)
 {
@@ -39,7 +48,9 @@ static char **find_armed_copies(const struct cold_start *cold)
 				      program_file_gets_armed(file, cold->arming.module_patterns) &&
 				      !is_shared_with_onset(file->path);
 		/* Preparing reads the whole file, so left to the run, it would warm the run. */
-		char *copy = has_copy ? copy_ensure(&cache, file->path) : NULL;
+		char *copy = has_copy ? copy_ensure(&cache, file->path,
+						    cold_arming_contents(&cold->arming, file))
+				      : NULL;
 
 		arrput(copies, copy);
 	}
@@ -146,7 +157,9 @@ void cold_tally_add(struct cold_tally *tally, const struct cold_start *cold, enu
 	tally->runs[verdict]++;
 	tally->has_armed_copies |= cold->has_evicted_copies;
 	array_each(file, cold->files.list)
-		if (file->unprobed_reason && !cold->sees_all_files)
+		if (file->unprobed_reason && !cold->sees_all_files &&
+		    !(program_file_is_probed(file) &&
+		      (cold->arming.is_on || cold->arming.shows_system_calls)))
 			tally->blind_spot = file->unprobed_reason;
 	for (size_t index = 0; index < arrlenu(cold->warmth); index++)
 		if (cold->warmth[index])

@@ -42,6 +42,9 @@ struct cold_arming {
 	bool shows_system_calls;      /* the C library and the loader have copies for that */
 };
 
+/* The enum copy_content of the copy that such a recording uses for this file, or 0. */
+uint32_t cold_arming_contents(const struct cold_arming *arming, const struct program_file *file);
+
 struct cold_start {
 	struct program_files files;
 	enum warmth *warmth;		  /* an array: of each file, at the last eviction */

@@ -158,12 +158,25 @@ void program_files_add_plugin(struct program_files *files, const char *path)
 
 bool program_file_is_probed(const struct program_file *file)
 {
-	return file->role != ROLE_SCRIPT && !file->is_searched && !file->unprobed_reason;
+	return file->role != ROLE_SCRIPT && !file->is_searched &&
+	       (!file->unprobed_reason || unprobed_needs_injection(file->unprobed_reason, NULL));
+}
+
+static bool is_musl(const struct program_file *file)
+{
+	return !strncmp(file->alias, "ld-musl-", strlen("ld-musl-"));
+}
+
+bool program_file_has_own_calls(const struct program_file *file)
+{
+	return program_file_is_probed(file) &&
+	       (file->unprobed_reason == UNPROBED_STATIC || is_musl(file));
 }
 
 bool program_file_gets_armed(const struct program_file *file, const char **patterns)
 {
-	bool is_selected = !patterns && strncmp(file->alias, "libc.so.", strlen("libc.so.")) != 0;
+	bool is_selected = !patterns && !is_musl(file) &&
+			   strncmp(file->alias, "libc.so.", strlen("libc.so.")) != 0;
 
 	array_each(pattern, patterns)
 		is_selected |= module_matches(*pattern, file->path, file->alias);

@@ -123,14 +123,15 @@ static int build_unless_cached(struct copy_builder *builder)
 	return 0;
 }
 
-char *copy_ensure(const struct cache *cache, const char *path)
+char *copy_ensure(const struct cache *cache, const char *path, uint32_t contents)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct copy_builder builder = { .cache = cache };
 	char real_path[PATH_MAX];
-	const bool is_cached = fd >= 0 && !identify(fd, &builder.module, real_path) &&
-			       !build_unless_cached(&builder);
+	bool is_cached = fd >= 0 && !identify(fd, &builder.module, real_path);
 
+	builder.module.identity.contents = contents;
+	is_cached = is_cached && !build_unless_cached(&builder);
 	sys_close(fd);
 	if (!is_cached)
 		return NULL;

@@ -37,7 +37,7 @@ int copy_builder_join(struct copy_builder *builder);
 void copy_builder_kill(struct copy_builder *builder);
 
 /* Waits until the cache has a good copy of the file. Returns the copy's path or NULL. Free it. */
-char *copy_ensure(const struct cache *cache, const char *path);
+char *copy_ensure(const struct cache *cache, const char *path, uint32_t contents);
 
 /*
  * Loads the cache's copy, or else prepares one in memory and leaves the cache alone. Returns 0 or a

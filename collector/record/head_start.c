@@ -5,6 +5,7 @@
 #include "collector/modules/own_system_code.h"
 #include "formats/base/containers.h"
 
+#include <fcntl.h>
 #include <sys/param.h>
 
 enum {
@@ -14,7 +15,7 @@ enum {
 
 struct head_start {
 	struct cache cache;
-	const char **patterns;
+	const struct cold_arming *arming;
 	struct bulk_module *modules;		    /* an array */
 	struct known_path *programs, *module_paths; /* two sets */
 };
@@ -33,16 +34,23 @@ static void add_modules(struct head_start *head_start, const char *program, uint
 {
 	struct program_files files = { 0 };
 	const char **paths = NULL;
+	bool is_listable = head_start->arming->is_on;
 
 	program_files_add_program(&files, program);
 	array_each(file, files.list) {
-		if (!program_file_gets_armed(file, head_start->patterns))
+		const uint32_t contents = cold_arming_contents(head_start->arming, file);
+
+		if (!contents)
 			continue;
 		arrput(paths, file->path);
-		if (is_new(&head_start->module_paths, file->path))
-			bulk_modules_add(&head_start->modules, file->path, file->size);
+		is_listable &= contents == COPY_FIRST_CALLS;
+		if (!is_new(&head_start->module_paths, file->path))
+			continue;
+		bulk_modules_add(&head_start->modules, file->path, file->size);
+		arrlast(head_start->modules).contents = contents;
 	}
-	module_list_store(&head_start->cache, key, paths);
+	if (is_listable)
+		module_list_store(&head_start->cache, key, paths);
 	arrfree(paths);
 	program_files_free(&files);
 }
@@ -50,6 +58,7 @@ static void add_modules(struct head_start *head_start, const char *program, uint
 static void on_program(void *context, const char *path)
 {
 	struct head_start *head_start = context;
+	const struct cold_arming *arming = head_start->arming;
 	struct file_identity identity;
 	struct stat file;
 	uint64_t key;
@@ -57,8 +66,11 @@ static void on_program(void *context, const char *path)
 	if (!is_new(&head_start->programs, path) || stat(path, &file))
 		return;
 	identity = file_identity_of(&file);
-	key = module_list_key(&identity, head_start->patterns);
-	if (!module_list_is_prepared(&head_start->cache, key))
+	key = module_list_key(&identity, arming->module_patterns);
+	/* A list tells only of the copies for first calls. */
+	if ((arming->shows_system_calls &&
+	     unprobed_needs_injection(unprobed_reason_of_file(AT_FDCWD, path), NULL)) ||
+	    (arming->is_on && !module_list_is_prepared(&head_start->cache, key)))
 		add_modules(head_start, path, key);
 }
 
@@ -74,14 +86,13 @@ static void add_system_code(void *context, const char *path, const struct module
 int head_start_run(const struct batch_command *commands, const struct cold_arming *arming,
 		   struct event_loop *loop, bulk_progress_handler *goes_on, void *context)
 {
-	struct head_start head_start = { .patterns = arming->module_patterns };
+	struct head_start head_start = { .arming = arming };
 	struct error reported_by_the_run;
 	int result = 0;
 
 	if (cache_open(&head_start.cache, &reported_by_the_run))
 		return 0;
-	for (size_t index = 0; arming->is_on && index < MIN(arrlenu(commands), SEARCHED_COMMANDS);
-	     index++)
+	for (size_t index = 0; index < MIN(arrlenu(commands), SEARCHED_COMMANDS); index++)
 		program_search_line(commands[index].path, commands[index].arguments, on_program,
 				    &head_start);
 	if (arming->shows_system_calls)

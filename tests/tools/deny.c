@@ -41,6 +41,7 @@ static const struct feature features[] = {
 	{ "flock", SYS_flock, 0, 0, ENOLCK },
 	{ "range_locks", SYS_fcntl, 1, F_OFD_GETLK, ENOLCK },
 	{ "unnamed_files", SYS_openat, 2, O_WRONLY | O_TMPFILE | O_CLOEXEC, EOPNOTSUPP },
+	{ "ptrace", SYS_ptrace, 0, 0, EPERM },
 	{ "connect", SYS_connect, 0, 0, ECONNREFUSED },
 };
 

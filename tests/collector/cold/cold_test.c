@@ -37,8 +37,9 @@ Test(collector_cold, record_prepares_first_and_evicts_the_armed_copy)
 	expect_text(
 		query("[.runs[0].preparation_wait_ns, (.processes[0] | steps | test(\"a b c\"))]"),
 		"[0,true]");
-	ok("cp $TARGETS/calls-static .; onset record --cold ./calls-static 2>&1 | lacks "
-	   "'armed\\|not cold'");
+	ok("cp $TARGETS/calls-static .; onset record --cold ./calls-static 2>&1 | lacks 'not cold';"
+	   "onset record --cold -e calls,syscalls ./calls-static 2>&1 | lacks 'not cold\\|waited';"
+	   "onset record --cold -e none ./calls-static 2>&1 | lacks 'armed\\|not cold'");
 	expect_failure(run("onset record --cold -j 2 ./calls"), 125, "would warm the others");
 }
 

@@ -50,11 +50,10 @@ Test(collector_head_start, it_looks_through_shebangs_wrappers_and_the_lines_of_a
 
 Test(collector_head_start, only_what_the_run_will_arm_is_prepared)
 {
-	expect_text(ok(OWN_CACHE LINKED
-		       "echo 'if false; then threads; fi' >script;"
-		       "onset record -e none calls >out; onset record calls-static >out;"
-		       "onset record --modules 'libplug*' ./calls-linked >out;"
-		       "onset record --modules threads sh script;" CACHED),
+	expect_text(ok(OWN_CACHE LINKED "echo 'if false; then threads; fi' >script;"
+					"onset record -e none calls >out;"
+					"onset record --modules 'libplug*' ./calls-linked >out;"
+					"onset record --modules threads sh script;" CACHED),
 		    "libplugin.so");
 	ok(OWN_CACHE "onset record --modules 'libc.so.*' ./calls-linked");
 	expect_text(query("[(" WAITS "), (library(\"libc.so.6\").armed > 0)]"), "[0,true]");

@@ -9,15 +9,16 @@ Test(probe_marks, they_arrive_from_any_kind_of_build)
 	static const char *const builds[] = { "marks few", "marks-nopie few", "marks-static few" };
 
 	for (size_t index = 0; index < sizeof(builds) / sizeof(*builds); index++) {
-		(strstr(builds[index], "static") ? record_unarmed : record_unharmed)(builds[index]);
+		record_unharmed(builds[index]);
 		expect_text(query("[.processes[] | [.marks[].name]]"), FEW_MARKS);
 		expect_text(query("[.processes[].argv[1]]"), "[\"few\",\"few\"]");
 	}
 }
 
-Test(probe_marks, a_static_program_with_marks_says_why_it_has_no_calls)
+Test(probe_marks, a_static_program_that_is_not_entered_has_its_marks_and_says_why_it_has_no_calls)
 {
-	expect_failure(run("onset record marks-static few"), 0, "1 trace is incomplete");
+	expect_failure(run("deny ptrace onset record marks-static few"), 0,
+		       "1 trace is incomplete");
 	expect_within(query(".processes[0].notes[0].text"), "-finstrument-functions");
 }
 

@@ -14,8 +14,8 @@ Test(probe_c_libraries, children_of_pidfd_spawn_are_followed)
 	record_unharmed("./app $TARGETS/calls fail");
 	expect_text(query("outlines"), "exec app exit 7\nexec calls exit 7: constructor a b c");
 	record_unharmed("./app calls-static fail");
-	expect_text(query("outlines"), "exec app exit 7\nexec calls-static exit 7");
-	expect_within(query(".processes[1].unprobed_reason"), "statically linked");
+	expect_text(query("outlines"),
+		    "exec app exit 7\nexec calls-static exit 7: constructor a b c");
 	record_unharmed("./app missing");
 	expect_text(query("outlines"), "exec app exit 127");
 }

@@ -56,9 +56,13 @@ Test(probe_emulator, one_that_a_static_program_starts_keeps_only_the_other_prelo
 {
 	/* Only the name makes this an emulator, since the real one is static on some systems. */
 	ok(GUEST "cc -xc - -o qemu-arm");
-	record_unarmed("calls-static exec ./qemu-arm");
-	setenv("LD_PRELOAD", "libm.so.6", true);
-	record_unarmed("calls-static exec ./qemu-arm");
+	for (int round = 0; round < 2; round++) {
+		/* The static program is not entered, and so passes the probe on. */
+		expect_text(ok("deny ptrace onset record -q calls-static exec ./qemu-arm"),
+			    ok("calls-static exec ./qemu-arm"));
+		expect_text(query("[.processes[].calls[]] | length"), "0");
+		setenv("LD_PRELOAD", "libm.so.6", true);
+	}
 }
 
 Test(probe_emulator, a_guest_with_the_library_records_in_one_image)

@@ -62,8 +62,8 @@ Test(probe_loader_command, the_kernel_s_view_has_the_program_too)
 Test(probe_loader_command, musl_s_loader_is_known_for_what_it_is)
 {
 	require("musl-gcc $SOURCE/tests/targets/calls.c -o app", "musl-gcc");
-	record_unarmed("/lib/ld-musl-x86_64.so.1 ./app");
-	expect_within(query(".processes[0].unprobed_reason"), "other than glibc");
+	record_unharmed("/lib/ld-musl-x86_64.so.1 ./app");
+	expect_text(query(".processes[0] | steps"), "constructor a b c");
 }
 
 /* Debian's musl has a script of the first name, and the second is a linker. */

@@ -204,7 +204,7 @@ Test(probe_system_calls, a_bare_clone_s_descriptors_are_followed_after_it_has_fo
 
 Test(probe_system_calls, calls_that_pass_unseen_are_owned_up_to)
 {
-	static const char *const ways[] = { "time -- system_calls patch", "time -- calls-static",
+	static const char *const ways[] = { "time -- system_calls patch",
 					    "time -- system_calls inline",
 					    "calls,time --modules 'libc.so*' -- true" };
 
