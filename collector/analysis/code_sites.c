@@ -105,6 +105,10 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 	} else {
 		site.module = path_of(set, stack.frames[index]);
 		site.function = name_of(set, stack.frames[index]);
+		/* An idle thread of Go's waits for all goroutines at once, and names none. */
+		if (is_wait && site.function &&
+		    !strncmp(site.function, "runtime.", strlen("runtime.")))
+			site.function = NULL;
 		site.is_guess = index >= stack.depth - stack.guessed;
 	}
 	return site;

@@ -20,12 +20,33 @@ uint64_t loader_tag(const ElfW(Dyn) * dynamic, int64_t tag)
 	return 0;
 }
 
+static const struct r_debug *state_without_libc;
+
+bool loader_find_without_libc(const ElfW(Phdr) * segments, size_t count)
+{
+	uint64_t bias = 0;
+
+	/* The first of these comes before all others. */
+	for (const ElfW(Phdr) *segment = segments; segment != segments + count; segment++)
+		if (segment->p_type == PT_PHDR)
+			bias = (uint64_t)segments - segment->p_vaddr;
+		else if (segment->p_type == PT_DYNAMIC)
+			state_without_libc = (const void *)loader_tag(
+				(const void *)(bias + segment->p_vaddr), DT_DEBUG);
+	return state_without_libc;
+}
+
+bool loader_is_musl(void)
+{
+	return &_dl_debug_addr;
+}
+
 const struct r_debug *loader_state(void)
 {
 	uint64_t live;
 
 	if (!&_r_debug)
-		return &_dl_debug_addr ? _dl_debug_addr : NULL;
+		return &_dl_debug_addr ? _dl_debug_addr : state_without_libc;
 	/* A program that names _r_debug gets a copy, which the loader never updates. */
 	live = _r_debug.r_map ? loader_tag(_r_debug.r_map->l_ld, DT_DEBUG) : 0;
 	return live ? (const struct r_debug *)live : &_r_debug;

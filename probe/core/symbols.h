@@ -4,9 +4,16 @@
 #include "shm/os/base_name.h"
 
 #include <link.h>
+#include <stdbool.h>
 
 /* The loader's list of modules. NULL under an unknown loader. */
 const struct r_debug *loader_state(void);
+/*
+ * glibc's loader exports nothing to a program that needs no library, as a PIE of Go's. This takes
+ * the list from the program's dynamic section.
+ */
+bool loader_find_without_libc(const ElfW(Phdr) * segments, size_t count);
+bool loader_is_musl(void);
 /* The module that this code is part of. */
 struct link_map *loader_own_module(void);
 /* The module with this dynamic section, or NULL. */

@@ -42,8 +42,10 @@ bool go_is_in_module(const struct link_map *map, const Elf64_Phdr *segments, siz
 		if (note->p_type == PT_NOTE && is_readable(note, segments, segment_count) &&
 		    has_go_note(map->l_addr + note->p_vaddr, note->p_filesz))
 			return true;
-	/* A build may leave out the note, but one with cgo always exports this. */
-	return symbol_find_in(map->l_addr, map->l_ld, "_cgo_topofstack");
+	/* A build may leave out the note. With cgo it exports this, and without it needs no
+	 * library. */
+	return (segment_count && !loader_tag(map->l_ld, DT_NEEDED)) ||
+	       symbol_find_in(map->l_addr, map->l_ld, "_cgo_topofstack");
 }
 
 /* Go takes its settings from the first environment, in a library too. */

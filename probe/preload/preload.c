@@ -43,9 +43,11 @@ static void start_recording(struct recorder_setup *setup, const struct auxiliary
 	if (!recorder_start(setup))
 		return;
 	program.exe_path = recorder_program_path();
-	NEXT(__register_atfork)
-	(recorder_before_fork, recorder_after_fork, in_fork_child, NULL);
-	NEXT(on_exit)(record_exit, NULL);
+	if (NEXT(on_exit)) {
+		NEXT(__register_atfork)
+		(recorder_before_fork, recorder_after_fork, in_fork_child, NULL);
+		NEXT(on_exit)(record_exit, NULL);
+	}
 	if (!(recorder_handover()->config.flags & (POOL_RECORD_CALLS | POOL_RECORD_SYSTEM_CALLS))) {
 		modules_start_own_calls(&program);
 		return;
@@ -82,8 +84,15 @@ __attribute__((constructor)) static void start(int argument_count, char **argume
 {
 	/* Only glibc passes these arguments, and only at start-up does the auxiliary vector follow
 	 * them: a dlopen of the probe may come after setenv has moved the environment. */
-	if (&_r_debug && environment == arguments + argument_count + 1)
-		start_once(arguments, environment, false);
+	if (loader_is_musl() || environment != arguments + argument_count + 1)
+		return;
+	if (!&_r_debug) {
+		const struct auxiliary_values kernel = auxiliary_vector_read(environment);
+
+		if (!loader_find_without_libc(kernel.segments, kernel.segment_count))
+			return;
+	}
+	start_once(arguments, environment, false);
 }
 
 /*
