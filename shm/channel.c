@@ -25,6 +25,19 @@ socklen_t channel_address(const struct session *session, struct sockaddr_un *add
 			   session_format_name(session, address->sun_path + 1));
 }
 
+socklen_t channel_file_address(const struct session *session, unsigned place,
+			       struct sockaddr_un *address)
+{
+	char *name;
+
+	if (place > 1)
+		return 0;
+	address->sun_family = AF_UNIX;
+	/* Sandboxes more often have a /tmp of their own. */
+	name = stpcpy(address->sun_path, place ? "/tmp/." : "/var/tmp/.");
+	return (socklen_t)(name + session_format_name(session, name) + 1 - (char *)address);
+}
+
 int channel_send(int channel, const void *message, size_t size, int fd)
 {
 	struct iovec data = { (void *)message, size };

@@ -16,6 +16,7 @@ enum request_kind {
 	REQUEST_HELLO = 1, /* no reply; carries a pidfd under POOL_SEND_PIDFD */
 	REQUEST_POOL,	   /* for a process that cannot open the pool through /proc */
 	REQUEST_MODULE,	   /* carries the module's open file */
+	REQUEST_FOLLOW,	   /* its reply has ARM_DONE if no descendant can go unseen */
 	REQUEST_INJECTION, /* the reply's status is 0 if it is granted */
 };
 
@@ -51,12 +52,26 @@ struct injection_request {
 	int32_t thread, pid; /* in the sender's own pid namespace */
 };
 
+enum follow_flag {
+	FOLLOW_BEFORE_SPAWN = 1 << 0,  /* only the child needs it */
+	FOLLOW_OTHER_NETWORK = 1 << 1, /* so the collector must listen on a file too */
+};
+
+/* Asks the collector to follow the sender and its descendants from outside. */
+struct follow_request {
+	uint32_t run;
+	uint32_t flags;		  /* enum follow_flag */
+	uint32_t unprobed_reason; /* of the program that it is about to start, if any */
+	int32_t spawned;	  /* if not 0, the child to follow in its place */
+};
+
 struct request {
 	uint64_t secret;
 	uint32_t kind;
 	union {
 		struct hello hello;
 		struct module_request module;
+		struct follow_request follow;
 		struct injection_request injection;
 	};
 };
@@ -75,6 +90,9 @@ struct reply {
 void module_request_set_name(struct module_request *request, const char *name);
 
 socklen_t channel_address(const struct session *session, struct sockaddr_un *address);
+/* The same for a file, which other network namespaces can reach. 0 beyond the last place. */
+socklen_t channel_file_address(const struct session *session, unsigned place,
+			       struct sockaddr_un *address);
 
 /* Neither blocks or raises SIGPIPE. `fd` is -1 for none. They return 0 or a negative errno. */
 int channel_send(int channel, const void *message, size_t size, int fd);

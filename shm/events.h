@@ -17,6 +17,7 @@ enum ring_event_kind {
 	EVENT_IMPORT_END, /* value: its token, perhaps with IMPORT_HAS_FAILED */
 	EVENT_DLOPEN,  /* is about to be called. value: the thread, perhaps with DLOPEN_BINDS_NOW */
 	EVENT_LOADING, /* value: the thread for which the loader adds modules, or 0 if it removes */
+	EVENT_FOLLOW_WAIT, /* has ended. value: the microseconds that REQUEST_FOLLOW took */
 
 	EVENT_START = RING_HAS_BODY, /* struct event_start; after an exec also exe and argv */
 	EVENT_MARK,		     /* the name */
@@ -253,6 +254,7 @@ enum note {
 	NOTE_SYSTEM_CALLS_UNSEEN,
 	NOTE_OWN_CALLS_UNSEEN,
 	NOTE_GO_INITS_UNSEEN,
+	NOTE_CHILDREN_UNSEEN,
 	NOTE_COUNT,
 };
 

@@ -81,10 +81,15 @@ static bool has_code(const struct trace_set *set, text_id reason, const char *co
 /* A code that is not listed, as from a later release, is taken to hide both. */
 static bool hides_calls(const struct trace_set *set, text_id note)
 {
-	static const char *const harmless[] = { "faults_hidden",       "faults_refused",
-						"shell_unseen",	       "seccomp",
-						"other_network",       "taken_by_vfork",
-						"shared_memory_child", NULL };
+	static const char *const harmless[] = { "faults_hidden",
+						"faults_refused",
+						"shell_unseen",
+						"seccomp",
+						"other_network",
+						"taken_by_vfork",
+						"shared_memory_child",
+						"children_unseen",
+						NULL };
 
 	return !has_code(set, note, harmless);
 }

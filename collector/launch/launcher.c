@@ -128,7 +128,7 @@ static int spawn(const struct launcher *launcher, const struct launch_request *r
 	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 }
 
-struct seized_child {
+struct held_child {
 	const struct launcher *launcher;
 	const struct launch_request *request;
 	char *const *environment;
@@ -136,9 +136,9 @@ struct seized_child {
 	int ends[2]; /* onset's and the child's */
 };
 
-static int run_seized_child(void *context)
+static int run_held_child(void *context)
 {
-	const struct seized_child *child = context;
+	const struct held_child *child = context;
 	char go;
 
 	close(child->ends[0]);
@@ -148,23 +148,41 @@ static int run_seized_child(void *context)
 	return 127;
 }
 
-/* As spawn, for which onset cannot be suspended, since it must be the tracer. Sets the reason. */
-static int spawn_and_inject(struct seized_child *child, struct launch_record *launch)
+static bool is_injected(const struct launch_request *request, const struct launch_record *launch)
 {
-	struct injector *injector = child->request->injector;
+	return request->injector && unprobed_needs_injection(launch->unprobed_reason, environ);
+}
+
+static bool is_followed(const struct launch_request *request, const struct launch_record *launch)
+{
+	return request->before_unprobed && unprobed_reason_hides_children(launch->unprobed_reason);
+}
+
+/* As spawn, but the child waits until it is traced or followed. It updates the launch. */
+static int spawn_held(struct held_child *child, struct launch_record *launch)
+{
+	const struct launch_request *request = child->request;
+	struct injector *injector = is_injected(request, launch) ? request->injector : NULL;
 	_Alignas(16) char stack[CHILD_STACK_SIZE];
 	int pid;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, child->ends))
 		return -1;
-	pid = clone(run_seized_child, stack + sizeof(stack), CLONE_VM | SIGCHLD, child);
+	pid = clone(run_held_child, stack + sizeof(stack), CLONE_VM | SIGCHLD, child);
 	sys_close(child->ends[1]);
 	if (pid > 0) {
-		launch->unprobed_reason = injector_seize(injector, pid, pid, INJECT_AT_EXEC)
-						  ? UNPROBED_NONE
-						  : UNPROBED_INJECTION_REFUSED;
+		if (injector)
+			launch->unprobed_reason = injector_seize(injector, pid, pid, INJECT_AT_EXEC)
+							  ? UNPROBED_NONE
+							  : UNPROBED_INJECTION_REFUSED;
+		if (is_followed(request, launch)) {
+			request->before_unprobed(request->unprobed_context, pid,
+						 launch->unprobed_reason);
+			launch->time_ns = monotonic_ns();
+		}
 		send(child->ends[0], "", 1, MSG_NOSIGNAL);
-		injector_await(injector, pid);
+		if (injector)
+			injector_await(injector, pid);
 		/* The child's end closes as it leaves this memory. */
 		while (SYS(SYS_read, child->ends[0], &(char){ 0 }, 1) == -EINTR)
 			;
@@ -184,17 +202,16 @@ void launcher_warm_up(const struct launcher *launcher, const int *streams)
 		waitpid(pid, NULL, 0);
 }
 
-/* `injected` is the launch if the probe is to be injected, and otherwise NULL. */
+/* `held` is the launch if the child must wait before its exec, and otherwise NULL. */
 static int start(const struct launcher *launcher, const struct launch_request *request,
-		 char *const *environment, struct launch_record *injected, int *pid,
+		 char *const *environment, struct launch_record *held, int *pid,
 		 struct error *error)
 {
 	volatile int exec_error = 0;
-	struct seized_child child = { launcher, request, environment, &exec_error, { -1, -1 } };
+	struct held_child child = { launcher, request, environment, &exec_error, { -1, -1 } };
 	int result;
 
-	*pid = injected ? spawn_and_inject(&child, injected)
-			: spawn(launcher, request, environment, &exec_error);
+	*pid = held ? spawn_held(&child, held) : spawn(launcher, request, environment, &exec_error);
 	if (*pid < 0)
 		return error_set(error, errno, "%s: cannot start a process: %s. Check `ulimit -u`.",
 				 request->arguments[0], strerror(errno));
@@ -235,10 +252,8 @@ int launcher_start(const struct launcher *launcher, const struct launch_request 
 		request->before_start(request->context);
 	(*launch)->time_ns = monotonic_ns();
 	result = start(launcher, request, environment,
-		       request->injector &&
-				       unprobed_needs_injection((*launch)->unprobed_reason, environ)
-			       ? *launch
-			       : NULL,
+		       is_injected(request, *launch) || is_followed(request, *launch) ? *launch
+										      : NULL,
 		       pid, error);
 	free(environment);
 	if (result)

@@ -36,6 +36,10 @@ struct launch_request {
 	/* If it is set, it is called when onset has finished reading the program's file. */
 	void (*before_start)(void *context);
 	void *context;
+	/* If it is set, it hears of a child that waits to exec a program that hides its children.
+	 */
+	void (*before_unprobed)(void *context, int pid, uint32_t unprobed_reason);
+	void *unprobed_context;
 };
 
 /* Saves the process's state, and then changes it to suit a collector. Call it first. */

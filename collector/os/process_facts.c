@@ -1,9 +1,12 @@
 #include "collector/os/process_facts.h"
 
+#include "formats/base/containers.h"
 #include "shm/os/sys.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +36,7 @@ struct pidfd_facts {
 enum {
 	STAT_STATE = 3,
 	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
 	STAT_MINOR_FAULTS = 10,
 	STAT_CHILDREN_MINOR_FAULTS = 11,
 	STAT_MAJOR_FAULTS = 12,
@@ -42,7 +46,14 @@ enum {
 	STAT_THREADS = 20,
 	STAT_START_TIME = 22,
 	STAT_EXIT_SIGNAL = 38,
+	STAT_ENVIRONMENT_END = 51,
 	STAT_EXIT_CODE = 52,
+};
+
+/* In STAT_FLAGS. */
+enum {
+	TASK_IS_EXITING = 0x4, /* PF_EXITING */
+	TASK_IS_FORK = 0x40,   /* PF_FORKNOEXEC */
 };
 
 struct proc_path {
@@ -164,14 +175,18 @@ static uint64_t stat_number(const char *line, int number)
 bool process_stat_read(int pid, struct process_stat *stat)
 {
 	char line[1536];
+	const char *name;
 
 	if (!read_small_file(proc_path(pid, "stat").text, line, sizeof(line)) ||
-	    !stat_field(line, STAT_EXIT_SIGNAL))
+	    !stat_field(line, STAT_ENVIRONMENT_END) || !(name = strchr(line, '(')))
 		return false;
 	*stat = (struct process_stat){
 		.pid = pid,
 		.parent = (int)stat_number(line, STAT_PARENT),
 		.state = *stat_field(line, STAT_STATE),
+		.is_exiting = stat_number(line, STAT_FLAGS) & TASK_IS_EXITING,
+		.is_fork = stat_number(line, STAT_FLAGS) & TASK_IS_FORK,
+		.environment_end = stat_number(line, STAT_ENVIRONMENT_END),
 		.exit_signal = (int)stat_number(line, STAT_EXIT_SIGNAL),
 		.threads = stat_number(line, STAT_THREADS),
 		.start_ticks = stat_number(line, STAT_START_TIME),
@@ -182,6 +197,8 @@ bool process_stat_read(int pid, struct process_stat *stat)
 		.children_user_ticks = stat_number(line, STAT_CHILDREN_USER_TIME),
 		.children_system_ticks = stat_number(line, STAT_CHILDREN_SYSTEM_TIME),
 	};
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(strrchr(line, ')') - name - 1),
+		 name + 1);
 	return true;
 }
 
@@ -216,6 +233,68 @@ bool process_read_number(int pid, const char *file, const char *label, uint64_t 
 char *process_environment_entry(int pid, const char *prefix)
 {
 	return find_entry(pid, "environ", '\0', prefix);
+}
+
+char *process_exe(int pid)
+{
+	char path[PATH_MAX];
+	const ssize_t length = readlink(proc_path(pid, "exe").text, path, sizeof(path));
+
+	return length > 0 ? strndup(path, (size_t)length) : NULL;
+}
+
+/* Returns an array that ends with a NUL, or NULL for an empty file. */
+static char *read_whole_file(const char *path)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char *text = NULL, part[4096];
+	ssize_t length = 0;
+
+	while (fd >= 0 && (length = read(fd, part, sizeof(part))) > 0)
+		memcpy(arraddnptr(text, length), part, (size_t)length);
+	sys_close(fd);
+	if (length < 0)
+		arrfree(text);
+	if (text && arrlast(text))
+		arrput(text, '\0');
+	return text;
+}
+
+char *process_arguments(int pid)
+{
+	return read_whole_file(proc_path(pid, "cmdline").text);
+}
+
+int *process_threads(int pid)
+{
+	DIR *folder = opendir(proc_path(pid, "task").text);
+	int *threads = NULL;
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (*entry->d_name != '.')
+			arrput(threads, (int)strtol(entry->d_name, NULL, 10));
+	if (folder)
+		closedir(folder);
+	return threads;
+}
+
+int *process_children(int pid)
+{
+	int *threads = process_threads(pid), *children = NULL;
+
+	array_each(thread, threads) {
+		char name[sizeof("task/-2147483648/children")];
+		char *list;
+		int child;
+
+		snprintf(name, sizeof(name), "task/%d/children", *thread);
+		list = read_whole_file(proc_path(pid, name).text);
+		for (char *next = list; next && (child = (int)strtol(next, &next, 10));)
+			arrput(children, child);
+		arrfree(list);
+	}
+	arrfree(threads);
+	return children;
 }
 
 static bool is_traced(int pid)

@@ -28,7 +28,11 @@ int process_parent(int pid);
 /* From /proc/PID/stat. The children are those that it has waited for. */
 struct process_stat {
 	int pid, parent;
+	char name[16];
 	char state;
+	bool is_exiting;
+	bool is_fork;		  /* it has not exec'd since it was made */
+	uint64_t environment_end; /* 0 during an exec, and without the right to inspect it */
 	int exit_signal;
 	uint64_t threads;
 	uint64_t start_ticks;
@@ -42,6 +46,13 @@ bool process_stat_read(int pid, struct process_stat *stat);
 bool process_read_number(int pid, const char *file, const char *label, uint64_t *number);
 /* The first entry of its initial environment that starts with `prefix`, or NULL. Free it. */
 char *process_environment_entry(int pid, const char *prefix);
+
+/* Its executable's path, or NULL. Free it. */
+char *process_exe(int pid);
+/* These return arrays. Each argument ends with a NUL, and there are none during an exec or exit. */
+char *process_arguments(int pid);
+int *process_threads(int pid);
+int *process_children(int pid);
 
 /* A look at a process that is waiting for its modules. One serves all of its requests. */
 struct process_view {

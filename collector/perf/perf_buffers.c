@@ -10,7 +10,9 @@
 #include "shm/os/sys.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -25,6 +27,7 @@ enum {
 	ALL_BUFFERS_BYTES = 4 << 20,
 	SMALLEST_BUFFER_BYTES = 64 << 10,
 	LARGEST_SAMPLE = STACK_COPY_BYTES + 256,
+	LARGEST_RECORD = PATH_MAX + 128, /* of the others: a mapping */
 	WAKE_BYTES = 128 << 10,
 	READ_LOST = 1 << 4, /* PERF_FORMAT_LOST, Linux 6.0 */
 };
@@ -33,7 +36,8 @@ enum {
 struct buffer {
 	struct watch watch; /* on the event that has the buffer */
 	bool has_samples;
-	int major_fd; /* or -1, with samples */
+	int processor;
+	int major_fd; /* or -1, with samples and on demand */
 	uint64_t major_id;
 	size_t size;
 	struct perf_event_mmap_page *control;
@@ -44,6 +48,8 @@ struct perf_buffers {
 	struct perf_sources sources;
 	struct buffer *processors; /* an array that never moves */
 	struct perf_item *pending; /* an array */
+	struct pollfd *followers;  /* an array of the events that perf_buffers_follow has opened */
+	size_t live_followers;	   /* when those were last looked through */
 	uint64_t item_count, reported_lost, reported_lost_samples;
 	int64_t clock_offset_ns; /* of our time namespace, which the kernel's records ignore */
 	size_t size;		 /* of the larger buffers */
@@ -120,6 +126,16 @@ static struct perf_event_attr main_event(const struct perf_buffers *buffers,
 	event.mmap = event.mmap2 = event.mmap_data = true;
 	event.comm = event.comm_exec = event.task = true;
 	event.context_switch = buffers->sources.switches;
+	return event;
+}
+
+static struct perf_event_attr demanded_event(const struct perf_buffers *buffers,
+					     const struct buffer *buffer)
+{
+	struct perf_event_attr event = main_event(buffers, buffer);
+
+	event.mmap_data = event.enable_on_exec = false;
+	event.wakeup_watermark = 1;
 	return event;
 }
 
@@ -208,11 +224,28 @@ static int open_samples(struct perf_buffers *buffers, int processor)
 	return MIN(buffer.watch.fd, 0);
 }
 
+/* Its event only holds the buffer: it stays off, and nobody inherits it. */
+static int open_on_demand(struct perf_buffers *buffers, struct buffer buffer)
+{
+	struct perf_event_attr event = demanded_event(buffers, &buffer);
+
+	event.inherit = false;
+	buffer.major_fd = -1;
+	buffer.watch.fd = open_event(event, buffer.processor);
+	if (buffer.watch.fd < 0)
+		return buffer.watch.fd == -ENODEV ? 0 : buffer.watch.fd;
+	arrput(buffers->processors, buffer);
+	return 0;
+}
+
 static int open_processor(struct perf_buffers *buffers, int processor)
 {
 	struct buffer buffer = { .watch = { .fired = on_filling, .context = buffers },
+				 .processor = processor,
 				 .size = buffers->size };
 
+	if (buffers->sources.is_on_demand)
+		return open_on_demand(buffers, buffer);
 	/* Without faults its records are few, and the samples need the locked memory. */
 	if (buffers->sources.samples && !buffers->sources.minor_faults)
 		buffer.size = MAX(buffer.size / 2, SMALLEST_BUFFER_BYTES);
@@ -267,7 +300,8 @@ static int open_largest_buffers(struct perf_buffers *buffers)
 	int *online = processors_online();
 	int failure;
 
-	buffers->size = LARGEST_BUFFER_BYTES;
+	buffers->size =
+		buffers->sources.is_on_demand ? FREE_BUFFER_BYTES / 2 : LARGEST_BUFFER_BYTES;
 	while (buffers->size > FREE_BUFFER_BYTES &&
 	       buffers->size * arrlenu(online) > ALL_BUFFERS_BYTES)
 		buffers->size /= 2;
@@ -313,7 +347,7 @@ int perf_buffers_open(struct perf_buffers **result, struct event_loop *loop,
 					  .sources = sources,
 					  .anchor_fd = open_anchor(),
 					  .total_fds = { -1, -1 },
-					  .reads_lost = true,
+					  .reads_lost = !sources.is_on_demand,
 					  .samples_kernel = true };
 	clock_offset_read(0, &buffers->clock_offset_ns);
 	failure = MIN(buffers->anchor_fd, 0) ?: open_largest_buffers(buffers);
@@ -323,7 +357,7 @@ int perf_buffers_open(struct perf_buffers **result, struct event_loop *loop,
 	if (failure)
 		return explain_failure(buffers, -failure, error);
 	array_each(buffer, buffers->processors) {
-		if (buffer->has_samples)
+		if (buffer->major_fd < 0)
 			continue;
 		if (ioctl(buffer->major_fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->watch.fd) ||
 		    ioctl(buffer->major_fd, PERF_EVENT_IOC_ID, &buffer->major_id))
@@ -332,6 +366,68 @@ int perf_buffers_open(struct perf_buffers **result, struct event_loop *loop,
 	array_each(buffer, buffers->processors)
 		event_loop_watch(loop, &buffer->watch);
 	return 0;
+}
+
+/* An event hangs up once its thread, and all that have inherited it, have ended. */
+static void close_spent_followers(struct perf_buffers *buffers)
+{
+	size_t kept = 0;
+
+	if (poll(buffers->followers, arrlenu(buffers->followers), 0) > 0) {
+		array_each(follower, buffers->followers) {
+			if (follower->revents & POLLHUP)
+				close(follower->fd);
+			else
+				buffers->followers[kept++] = *follower;
+		}
+		arrsetlen(buffers->followers, kept);
+	}
+	/* That poll has used up any wake-up. */
+	buffers->is_urgent = true;
+	buffers->live_followers = arrlenu(buffers->followers);
+}
+
+static int follow_thread(struct perf_buffers *buffers, int thread)
+{
+	array_each(buffer, buffers->processors) {
+		struct perf_event_attr event = demanded_event(buffers, buffer);
+		int fd;
+
+		event.disabled = false;
+		fd = (int)SYS(SYS_perf_event_open, &event, thread, buffer->processor, -1,
+			      PERF_FLAG_FD_CLOEXEC);
+		if (fd < 0)
+			return fd;
+		arrput(buffers->followers, ((struct pollfd){ .fd = fd }));
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->watch.fd))
+			return -errno;
+	}
+	return 0;
+}
+
+int perf_buffers_follow(struct perf_buffers *buffers, const int *threads, size_t count,
+			size_t fd_budget)
+{
+	const size_t needed = count * arrlenu(buffers->processors);
+	size_t held = arrlenu(buffers->followers);
+	int followed = 0;
+
+	if (held > 2 * buffers->live_followers || held + needed > fd_budget)
+		close_spent_followers(buffers);
+	held = arrlenu(buffers->followers);
+	if (held + needed > fd_budget)
+		return -EMFILE;
+	for (size_t index = 0; index < count; index++) {
+		const int result = follow_thread(buffers, threads[index]);
+
+		if (result && result != -ESRCH) {
+			while (arrlenu(buffers->followers) > held)
+				close(arrpop(buffers->followers).fd);
+			return result;
+		}
+		followed += !result;
+	}
+	return followed;
 }
 
 static void free_item(struct perf_item *item)
@@ -344,6 +440,9 @@ void perf_buffers_free(struct perf_buffers *buffers)
 {
 	if (!buffers)
 		return;
+	array_each(follower, buffers->followers)
+		close(follower->fd);
+	arrfree(buffers->followers);
 	close_processors(buffers);
 	sys_close(buffers->anchor_fd);
 	sys_close(buffers->total_fds[0]);
@@ -432,10 +531,8 @@ static void take_record(struct perf_buffers *buffers, const struct buffer *buffe
 	} else if (header->type == PERF_RECORD_MMAP2) {
 		item.kind = ITEM_MAPPING;
 		item.mapping = copy_mapping((const void *)(header + 1));
-	} else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
-		item.kind = ITEM_EXEC;
 	} else if (header->type == PERF_RECORD_COMM && ids[0] == ids[1]) {
-		item.kind = ITEM_RENAME;
+		item.kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? ITEM_EXEC : ITEM_RENAME;
 		item.pid = ids[0];
 		strncpy(item.name, (const char *)&ids[2], sizeof(item.name) - 1);
 	} else if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
@@ -478,6 +575,9 @@ static void empty_buffer(struct perf_buffers *buffers, const struct buffer *buff
 	uint64_t tail = buffer->control->data_tail;
 	const bool has_filled = buffer->has_samples && head - tail + LARGEST_SAMPLE > buffer->size;
 
+	/* The kernel would tell of a loss only with the next record, and none may come. */
+	if (buffers->sources.is_on_demand && head - tail + LARGEST_RECORD > buffer->size)
+		buffers->reported_lost++;
 	while (tail < head) {
 		const size_t start = tail & (buffer->size - 1), until_wrap = buffer->size - start;
 		const struct perf_event_header *header = (const void *)(data + start);

@@ -40,7 +40,7 @@ struct perf_item {
 		struct {
 			uint64_t address, instruction;
 		};
-		char name[16];	  /* the new one */
+		char name[16];	  /* after an exec or a renaming */
 		int creator;	  /* the thread that made a new task */
 		uint64_t loss_ns; /* for how long after it samples were lost */
 	};
@@ -51,6 +51,9 @@ struct perf_item {
 /* What to record, besides major faults and the rest that is always there. */
 struct perf_sources {
 	bool minor_faults, switches, samples;
+	/* Only tasks, execs and code, each urgent at once, of those that perf_buffers_follow names.
+	 */
+	bool is_on_demand;
 	const struct register_numbers *registers; /* without them, samples have only their place */
 	const char
 		*consequence; /* starts the message of a failure: "page faults are not sampled" */
@@ -66,6 +69,14 @@ int perf_buffers_open(struct perf_buffers **buffers, struct event_loop *loop,
 		      struct perf_sources sources, struct error *error);
 /* The loop must not be used afterwards. */
 void perf_buffers_free(struct perf_buffers *buffers);
+
+/*
+ * For buffers on demand: adds these threads, and all that they start from now on. Returns how many
+ * still existed, or a negative errno, having added none. It holds at most `fd_budget` descriptors
+ * in all.
+ */
+int perf_buffers_follow(struct perf_buffers *buffers, const int *threads, size_t count,
+			size_t fd_budget);
 
 /* Whether a buffer is filling up. */
 bool perf_buffers_is_urgent(const struct perf_buffers *buffers);

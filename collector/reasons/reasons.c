@@ -44,9 +44,8 @@ const struct reason *reason_of_unprobed(uint32_t number)
 					 "the pool was full: too many processes at once" },
 		[UNPROBED_POOL_UNREACHABLE] = { "no_ring", "it could not map a ring: it is short "
 							   "of descriptors or memory" },
-		[UNPROBED_EMULATOR] = { "emulator",
-					"it is qemu-user, so its guest's calls, execs and children "
-					"are not seen; link the guest with libonset.a" },
+		[UNPROBED_EMULATOR] = { "emulator", "it is qemu-user, so its guest's calls are not "
+						    "seen; link the guest with libonset.a" },
 	};
 
 	return look_up(reasons, UNPROBED_COUNT, number);
@@ -57,8 +56,8 @@ const struct reason *reason_of_arm_status(uint32_t number)
 	static const struct reason reasons[ARM_STATUS_COUNT] = {
 		[ARM_UNREADABLE] = { "unreadable", "the process could not open it, or had no "
 						   "descriptor to spare" },
-		[ARM_NO_ANSWER] = { "no_answer", "the collector was stopped, or is in another "
-						 "network namespace" },
+		[ARM_NO_ANSWER] = { "no_answer", "the collector was stopped, or a seccomp filter "
+						 "or a sandbox puts it out of reach" },
 		[ARM_REPLACED] = { "replaced", "the file was replaced after it was loaded" },
 		[ARM_UNVERIFIED] = { "unverified", "the process hides its memory map, so the file "
 						   "cannot be verified" },
@@ -119,7 +118,7 @@ const struct reason *reason_of_note(uint32_t number)
 		[NOTE_SHELL_UNSEEN] = { "shell_unseen", "calls of system or popen whose shell "
 							"could not be followed" },
 		[NOTE_SANDBOXED] = { "seccomp", "it installed a seccomp filter, so later children "
-						"are not followed" },
+						"are not probed" },
 		[NOTE_CLOCK_FORBIDDEN] = { "clock_forbidden",
 					   "it gave up the clock (strict seccomp or PR_SET_TSC), "
 					   "and nothing after that is recorded" },
@@ -161,6 +160,10 @@ const struct reason *reason_of_note(uint32_t number)
 		[NOTE_OWN_CALLS_UNSEEN] = { "own_calls_unseen",
 					    "it starts processes without the dynamic C library, "
 					    "and some of those calls could not be followed" },
+		[NOTE_CHILDREN_UNSEEN] = { "children_unseen",
+					   "there may be more processes below it: no probe could "
+					   "report them, and perf events were refused, lost or "
+					   "taken away" },
 		[NOTE_TOO_MANY_MODULES] = { "too_many_modules",
 					    "modules not traced, for lack of room in the probe" },
 	};
@@ -175,8 +178,10 @@ const struct reason *reason_of_collector(enum collector_reason number)
 					    "the recording ended before the probe started in it" },
 		[REASON_SEEN_BY_PARENT] = { "seen_by_parent", "it ended without reaching the "
 							      "probe; only its parent saw it" },
-		[REASON_SEEN_BY_KERNEL] = { "seen_by_kernel", "the probe never entered it; only "
-							      "its page faults were seen" },
+		[REASON_SEEN_BY_KERNEL] = { "seen_by_kernel",
+					    "the probe never entered it; the kernel told of it" },
+		[REASON_SEEN_IN_PROC] = { "seen_in_proc", "it was found in /proc, some time after "
+							  "it began without the probe" },
 		[REASON_LOADER] = { "loader", "it is the loader, which runs the probe" },
 		[REASON_NO_CACHE] = { "no_cache", "there is no usable cache for its armed copy" },
 		[REASON_CACHE_UNWRITABLE] = { "cache_unwritable",

@@ -21,6 +21,7 @@ enum collector_reason {
 	REASON_NOT_YET_PROBED,
 	REASON_SEEN_BY_PARENT,
 	REASON_SEEN_BY_KERNEL,
+	REASON_SEEN_IN_PROC,
 	/* Why a module ran untraced. */
 	REASON_LOADER,
 	REASON_NO_CACHE,

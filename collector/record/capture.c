@@ -91,6 +91,14 @@ static void on_module(void *context, struct process_view *view,
 		module_catalog_request(capture->catalog, view, request, fd, asker);
 }
 
+static bool on_follow(void *context, const struct peer *peer, const struct follow_request *request)
+{
+	struct kernel_intake *kernel = &((struct capture *)context)->harvest.kernel;
+
+	kernel_intake_catch_up(kernel);
+	return lookout_follow(&kernel->lookout, peer->pid, request);
+}
+
 static void on_code(void *context, const char *path, bool is_program)
 {
 	const struct converter *converter = &((struct capture *)context)->harvest.converter;
@@ -191,6 +199,7 @@ static void open_kernel_intake(struct capture *capture)
 	spare_fds = count_spare_fds();
 	capture->harvest.exits.spare_pidfds = (spare_fds + 1) / 2;
 	kernel->areas.fd_budget = spare_fds / 6;
+	kernel->lookout.all_records = kernel->buffers;
 	capture->harvest.converter.samples_faults = kernel->buffers && kernel->wants_faults;
 }
 
@@ -210,6 +219,8 @@ static void open_harvest(struct capture *capture, size_t spare_fds, uint64_t key
 		.exits = { capture->loop, &harvest->table, (spare_fds + 1) / 2, NULL },
 		.kernel = { .table = &harvest->table,
 			    .modules = capture->catalog,
+			    .lookout = { &harvest->table, &harvest->exits, capture->writer,
+					 .fd_budget = spare_fds / 6 },
 			    .on_code = on_code,
 			    .context = capture },
 		.probes = { &harvest->table, &harvest->exits, &harvest->kernel, &capture->pool,
@@ -230,8 +241,8 @@ static void open_harvest(struct capture *capture, size_t spare_fds, uint64_t key
 static int open_parts(struct capture *capture, struct output_file *output, struct error *error)
 {
 	const size_t spare_fds = count_spare_fds();
-	const struct listener_setup setup = { capture, 1 + spare_fds / 6, on_hello, on_module,
-					      on_injection };
+	const struct listener_setup setup = { capture,	 1 + spare_fds / 6, on_hello,
+					      on_module, on_injection,	    on_follow };
 	struct {
 		uint64_t sequence, key_seed;
 	} random;
@@ -347,7 +358,9 @@ int capture_launch(struct capture *capture, struct launch_request request, int *
 	struct trace_run run = { .weight = capture->options->weight,
 				 .unix_time_ns = clock_ns(CLOCK_REALTIME),
 				 .flags = capture->options->events };
+	struct lookout *lookout = &capture->harvest.kernel.lookout;
 	struct launch_record *launch;
+	const struct process *root;
 	int result;
 
 	capture->session.run = (uint32_t)arrlenu(capture->harvest.table.runs);
@@ -355,6 +368,8 @@ int capture_launch(struct capture *capture, struct launch_request request, int *
 	request.probe_path = capture->probe_path;
 	request.session = &capture->session;
 	request.injector = injects(capture->options) ? &capture->injector : NULL;
+	request.before_unprobed = lookout_expect_root;
+	request.unprobed_context = lookout;
 	result = launcher_start(capture->launcher, &request, pid, &launch, error);
 	if (result)
 		return result;
@@ -362,8 +377,9 @@ int capture_launch(struct capture *capture, struct launch_request request, int *
 	run.arguments = native_intern(capture->writer, launch->arguments, launch->arguments_size);
 	run.module_patterns = write_module_patterns(capture);
 	native_write_run(capture->writer, &run);
-	exit_watch_start_by_pid(&capture->harvest.exits,
-				news_launch(&capture->harvest.table, *pid, launch));
+	root = news_launch(&capture->harvest.table, *pid, launch);
+	exit_watch_start_by_pid(&capture->harvest.exits, root);
+	lookout_see_root(lookout, root);
 	return 0;
 }
 
@@ -458,15 +474,18 @@ int capture_step(struct capture *capture, uint64_t timeout_ns, struct run_end **
 		 struct error *error)
 {
 	struct kernel_intake *kernel = &capture->harvest.kernel;
-	const uint64_t look_ns = time_intake_look(kernel), waited_since_ns = monotonic_ns();
+	const uint64_t attend_ns = kernel_intake_attend(kernel);
+	const uint64_t look_ns = earlier_of(time_intake_look(kernel), attend_ns);
+	const uint64_t waited_since_ns = monotonic_ns();
 	int result = event_loop_dispatch(capture->loop, time_to_wait(capture, timeout_ns, look_ns));
 	const bool is_tick = monotonic_ns() >= capture->next_tick_ns;
 
 	time_intake_woke(&kernel->time, waited_since_ns);
+	/* A new program may not live to the end of the round. */
+	if (lookout_is_urgent(&kernel->lookout))
+		kernel_intake_catch_up(kernel);
 	result = result ?: run_round(capture, is_tick, ends);
 	take_totals_at_cuts(capture);
-	if (kernel->buffers && perf_buffers_is_urgent(kernel->buffers))
-		kernel_intake_catch_up(kernel);
 	ring_pool_end_round(&capture->pool);
 	if (is_tick)
 		end_tick(capture);

@@ -193,7 +193,8 @@ static void finish_details(struct converter *converter, const struct process *pr
 static const struct reason *find_unprobed_reason(const struct image *image)
 {
 	if (image->source == IMAGE_FROM_KERNEL)
-		return reason_of_collector(REASON_SEEN_BY_KERNEL);
+		return reason_of_collector(image->kernel.is_polled ? REASON_SEEN_IN_PROC
+								   : REASON_SEEN_BY_KERNEL);
 	if (image->trace.end == END_RUNNING && !(image->launch && image->launch->unprobed_reason))
 		return reason_of_collector(REASON_NOT_YET_PROBED);
 	return image->launch ? reason_of_unprobed(image->launch->unprobed_reason)
@@ -209,7 +210,9 @@ static void identify(struct converter *converter, struct image *image)
 	if (image->source == IMAGE_FROM_KERNEL || image->source == IMAGE_UNPROBED)
 		trace->unprobed_reason =
 			native_intern_reason(converter->writer, find_unprobed_reason(image));
-	if (image->source == IMAGE_FROM_KERNEL) {
+	if (image->source == IMAGE_FROM_KERNEL && kernel->exec_serial) {
+		inherit(converter, trace, kernel->exec_serial);
+	} else if (image->source == IMAGE_FROM_KERNEL) {
 		trace->key = key_of_unprobed(converter, kernel->exec_count);
 		trace->exe = native_intern_string(converter->writer,
 						  kernel->program ? kernel->program->path : NULL);
@@ -222,6 +225,8 @@ static void identify(struct converter *converter, struct image *image)
 		if (image->launch && !trace->arguments)
 			name_after_launch(converter, trace, image->launch);
 	}
+	trace->exe = trace->exe ?: kernel->exe;
+	trace->arguments = trace->arguments ?: kernel->arguments;
 }
 
 static void judge_faults(struct converter *converter, struct image *image)

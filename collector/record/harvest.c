@@ -147,6 +147,7 @@ static void write_image(void *context, struct image *image)
 		add_note(harvest, image, REASON_OTHER_CLOCK);
 	if (image->source == IMAGE_FROM_PROBE && image->kernel.has_inline_calls)
 		add_note(harvest, image, REASON_INLINE_SYSTEM_CALLS);
+	lookout_complete(&harvest->kernel.lookout, image);
 	if (process_is_root(image->process) && image->trace.end != END_EXEC)
 		time_intake_note_losses(&harvest->kernel, image);
 	reader.image = image;
@@ -163,6 +164,7 @@ static void forget_process(void *context, const struct process *process)
 
 	if (process_is_root(process) && round->ends)
 		arrput(*round->ends, ((struct run_end){ process->run, process->status }));
+	lookout_forget(&round->harvest->kernel.lookout, process);
 	exit_watch_stop(&round->harvest->exits, process);
 }
 

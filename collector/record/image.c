@@ -107,11 +107,10 @@ static bool take_launch(struct image *image, struct byte_reader *body, uint64_t 
 	return true;
 }
 
-static void add_wait(const struct image_reader *reader, uint32_t module, uint64_t waited_ns,
-		     uint64_t end_ns)
+/* `path` is the module's, or NULL. */
+static void add_named_wait(const struct image_reader *reader, const char *name, const char *path,
+			   uint64_t waited_ns, uint64_t end_ns)
 {
-	const char *path = module_catalog_path(reader->catalog, module);
-	char *name = memory_format("onset prepares %s", base_name(path));
 	struct image *image = reader->image;
 
 	image->trace.waited_ns = saturating_add(image->trace.waited_ns, waited_ns);
@@ -119,6 +118,15 @@ static void add_wait(const struct image_reader *reader, uint32_t module, uint64_
 			 &(struct preparation){ end_ns, waited_ns,
 						native_intern_string(reader->writer, name),
 						native_intern_string(reader->writer, path) });
+}
+
+static void add_wait(const struct image_reader *reader, uint32_t module, uint64_t waited_ns,
+		     uint64_t end_ns)
+{
+	const char *path = module_catalog_path(reader->catalog, module);
+	char *name = memory_format("onset prepares %s", base_name(path));
+
+	add_named_wait(reader, name, path, waited_ns, end_ns);
 	free(name);
 }
 
@@ -391,6 +399,10 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 		return true;
 	case EVENT_FORKED:
 		take_fork(image, (int)event->value, event->time_ns);
+		return true;
+	case EVENT_FOLLOW_WAIT:
+		add_named_wait(reader, "onset opens perf events", NULL,
+			       event->value * UINT64_C(1000), event->time_ns);
 		return true;
 	case EVENT_RESET:
 		take_reset(image, event->time_ns);

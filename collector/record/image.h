@@ -66,7 +66,10 @@ struct kernel_view {
 		KERNEL_SAW_EXEC,
 	} origin;
 	uint64_t start_ns;
-	uint64_t exec_count; /* numbers the recording's execs; a fork has its parent's number */
+	uint64_t exec_count;	/* numbers the recording's execs; a fork has its parent's number */
+	uint32_t exec_serial;	/* for a fork of a probed image: as in struct event_start */
+	bool is_polled;		/* /proc stood in for the records, so it began somewhat earlier */
+	text_id exe, arguments; /* as far as the lookout has read them; set when it is complete */
 	const struct backing *program;	 /* or NULL */
 	struct stream_writer *samples;	 /* an array, or NULL without any */
 	struct mapping_change *mappings; /* an array of those of its start-up */

@@ -39,10 +39,9 @@ static void take_fault(struct kernel_intake *intake, struct image *image,
 	faults_put(writers_get(&image->kernel.samples, &fault_events), &fault);
 }
 
-static void take_item(void *context, const struct perf_item *item)
+static void take_task_item(void *context, const struct perf_item *item)
 {
 	struct kernel_intake *intake = context;
-	struct image *image;
 
 	switch (item->kind) {
 	case ITEM_NEW_TASK:
@@ -56,10 +55,24 @@ static void take_item(void *context, const struct perf_item *item)
 			news_kernel_witness(intake->table, item->pid, item->time_ns);
 		break;
 	case ITEM_TASK_EXIT:
-		/* First, since the table may forget the process at its exit. */
-		time_intake_take(intake, item);
 		news_kernel_exit(intake->table, item->pid, item->parent, item->time_ns);
 		break;
+	default:
+		break;
+	}
+	lookout_see(&intake->lookout, item);
+}
+
+static void take_item(void *context, const struct perf_item *item)
+{
+	struct kernel_intake *intake = context;
+	struct image *image;
+
+	/* First, since the table may forget the process at its exit. */
+	if (item->kind == ITEM_TASK_EXIT)
+		time_intake_take(intake, item);
+	take_task_item(intake, item);
+	switch (item->kind) {
 	case ITEM_MAPPING:
 		if ((image = news_kernel_sample(intake->table, item->pid, item->time_ns)))
 			take_mapping(intake, image, item);
@@ -77,18 +90,47 @@ static void take_item(void *context, const struct perf_item *item)
 		time_intake_take(intake, item);
 }
 
-void kernel_intake_catch_up(struct kernel_intake *intake)
+static void ignore_item(void *context, const struct perf_item *item)
+{
+	(void)context;
+	(void)item;
+}
+
+static void drain(struct kernel_intake *intake)
 {
 	news_time(intake->table, monotonic_ns());
+	/* Beside the buffers that have every record, the lookout's only wake the collector. */
+	if (intake->lookout.buffers)
+		perf_buffers_drain(intake->lookout.buffers,
+				   intake->buffers ? ignore_item : take_task_item, intake);
 	if (!intake->buffers)
 		return;
 	perf_buffers_drain(intake->buffers, take_item, intake);
 	thread_watch_settle(&intake->time.threads, NEVER);
 }
 
+void kernel_intake_catch_up(struct kernel_intake *intake)
+{
+	drain(intake);
+	if (!lookout_read_arguments(&intake->lookout))
+		return;
+	/* An exec that came before the reading has its record in the buffers by now. */
+	drain(intake);
+	lookout_keep_arguments(&intake->lookout);
+}
+
+uint64_t kernel_intake_attend(struct kernel_intake *intake)
+{
+	if ((intake->buffers && perf_buffers_is_urgent(intake->buffers)) ||
+	    lookout_is_urgent(&intake->lookout))
+		kernel_intake_catch_up(intake);
+	return lookout_poll(&intake->lookout);
+}
+
 void kernel_intake_free(struct kernel_intake *intake)
 {
 	thread_watch_free(&intake->time.threads);
+	lookout_free(&intake->lookout);
 	area_catalog_free(&intake->areas);
 	perf_buffers_free(intake->buffers);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/perf/attribution.h"
+#include "collector/record/lookout.h"
 #include "collector/record/news.h"
 #include "collector/record/time_intake.h"
 
@@ -12,6 +13,7 @@ struct kernel_intake {
 	const struct module_catalog *modules;
 	bool wants_faults, wants_loading;
 	struct time_intake time;
+	struct lookout lookout;
 	/* Hears of each program and library that a run maps before its cut. */
 	void (*on_code)(void *context, const char *path, bool is_program);
 	void *context;
@@ -22,4 +24,7 @@ struct kernel_intake {
  * reading a probe's news and telling it.
  */
 void kernel_intake_catch_up(struct kernel_intake *intake);
+/* Does what cannot wait for the next tick. Returns when to call it again at the latest, or NEVER.
+ */
+uint64_t kernel_intake_attend(struct kernel_intake *intake);
 void kernel_intake_free(struct kernel_intake *intake);

@@ -262,6 +262,7 @@ const struct process *news_child(struct process_table *table, const struct proce
 	switch (event->kind) {
 	case CHILD_FORKED:
 		child->birth = BORN_BY_FORK;
+		child->exec_serial = child->exec_serial ?: parent->exec_serial;
 		break;
 	case CHILD_SPAWNED:
 		if (child->timeline.taken)
@@ -288,11 +289,42 @@ const struct process *news_child(struct process_table *table, const struct proce
 	return child;
 }
 
-/* News from the kernel. */
+/* News from the kernel and the lookout. */
 
 static bool heeds_kernel(const struct process_table *table, int pid)
 {
 	return table->phase != TABLE_OVER && table->runs && is_valid_pid(pid);
+}
+
+const struct process *news_followed(struct process_table *table, int pid, int ppid, uint32_t run)
+{
+	struct process *process = process_table_owner_at(table, pid, NEVER);
+
+	if (!heeds_kernel(table, pid))
+		return NULL;
+	if (!process || process->state == PROCESS_SETTLED) {
+		process = process_table_add(table, pid, table->now_ns, process);
+		process_table_claim(table, process, table->now_ns);
+		set_run(table, process, run);
+		set_parent(table, process, ppid);
+	}
+	process_table_claim(table, process, process->first_news_ns);
+	return process;
+}
+
+void news_threads(struct process_table *table, const struct process *process, uint32_t threads)
+{
+	process_table_own(table, process)->threads = threads;
+}
+
+void news_polled(struct process_table *table, const struct process *process)
+{
+	process_table_own(table, process)->is_polled = true;
+}
+
+void news_exit_time(struct process_table *table, const struct process *process, uint64_t time_ns)
+{
+	process_table_own(table, process)->exit_record_ns = time_ns;
 }
 
 /* Adds the process if the record of its fork was lost. */
@@ -311,7 +343,18 @@ static struct image *begin_kernel_image(struct process *process, struct kernel_v
 	struct image *image = timeline_extend(&process->timeline, view);
 
 	image->process = process;
+	image->kernel.is_polled = process->is_polled;
 	return image;
+}
+
+/* The exec_serial that a fork would have now, or 0 if no probe has been in its code. */
+static uint32_t serial_of_code(const struct process *process)
+{
+	const struct timeline *timeline = &process->timeline;
+
+	return !arrlen(timeline->images) || timeline_running(timeline)
+		       ? process->exec_serial
+		       : arrlast(timeline->images)->kernel.exec_serial;
 }
 
 void news_kernel_fork(struct process_table *table, int pid, int parent_pid, uint64_t time_ns)
@@ -339,6 +382,7 @@ void news_kernel_fork(struct process_table *table, int pid, int parent_pid, uint
 	if (parent) {
 		child->run = parent->run;
 		child->is_run_guessed = parent->is_run_guessed;
+		child->is_polled = parent->is_polled;
 	}
 	if (parent && parent->space)
 		*child->space = address_space_copy(parent->space);
@@ -346,6 +390,7 @@ void news_kernel_fork(struct process_table *table, int pid, int parent_pid, uint
 		view.exec_count = arrlast(parent->timeline.images)->kernel.exec_count;
 		view.program = arrlast(parent->timeline.images)->kernel.program;
 	}
+	child->exec_serial = view.exec_serial = parent ? serial_of_code(parent) : 0;
 	begin_kernel_image(child, view);
 }
 

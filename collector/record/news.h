@@ -70,6 +70,20 @@ void news_ring_read(struct process_table *table, struct image *image, bool is_st
 const struct process *news_child(struct process_table *table, const struct process *parent,
 				 struct child_event *event);
 
+/* From the lookout. */
+
+/*
+ * Claims a process that exists, since no probe may ever tell of it. `ppid` and `run` count only if
+ * it is not known yet. NULL once the recording is over.
+ */
+const struct process *news_followed(struct process_table *table, int pid, int ppid, uint32_t run);
+/* The kernel's records of it begin now, when it has this many threads. */
+void news_threads(struct process_table *table, const struct process *process, uint32_t threads);
+/* From now on, what is told as the kernel's forks and execs of it was found in /proc, and late. */
+void news_polled(struct process_table *table, const struct process *process);
+/* The kernel's record of its last thread's exit was a true one. Only its watch ends it. */
+void news_exit_time(struct process_table *table, const struct process *process, uint64_t time_ns);
+
 /* From the kernel's records. */
 
 /* `parent` is `pid` for a new thread. */

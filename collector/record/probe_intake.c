@@ -95,7 +95,9 @@ void probe_intake_greet(struct probe_intake *intake, const struct peer *peer,
 	attach_ring(intake->pool, image, hello->slot, hello->owner);
 	image->cursor.shift_ns = clock.shift_ns;
 	tell_start(intake, image);
-	if (image->slot == NO_SLOT)
+	if (image->slot != NO_SLOT)
+		lookout_see_probe(&intake->kernel->lookout, peer->pid);
+	else
 		image->trace.unprobed_reason = native_intern_reason(
 			intake->reader.writer, reason_of_unprobed(peer->is_other_user ? UNPROBED_OTHER_USER :
 						     hello->unprobed_reason	 ?:
@@ -117,6 +119,7 @@ void probe_intake_adopt_unannounced(struct probe_intake *intake)
 			continue;
 		attach_ring(intake->pool, image, claim->slot, claim->owner);
 		exit_watch_start_by_pid(intake->exits, process);
+		lookout_see_probe(&intake->kernel->lookout, process->pid);
 	}
 	arrfree(claims);
 }

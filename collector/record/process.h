@@ -6,7 +6,7 @@
  *   or sample ----> SIGHTED ------------------> VANISHED ---------------------.
  *                      |                           |                          |
  *                      |<--------------------------'                          |
- *                      |  hello, or parent's fork, spawn or wait              |
+ *                      |  hello, lookout, or parent's fork, spawn or wait     |
  *   launch, hello      v                                                      v
  *   or parent ----> RUNNING ---------> ENDED ---------------> SETTLED ---> (written
  *                      |   exit, or           hellos read,                 and freed)
@@ -16,7 +16,8 @@
  *                          recording over
  *
  * The kernel's news comes from kernel_intake.c, hellos and parents' news from probe_intake.c,
- * exits from exit_watch.c, and the rest from capture.c.
+ * exits from exit_watch.c, claims of what no probe will report from lookout.c, and the rest from
+ * capture.c.
  *
  * The kernel's exit record does not end a process, since the exec of a setuid or unreadable
  * program gives one too. It only starts the wait for other news.
@@ -78,8 +79,10 @@ struct process {
 	/* From the kernel's records. */
 	struct address_space *space; /* or NULL */
 	uint32_t threads;
-	bool is_witness;     /* see news_kernel_witness */
-	bool is_run_guessed; /* no known process forked it */
+	uint64_t exit_record_ns; /* when a followed process ended, or 0 */
+	bool is_polled;		 /* see news_polled */
+	bool is_witness;	 /* see news_kernel_witness */
+	bool is_run_guessed;	 /* no known process forked it */
 
 	/* The table's own. */
 	struct process *next; /* in its pid's chain */

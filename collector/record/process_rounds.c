@@ -127,6 +127,8 @@ static struct timeline_bounds bounds_of(const struct process_table *table,
 					  .end_ns = process->end_ns ?: table->now_ns,
 					  .end = END_UNKNOWN };
 
+	if (process->exit_record_ns)
+		bounds.end_ns = earlier_of(bounds.end_ns, process->exit_record_ns);
 	if (process->birth == BORN_BY_FORK)
 		bounds.start = (struct event_start){ .kind = START_FORKED,
 						     .exec_serial = process->exec_serial };
@@ -175,7 +177,7 @@ static void settle_totals(struct process *process, const struct image *image, bo
 /* Whether a child that it had started would be known. */
 static bool shows_children(const struct image *image)
 {
-	return image->process->space ||
+	return (image->process->space && !image->process->is_polled) ||
 	       ((image->source == IMAGE_FROM_PROBE || image->source == IMAGE_FROM_VFORK) &&
 		image->start.kind != START_LINKED && !image->trace.unprobed_reason &&
 		!image->trace.lost_events && !image->trace.notes);

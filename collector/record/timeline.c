@@ -92,8 +92,9 @@ static void adopt_written_blocks(struct image *image, struct image *part)
 /* Whether the kernel's image is the probed one, or one before it. */
 static bool is_not_after(const struct kernel_view *view, const struct image *probed)
 {
-	return probed->start.kind == START_FORKED ? view->origin != KERNEL_SAW_EXEC
-						  : view->start_ns <= probed->start_ns;
+	return probed->start.kind == START_FORKED
+		       ? view->origin != KERNEL_SAW_EXEC
+		       : view->is_polled || view->start_ns <= probed->start_ns;
 }
 
 void timeline_place(struct timeline *timeline, struct image *image)
@@ -154,12 +155,31 @@ static void fold(struct image *image, struct kernel_view *part)
 	writers_append(&image->kernel.samples, &part->samples);
 }
 
-/* Folds the images at the front that only the kernel knows into one that has been taken out. */
-static void fold_front(struct timeline *timeline, struct image *image)
+static bool is_kernel_exec(const struct timeline *timeline, size_t index)
 {
-	while (is_from_kernel(timeline, 0)) {
+	return is_from_kernel(timeline, index) &&
+	       timeline->images[index]->kernel.origin == KERNEL_SAW_EXEC;
+}
+
+/* Whether the kernel saw an exec before the first probed image. */
+static bool has_exec_in_front(const struct timeline *timeline)
+{
+	for (size_t index = 0; is_from_kernel(timeline, index); index++)
+		if (is_kernel_exec(timeline, index))
+			return true;
+	return false;
+}
+
+/*
+ * Folds the images at the front that only the kernel knows into one that has been taken out. It
+ * stops at an exec, but for the one that is that image's own.
+ */
+static void fold_front(struct timeline *timeline, struct image *image, bool lacks_own_exec)
+{
+	while (is_from_kernel(timeline, 0) && (lacks_own_exec || !is_kernel_exec(timeline, 0))) {
 		struct image *part = take_first(timeline);
 
+		lacks_own_exec &= part->kernel.origin != KERNEL_SAW_EXEC;
 		fold(image, &part->kernel);
 		adopt_written_blocks(image, part);
 		image_free(part);
@@ -184,6 +204,16 @@ static struct image *conclude(struct timeline *timeline, struct image *image, ui
 	return image;
 }
 
+/* When the next image began, or 0 without one. */
+static uint64_t next_start(const struct timeline *timeline)
+{
+	const struct image *next = arrlen(timeline->images) ? timeline->images[0] : NULL;
+
+	if (!next)
+		return 0;
+	return (next->source == IMAGE_FROM_KERNEL ? next->kernel.start_ns : next->start_ns) ?: 1;
+}
+
 struct image *timeline_take_from_kernel(struct timeline *timeline,
 					const struct timeline_bounds *bounds)
 {
@@ -194,9 +224,7 @@ struct image *timeline_take_from_kernel(struct timeline *timeline,
 	image = take_first(timeline);
 	image->trace.origin = image->kernel.origin == KERNEL_SAW_EXEC ? ORIGIN_EXEC : ORIGIN_FORK;
 	image->trace.start_ns = image->kernel.start_ns;
-	return conclude(timeline, image,
-			arrlen(timeline->images) ? timeline->images[0]->kernel.start_ns : 0,
-			bounds);
+	return conclude(timeline, image, next_start(timeline), bounds);
 }
 
 static void begin(struct timeline *timeline, struct image *image)
@@ -212,8 +240,7 @@ static void begin(struct timeline *timeline, struct image *image)
 		image->launch && !is_fork ? image->launch->time_ns : image->start_ns;
 }
 
-static struct image *take_unprobed(struct timeline *timeline, const struct image *successor,
-				   const struct timeline_bounds *bounds)
+static struct image *take_unprobed(struct timeline *timeline, const struct timeline_bounds *bounds)
 {
 	struct image *image = image_new(IMAGE_UNPROBED);
 
@@ -221,8 +248,8 @@ static struct image *take_unprobed(struct timeline *timeline, const struct image
 		image->start = bounds->start;
 	image->start_ns = bounds->start_ns;
 	begin(timeline, image);
-	fold_front(timeline, image);
-	return conclude(timeline, image, successor ? successor->start_ns : 0, bounds);
+	fold_front(timeline, image, image->launch);
+	return conclude(timeline, image, next_start(timeline), bounds);
 }
 
 static struct image *take_probed(struct timeline *timeline, struct image *image,
@@ -231,14 +258,13 @@ static struct image *take_probed(struct timeline *timeline, struct image *image,
 	struct kernel_view own = image->kernel;
 
 	image->kernel.samples = NULL;
-	fold_front(timeline, image);
+	fold_front(timeline, image, false);
 	fold(image, &own);
 	begin(timeline, take_first(timeline));
 	if (timeline->launch)
 		return conclude(timeline, image, timeline->launch->time_ns ?: 1, bounds);
-	fold_front(timeline, image);
-	return conclude(timeline, image,
-			arrlen(timeline->images) ? timeline->images[0]->start_ns ?: 1 : 0, bounds);
+	fold_front(timeline, image, false);
+	return conclude(timeline, image, next_start(timeline), bounds);
 }
 
 struct image *timeline_take(struct timeline *timeline, const struct timeline_bounds *bounds)
@@ -246,13 +272,19 @@ struct image *timeline_take(struct timeline *timeline, const struct timeline_bou
 	struct image *probed = timeline_first_probed(timeline);
 	const struct launch_record *launch = timeline->launch;
 
-	if (!probed)
-		return launch || !timeline->taken ? take_unprobed(timeline, NULL, bounds) : NULL;
+	if (!probed || has_exec_in_front(timeline)) {
+		const bool is_fork_by_parent = bounds->start.kind == START_FORKED;
+
+		if (launch ||
+		    (!timeline->taken && (is_fork_by_parent || !arrlen(timeline->images))))
+			return take_unprobed(timeline, bounds);
+		return timeline_take_from_kernel(timeline, bounds);
+	}
 	/* The program that was launched had no probe, and has since exec'd the probed one. A probe
 	 * in an emulator is its guest's, which starts without an exec. */
 	if (launch && launch->unprobed_reason && launch->unprobed_reason != UNPROBED_EMULATOR &&
 	    probed->start.kind == START_PRELOADED)
-		return take_unprobed(timeline, probed, bounds);
+		return take_unprobed(timeline, bounds);
 	return take_probed(timeline, probed, bounds);
 }
 

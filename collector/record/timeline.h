@@ -6,9 +6,9 @@
  * then speaks for the image that was running at the time of its hello. Without perf events, or
  * where their records were lost, the hello adds the image.
  *
- * An image that only the kernel knows is written by itself only if its whole process is so. In
- * other processes it is folded into a neighbour, as the moment between a posix_spawn's fork and
- * its exec is into the program that was spawned.
+ * An exec that only the kernel knows is an image of its own, unless it is the one that a launch has
+ * announced. The rest of what only the kernel knows is folded into a neighbour if that has another
+ * source, as the moment between a posix_spawn's fork and its exec is into the spawned program.
  */
 #pragma once
 

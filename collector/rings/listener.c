@@ -1,5 +1,6 @@
 #include "collector/rings/listener.h"
 
+#include "formats/base/clock.h"
 #include "formats/base/containers.h"
 #include "shm/pool.h"
 
@@ -19,6 +20,8 @@ struct connection {
 
 struct listener {
 	struct watch watch;
+	struct watch file_watch; /* its fd is -1 until a process leaves the network namespace */
+	struct sockaddr_un file;
 	struct event_loop *loop;
 	const struct session *session;
 	struct listener_setup setup;
@@ -35,25 +38,47 @@ static void wake_only(void *context, struct watch *watch)
 	(void)watch;
 }
 
+/* Returns the socket, or a negative errno. */
+static int listen_at(const struct sockaddr_un *address, socklen_t size)
+{
+	const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int code;
+
+	if (fd >= 0 && !bind(fd, (const struct sockaddr *)address, size) &&
+	    !listen(fd, POOL_MAX_SLOTS))
+		return fd;
+	code = errno;
+	sys_close(fd);
+	return -code;
+}
+
+static void listen_on_file(struct listener *listener)
+{
+	socklen_t size;
+
+	for (unsigned place = 0;
+	     listener->file_watch.fd < 0 &&
+	     (size = channel_file_address(listener->session, place, &listener->file));
+	     place++)
+		listener->file_watch.fd = listen_at(&listener->file, size);
+}
+
 int listener_open(struct listener **result, struct event_loop *loop, const struct session *session,
 		  const struct listener_setup *setup, struct error *error)
 {
 	struct sockaddr_un address;
 	const socklen_t size = channel_address(session, &address);
-	const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	const int fd = listen_at(&address, size);
 
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) || listen(fd, POOL_MAX_SLOTS)) {
-		const int code = errno;
-
-		sys_close(fd);
+	if (fd < 0)
 		return error_set(
-			error, code,
+			error, -fd,
 			"cannot listen on a Unix socket: %s. Check `ulimit -n`, and that no "
 			"sandbox forbids sockets.",
-			strerror(code));
-	}
+			strerror(-fd));
 	*result = memory_zeroed(1, sizeof(**result));
 	**result = (struct listener){ .watch = { .fd = fd, .fired = wake_only },
+				      .file_watch = { .fd = -1, .fired = wake_only },
 				      .loop = loop,
 				      .session = session,
 				      .setup = *setup };
@@ -79,6 +104,11 @@ void listener_free(struct listener *listener)
 		free_connection(*connection);
 	}
 	arrfree(listener->connections);
+	if (listener->file_watch.fd >= 0) {
+		unlink(listener->file.sun_path);
+		shutdown(listener->file_watch.fd, SHUT_RDWR);
+		close(listener->file_watch.fd);
+	}
 	close(listener->watch.fd);
 	free(listener);
 }
@@ -93,23 +123,28 @@ bool listener_gets_pidfds(const struct listener *listener)
 }
 
 /* Far cheaper than an accept that finds nothing, which makes a socket and destroys it again. */
-static bool is_queue_empty(const struct listener *listener)
+static int find_waiting_socket(const struct listener *listener)
 {
-	return !poll(&(struct pollfd){ .fd = listener->watch.fd, .events = POLLIN }, 1, 0);
+	struct pollfd sockets[] = { { listener->watch.fd, POLLIN, 0 },
+				    { listener->file_watch.fd, POLLIN, 0 } };
+
+	if (!poll(sockets, COUNT_OF(sockets), 0))
+		return -1;
+	return sockets[sockets[1].revents && !sockets[0].revents].fd;
 }
 
-/* Returns whether the queue is empty now. */
+/* Returns whether the queues are empty now. */
 static bool accept_all(struct listener *listener, size_t *accepted)
 {
 	while (arrlenu(listener->connections) < listener->setup.max_connections) {
 		struct ucred credentials = { .uid = (uid_t)-1 };
 		socklen_t size = sizeof(credentials);
 		struct connection *connection;
-		int fd;
+		int fd = find_waiting_socket(listener);
 
-		if (is_queue_empty(listener))
+		if (fd < 0)
 			return true;
-		fd = accept4(listener->watch.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+		fd = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 		if (fd < 0)
 			return errno == EAGAIN;
 		getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size);
@@ -124,8 +159,25 @@ static bool accept_all(struct listener *listener, size_t *accepted)
 	return false;
 }
 
-/* Another user's process may say that it exists. It gets neither the pool nor a copy. */
-static void handle(const struct listener *listener, struct connection *connection,
+static void follow(struct listener *listener, struct connection *connection,
+		   const struct follow_request *request)
+{
+	const uint64_t start_ns = monotonic_ns();
+	struct reply reply = { 0 };
+
+	if (request->flags & FOLLOW_OTHER_NETWORK)
+		listen_on_file(listener);
+	reply.status = listener->setup.follow(listener->setup.context, &connection->peer, request)
+			       ? ARM_DONE
+			       : ARM_DECLINED;
+	/* The first perf event after an idle spell waits for every processor. */
+	reply.was_prepared = monotonic_ns() - start_ns > MILLISECOND;
+	channel_send(connection->watch.fd, &reply, sizeof(reply), -1);
+	connection->finished = true;
+}
+
+/* Another user's process may say that it exists, and be followed. It gets no pool and no copy. */
+static void handle(struct listener *listener, struct connection *connection,
 		   struct request *request, int fd)
 {
 	const struct listener_setup *setup = &listener->setup;
@@ -136,6 +188,9 @@ static void handle(const struct listener *listener, struct connection *connectio
 		connection->greeted = true;
 		connection->finished = !request->hello.more_follows;
 		setup->hello(setup->context, &connection->peer, &request->hello, fd);
+	} else if (is_ours && request->kind == REQUEST_FOLLOW && setup->follow) {
+		follow(listener, connection, &request->follow);
+		sys_close(fd);
 	} else if (is_trusted && request->kind == REQUEST_MODULE) {
 		request->module.name[sizeof(request->module.name) - 1] = '\0';
 		connection->replies_owed++;
@@ -155,7 +210,7 @@ static void handle(const struct listener *listener, struct connection *connectio
 	}
 }
 
-static void serve_connection(const struct listener *listener, struct connection *connection)
+static void serve_connection(struct listener *listener, struct connection *connection)
 {
 	while (!connection->finished) {
 		struct request request;
@@ -213,6 +268,8 @@ bool listener_serve(struct listener *listener)
 	} while (!caught_up && accepted > earlier);
 	if (caught_up)
 		event_loop_watch(listener->loop, &listener->watch);
+	if (caught_up && listener->file_watch.fd >= 0)
+		event_loop_watch(listener->loop, &listener->file_watch);
 	return caught_up;
 }
 

@@ -25,6 +25,9 @@ struct listener_setup {
 	/* The same. It is NULL unless the pool has POOL_INJECTS. */
 	void (*injection)(void *context, const struct peer *peer,
 			  const struct injection_request *request, void *asker);
+	/* Returns whether no descendant of the peer can go unseen. It may be NULL. */
+	bool (*follow)(void *context, const struct peer *peer,
+		       const struct follow_request *request);
 };
 
 int listener_open(struct listener **listener, struct event_loop *loop,

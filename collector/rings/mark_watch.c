@@ -102,7 +102,8 @@ static void on_module(void *context, struct process_view *view,
 int mark_watch_open(struct mark_watch *watch, struct event_loop *loop, const char *mark,
 		    struct error *error)
 {
-	const struct listener_setup setup = { watch, MAX_CONNECTIONS, on_hello, on_module, NULL };
+	const struct listener_setup setup = { watch, MAX_CONNECTIONS, on_hello, on_module, NULL,
+					      NULL };
 	struct sockaddr_un address;
 	socklen_t size;
 	int result;

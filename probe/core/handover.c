@@ -19,18 +19,6 @@ enum {
 	PAUSE_NS = 10 * 1000 * 1000,
 };
 
-int handover_connect(const struct handover *handover)
-{
-	struct sockaddr_un address;
-	socklen_t size = channel_address(&handover->session, &address);
-	long channel = SYS(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	long result = channel < 0 ? channel : SYS(SYS_connect, channel, &address, size);
-
-	if (result < 0)
-		sys_close(channel);
-	return (int)(result < 0 ? result : channel);
-}
-
 static struct ucred peer_of(int channel)
 {
 	struct ucred peer = { .uid = (uid_t)-1 };
@@ -45,6 +33,34 @@ static struct ucred peer_of(int channel)
 static bool peer_is_us(int channel)
 {
 	return peer_of(channel).uid == SYS(SYS_geteuid);
+}
+
+/* A fork inherits both. */
+static bool has_used_socket_file, is_followed;
+static int32_t attached_pid;
+
+int handover_connect(const struct handover *handover)
+{
+	struct sockaddr_un address;
+	socklen_t size = channel_address(&handover->session, &address);
+	long channel = handover->session.avoids_sockets
+			       ? -EPERM
+			       : SYS(SYS_socket, AF_UNIX,
+				     SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	long result = channel < 0 ? channel : SYS(SYS_connect, channel, &address, size);
+
+	for (unsigned place = 0; result == -ECONNREFUSED &&
+				 (size = channel_file_address(&handover->session, place, &address));
+	     place++) {
+		/* Anyone can make a file of that name, to be sent the secret. */
+		if (!SYS(SYS_connect, channel, &address, size) && peer_is_us((int)channel)) {
+			has_used_socket_file = true;
+			result = 0;
+		}
+	}
+	if (result < 0)
+		sys_close(channel);
+	return (int)(result < 0 ? result : channel);
 }
 
 /* Relaxed, here and in the next three: they only decide how long to wait. */
@@ -87,13 +103,13 @@ void handover_let_collector_catch_up(const struct handover *handover)
 	}
 }
 
-bool handover_receive(const struct handover *handover, int channel, struct reply *reply, int *fd)
+static bool await_reply(const struct handover *handover, int channel, struct reply *reply, int *fd)
 {
 	struct pool_shared *shared = handover->shared;
 	uint32_t heartbeat = heartbeat_of(shared);
 
 	*fd = -1;
-	if (!peer_is_us(channel) || is_known_stalled(shared))
+	if (is_known_stalled(shared))
 		return false;
 	for (int silent_polls = 0; silent_polls < PATIENCE_POLLS;) {
 		struct pollfd readable = { .fd = channel, .events = POLLIN };
@@ -111,6 +127,39 @@ bool handover_receive(const struct handover *handover, int channel, struct reply
 	}
 	mark_stalled(shared, heartbeat);
 	return false;
+}
+
+bool handover_receive(const struct handover *handover, int channel, struct reply *reply, int *fd)
+{
+	*fd = -1;
+	return peer_is_us(channel) && await_reply(handover, channel, reply, fd);
+}
+
+bool handover_ask_to_follow(const struct handover *handover, struct follow_request follow,
+			    struct reply *reply)
+{
+	struct request request = { .secret = handover->session.secret,
+				   .kind = REQUEST_FOLLOW,
+				   .follow = follow };
+	const int channel = handover_connect(handover);
+	bool is_answered;
+	int fd = -1;
+
+	request.follow.run = handover->session.run;
+	/* The reply carries no code, so a process of another user may take it too. */
+	is_answered = channel >= 0 && !channel_send(channel, &request, sizeof(request), -1) &&
+		      await_reply(handover, channel, reply, &fd);
+	sys_close(fd);
+	sys_close(channel);
+	/* A child that runs in its parent's memory would set the parent's. */
+	if (is_answered && SYS(SYS_getpid) == attached_pid)
+		is_followed = reply->status == ARM_DONE;
+	return is_answered;
+}
+
+bool handover_is_followed(void)
+{
+	return is_followed;
 }
 
 enum arm_status handover_ask_module(const struct handover *handover, int channel, const char *path,
@@ -313,11 +362,13 @@ bool handover_attach(struct handover *handover, struct hello *hello, struct ring
 {
 	int channel;
 	int pool;
-	bool is_in_proc, announced;
+	bool is_in_proc, announced, is_other_user;
 
 	/* The pool shows the collector's backlog. A fork has it mapped, and pauses here. A new
 	 * program must connect and map it first, and pauses below. */
 	handover_let_collector_catch_up(handover);
+	if (!vfork_child_calling())
+		attached_pid = hello->start.pid;
 	channel = handover_connect(handover);
 	pool = open_pool_in_proc(handover, channel);
 	is_in_proc = pool >= 0;
@@ -353,8 +404,14 @@ bool handover_attach(struct handover *handover, struct hello *hello, struct ring
 	/* Release pairs with the acquire in ring_pool_find_unannounced: the ring is set up. */
 	if (channel < 0 && !hello->unprobed_reason)
 		atomic_fetch_add_explicit(&handover->shared->unannounced, 1, memory_order_release);
-	else if (!announced && handover->shared)
+	else if (!announced && handover->shared && !is_followed)
 		count_lost(handover->shared, hello->start.pid);
+	is_other_user = hello->unprobed_reason && announced && !peer_is_us(channel);
 	sys_close(channel);
+	/* The first has no ring to report its children in. Those of the second may find no file. */
+	if (!is_followed &&
+	    (is_other_user || (has_used_socket_file && hello->start.kind != START_FORKED)))
+		handover_ask_to_follow(handover, (struct follow_request){ 0 },
+				       &(struct reply){ 0 });
 	return !hello->unprobed_reason;
 }

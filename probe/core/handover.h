@@ -47,5 +47,11 @@ void handover_close_kept_pool(void);
 enum arm_status handover_ask_module(const struct handover *handover, int channel, const char *path,
 				    const struct module_request *module);
 
+/* False without a reply. */
+bool handover_ask_to_follow(const struct handover *handover, struct follow_request follow,
+			    struct reply *reply);
+/* Whether the collector has said that it sees every descendant of this process. */
+bool handover_is_followed(void);
+
 /* Waits for a reply, but only while the collector shows that it is running. */
 bool handover_receive(const struct handover *handover, int channel, struct reply *reply, int *fd);

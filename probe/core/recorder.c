@@ -350,6 +350,11 @@ void recorder_start_vfork_child(struct vfork_child *child)
 	signal_mask_set(mask);
 }
 
+void recorder_avoid_sockets(void)
+{
+	handover.session.avoids_sockets = true;
+}
+
 void recorder_stop(void)
 {
 	recorder.stopped = true;

@@ -50,6 +50,8 @@ struct vfork_child;
 /* In a child that runs in its parent's memory: finds it a ring, and announces it. */
 void recorder_start_vfork_child(struct vfork_child *child);
 
+/* From now on reach the collector only through the pool, here and in every descendant. */
+void recorder_avoid_sockets(void);
 /* From now on record nothing, here or in any child. */
 void recorder_stop(void);
 /* Whether a system call might now kill the process. */

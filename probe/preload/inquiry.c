@@ -1,5 +1,6 @@
 #include "probe/preload/inquiry.h"
 
+#include "probe/core/following.h"
 #include "probe/core/recorder.h"
 #include "probe/core/vfork_children.h"
 #include "shm/os/base_name.h"
@@ -32,6 +33,9 @@ static void record_outcome(const struct module_facts *module, struct event_modul
 			  NULL);
 }
 
+/* The collector may have no connection to spare during an inquiry, so this waits for its end. */
+static bool must_be_followed;
+
 /* `flags` are those of the copy that has been applied, or 0. */
 static void note_unseen_calls(const struct module_facts *module, uint32_t flags)
 {
@@ -39,8 +43,10 @@ static void note_unseen_calls(const struct module_facts *module, uint32_t flags)
 	    (!(flags & ARMED_FOR_SYSTEM_CALLS) || flags & ARMED_MISSES_SYSTEM_CALLS))
 		recorder_note(NOTE_SYSTEM_CALLS_UNSEEN, 1);
 	if (module->has_own_calls &&
-	    (!(flags & ARMED_HAS_OWN_CALLS) || flags & ARMED_HAS_UNGUARDED_CALLS))
+	    (!(flags & ARMED_HAS_OWN_CALLS) || flags & ARMED_HAS_UNGUARDED_CALLS)) {
 		recorder_note(NOTE_OWN_CALLS_UNSEEN, 1);
+		must_be_followed = true;
+	}
 }
 
 static void give_up(const struct module_facts *module, enum arm_status status)
@@ -183,4 +189,7 @@ void inquiry_add(struct inquiry *inquiry, const struct module_facts *module,
 void inquiry_end(struct inquiry *inquiry)
 {
 	ask_questions(inquiry);
+	if (must_be_followed)
+		follow_from_now(0);
+	must_be_followed = false;
 }

@@ -1,5 +1,6 @@
 #include "probe/preload/launching.h"
 
+#include "probe/core/following.h"
 #include "probe/core/recorder.h"
 #include "probe/core/resources.h"
 #include "probe/core/vfork_children.h"
@@ -29,7 +30,8 @@ bool passes_probe_on(char *const *environment)
 {
 	struct session session;
 
-	return session_find(environment, &session) && environment_has_probe(environment);
+	return session_find(environment, &session) && environment_has_probe(environment) &&
+	       session.avoids_sockets == recorder_handover()->session.avoids_sockets;
 }
 
 static enum unprobed_reason find_unprobed_reason(const struct launching *launching)
@@ -144,6 +146,9 @@ void launching_begin(struct launching *launching)
 			    SYS(SYS_gettid))
 				? UNPROBED_NONE
 				: UNPROBED_INJECTION_REFUSED;
+	/* That wait is onset's, and no part of the new program's time. */
+	if (follow_before_launch(launching->unprobed_reason, launching->is_spawn))
+		launching->time_ns = recorder_now();
 	if (launching->is_spawn)
 		return;
 	announce(launching, 0);
@@ -155,10 +160,12 @@ void launching_end(const struct launching *launching, bool has_failed, int child
 {
 	if (launching->has_asked_for_injection && has_failed)
 		ask(INJECT_NOTHING, SYS(SYS_gettid));
-	if (!launching->is_spawn)
+	if (!launching->is_spawn) {
 		recorder_put(EVENT_EXEC_FAILED, 0);
-	else if (!has_failed && child)
+	} else if (!has_failed && child) {
 		announce(launching, child);
+		follow_spawned(launching->unprobed_reason, child);
+	}
 }
 
 void launching_expect_tracer(int pid)

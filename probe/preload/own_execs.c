@@ -1,5 +1,6 @@
 #include "probe/preload/own_execs.h"
 
+#include "probe/core/following.h"
 #include "probe/core/recorder.h"
 #include "probe/preload/arch.h"
 #include "probe/preload/scratch.h"
@@ -23,11 +24,13 @@ static void begin(void *context)
 		launching->path = scratch->descriptor_path.text;
 	}
 	size = launching_judge(launching);
-	if (size > SCRATCH_ENVIRONMENT_SIZE)
+	if (size > SCRATCH_ENVIRONMENT_SIZE) {
 		recorder_note(NOTE_OWN_CALLS_UNSEEN, 1);
-	else if (size)
+		follow_from_now(0);
+	} else if (size) {
 		arch_write_argument(task->call->registers, scratch->environment_argument,
 				    (long)launching_environment(launching, scratch->environment));
+	}
 	launching_begin(launching);
 }
 

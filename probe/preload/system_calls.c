@@ -1,5 +1,6 @@
 #include "probe/preload/system_calls.h"
 
+#include "probe/core/following.h"
 #include "probe/core/recorder.h"
 #include "probe/core/vfork_children.h"
 #include "probe/preload/launching.h"
@@ -13,7 +14,7 @@
 
 static void note_namespaces(long flags)
 {
-	if (flags & CLONE_NEWNET)
+	if (flags & CLONE_NEWNET && !follow_from_now(FOLLOW_OTHER_NETWORK))
 		recorder_note(NOTE_OTHER_NETWORK, 1);
 }
 
@@ -22,6 +23,7 @@ static void make_way_for_locking(long flags)
 {
 	if (recorder_is_ready() && !sandbox_is_entered() && target_is_single_threaded() &&
 	    SYS(SYS_mlockall, flags) == -ENOMEM) {
+		follow_from_now(0);
 		recorder_note(NOTE_RING_GIVEN_BACK, 1);
 		recorder_give_back_ring();
 	}

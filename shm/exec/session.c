@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define NO_SOCKETS "-s"
+
 enum {
 	SESSION_FIELDS = 5
 };
@@ -46,6 +48,7 @@ void session_format(const struct session *session, char entry[SESSION_ENTRY_SIZE
 		*end++ = field ? '-' : '=';
 		end = format_number(end, fields[field], 16);
 	}
+	stpcpy(end, session->avoids_sockets ? NO_SOCKETS : "");
 }
 
 bool session_find(char *const *environment, struct session *session)
@@ -57,11 +60,13 @@ bool session_find(char *const *environment, struct session *session)
 		return false;
 	for (int field = 0; field < SESSION_FIELDS; field++) {
 		text = parse_number(text, &fields[field], 16);
-		if (*text++ != (field == SESSION_FIELDS - 1 ? '\0' : '-'))
+		if (field < SESSION_FIELDS - 1 && *text++ != '-')
 			return false;
 	}
-	*session = (struct session){ fields[0], fields[1], (uint32_t)fields[2], (uint32_t)fields[3],
-				     (uint32_t)fields[4] };
+	if (*text && strcmp(text, NO_SOCKETS) != 0)
+		return false;
+	*session = (struct session){ fields[0],		  fields[1],	       (uint32_t)fields[2],
+				     (uint32_t)fields[3], (uint32_t)fields[4], *text };
 	return true;
 }
 

@@ -14,6 +14,8 @@ struct session {
 	uint32_t collector_pid;
 	uint32_t pool_fd; /* in the collector */
 	uint32_t run;
+	/* A seccomp filter may kill for one. An earlier libonset.a takes this for no session. */
+	bool avoids_sockets;
 };
 
 enum {

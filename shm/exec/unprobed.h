@@ -22,6 +22,14 @@ enum unprobed_reason {
 	UNPROBED_COUNT,
 };
 
+/* Whether such a program may start processes that belong in the trace, and that no probe reports.
+ */
+static inline bool unprobed_reason_hides_children(enum unprobed_reason unprobed_reason)
+{
+	return unprobed_reason != UNPROBED_NONE && unprobed_reason != UNPROBED_ONLY_LISTED &&
+	       unprobed_reason != UNPROBED_OTHER_RECORDING;
+}
+
 /* By the name alone. It can be run as a program, with the real one as an argument. */
 bool is_glibc_loader(const char *path);
 

@@ -35,12 +35,12 @@ static void denies_write_execute(char **arguments)
 	execvp(arguments[0], arguments);
 }
 
-/* The filter kills whatever makes a socket, as a probe does to reach the collector. */
+/* The filter kills whatever asks for its parent, as a probe does in each new image. */
 static void sandboxed(char **arguments)
 {
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};

@@ -54,7 +54,7 @@ Test(collector_reasons, the_words_of_an_earlier_trace_give_the_code_that_a_new_o
 			expect_text((*reason)->code, code);
 	}
 	/* Whoever rewords the start of one lowers this, and keeps its code. */
-	cr_expect_eq(known, 51);
+	cr_expect_eq(known, 52);
 	arrfree(reasons);
 }
 
@@ -64,9 +64,9 @@ Test(collector_reasons, the_words_of_an_earlier_trace_give_the_code_that_a_new_o
 
 Test(collector_reasons, they_stand_beside_the_words_in_every_output_and_survive_a_merge)
 {
-	const char *codes = "[\"calls_cut\",\"loader\",\"static\"]";
+	const char *codes = "[\"calls_cut\",\"injection_refused\",\"loader\"]";
 
-	ok("onset record --modules '*' --temporal-profile-max-trace-length=1 "
+	ok("deny ptrace onset record --modules '*' --temporal-profile-max-trace-length=1 "
 	   "sh -c 'calls-static; true'");
 	expect_text(query(CODES), codes);
 	expect_text(query("[.processes[] | (.unprobed_reason == null) == "
@@ -77,8 +77,9 @@ Test(collector_reasons, they_stand_beside_the_words_in_every_output_and_survive_
 	expect_text(query(CODES), codes);
 	expect_text(ok("onset export --format chrome | "
 		       "jq -r '.traceEvents[].args.unprobed_reason_code | values'"),
-		    "static");
-	expect_text(ok("onset export --format csv --table processes | grep -c ',\"static\",'"),
+		    "injection_refused");
+	expect_text(ok("onset export --format csv --table processes | grep -c "
+		       "',\"injection_refused\",'"),
 		    "1");
 }
 

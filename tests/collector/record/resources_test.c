@@ -14,11 +14,12 @@ TestSuite(collector_resources, .init = enter, .fini = harness_leave, .timeout = 
  */
 static const char *usage_of(const char *command)
 {
-	return ok("deny perf onset record -q -e none %s >&2; onset show --json | jq -r 'def "
+	return ok("deny perf,ptrace onset record -q -e none %s >&2; onset show --json | jq -r 'def "
 		  "steps(exact; bound; step): "
 		  "if exact then exact / step | floor | tostring elif bound then \"<\" else \"?\" "
 		  "end; "
-		  "[.processes[] | select(.start == \"exec\" and (.argv[0] | test(\"work\"))) | "
+		  "[.processes[] | select(.unprobed_reason_code != \"seen_in_proc\") | "
+		  "select(.start == \"exec\" and (.argv[0] | test(\"work\"))) | "
 		  "steps(.cpu_ns; .cpu_at_most_ns; 4e7) + \"/\" + "
 		  "steps(.max_rss_bytes; .max_rss_at_most_bytes; 33554432)] | join(\" \")'",
 		  command);

@@ -18,13 +18,24 @@ static void expect_unprobed(const char *program, const char *reason)
 	}
 }
 
-Test(probe_unprobed, a_static_program)
+/* From here on, as under Yama's higher scopes. */
+static void refuse_ptrace(void)
 {
-	expect_unprobed("calls-static", "statically linked");
+	setenv("PATH",
+	       ok("mkdir bin; printf '#!/bin/sh\\nexec deny ptrace %%s \"$@\"' "
+		  "\"$(command -v onset)\" >bin/onset; chmod +x bin/onset; echo $PWD/bin:$PATH"),
+	       true);
+}
+
+Test(probe_unprobed, a_static_program_where_ptrace_is_refused)
+{
+	refuse_ptrace();
+	expect_unprobed("calls-static", "may not use ptrace");
 }
 
 Test(probe_unprobed, the_dynamic_child_of_a_static_program_is_probed_again)
 {
+	refuse_ptrace();
 	record_unharmed("calls-static exec calls");
 	expect_text(query("outlines"),
 		    "exec calls-static exec\nexec calls exit 0: constructor a b c");
@@ -38,10 +49,11 @@ Test(probe_unprobed, a_32_bit_program)
 	expect_unprobed("./app", "32-bit");
 }
 
-Test(probe_unprobed, a_program_with_another_c_library)
+Test(probe_unprobed, a_program_with_musl_where_ptrace_is_refused)
 {
 	require("musl-gcc $SOURCE/tests/targets/calls.c -o app", "musl-gcc");
-	expect_unprobed("./app", "other than glibc");
+	refuse_ptrace();
+	expect_unprobed("./app", "may not use ptrace");
 	/* A static parent passes the probe on unseen, so it does get loaded under musl. */
 	record_unharmed("calls-static exec ./app exec calls");
 }
@@ -98,19 +110,11 @@ Test(probe_unprobed, ldd_does_not_list_the_probe)
 		    ok("ldd $TARGETS/calls | cut -d' ' -f1"));
 }
 
-Test(probe_unprobed, a_process_in_other_user_and_network_namespaces)
-{
-	require("unshare -rn true", "user namespaces");
-	record_unharmed("unshare -rn sh -c 'calls; calls'");
-	expect_within(query("[.processes[0].notes[0].text, .processes[1].probed]"),
-		      "may not reach the collector\",false]");
-}
-
 Test(probe_unprobed, a_process_with_a_seccomp_filter_that_kills)
 {
 	record_unharmed("awkward sandboxed calls");
 	expect_text(query(".processes[0] | steps"), "after");
-	expect_within(query(".processes[0].notes[0].text"), "later children are not followed");
+	expect_within(query(".processes[0].notes[0].text"), "later children are not probed");
 	expect_within(query("images(\"calls\").unprobed_reason"), "seccomp");
 	require("awkward strict", "strict seccomp, which a filter on the tests rules out");
 	record_unharmed("awkward strict");

@@ -40,14 +40,14 @@ Test(shm_environment, taking_the_probe_out_leaves_no_trace_of_it)
 
 Test(shm_environment, the_largest_session_survives_and_a_malformed_one_is_ignored)
 {
-	const struct session largest = { UINT64_MAX, UINT64_MAX, UINT32_MAX, UINT32_MAX,
-					 UINT32_MAX };
+	const struct session largest = { UINT64_MAX, UINT64_MAX, UINT32_MAX,
+					 UINT32_MAX, UINT32_MAX, true };
 	char entry[SESSION_ENTRY_SIZE];
 	struct session found;
 
 	session_format(&largest, entry);
 	cr_assert(session_find((char *[]){ entry, NULL }, &found));
-	cr_expect(found.secret == UINT64_MAX && found.run == UINT32_MAX);
+	cr_expect(found.secret == UINT64_MAX && found.run == UINT32_MAX && found.avoids_sockets);
 	cr_expect_not(session_find((char *[]){ "ONSET_SESSION=1-2-3", NULL }, &found));
 	cr_expect_not(session_find((char *[]){ "ONSET_SESSION=", NULL }, &found));
 }
