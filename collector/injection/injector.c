@@ -137,10 +137,13 @@ static bool attend(struct injector *injector, size_t index, int options)
 	}
 	if (!news.si_pid)
 		return true;
-	if (news.si_code == CLD_TRAPPED)
-		return handle_stop(injector, *tracee, news.si_status);
-	pass_exit_on(*tracee);
-	return false;
+	if (news.si_code != CLD_TRAPPED) {
+		pass_exit_on(*tracee);
+		return false;
+	}
+	/* Under its new id, the kernel lets such a thread be touched only once its stop is taken. */
+	waitid(P_PID, (id_t)tracee->thread, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
+	return handle_stop(injector, *tracee, news.si_status);
 }
 
 static void forget(struct injector *injector, size_t index)
