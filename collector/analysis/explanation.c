@@ -270,7 +270,8 @@ static uint64_t wait_of(const struct piece *piece)
 static void charge_piece(struct tally *tally, struct piece piece)
 {
 	const enum step_kind kind = piece.kind;
-	const bool is_set_up = piece.key.import && !strcmp(piece.key.import, IMPORT_OF_PROBE);
+	const bool is_set_up = piece.is_injection ||
+			       (piece.key.import && !strcmp(piece.key.import, IMPORT_OF_PROBE));
 	const uint64_t own_ns = is_set_up ? piece.end_ns - piece.start_ns
 					  : intervals_overlap(tally->context.own_waits,
 							      piece.start_ns, piece.end_ns);

@@ -61,7 +61,7 @@ enum phase phase_of(const struct trace_image *image, uint64_t time_ns)
 		return PHASE_DESTRUCTORS;
 	if (image->origin == ORIGIN_FORK && !image->unprobed_reason)
 		return PHASE_MAIN;
-	if (!details->loaded_ns)
+	if (!details->loaded_ns || details->flags & DETAILS_WAS_INJECTED)
 		return PHASE_UNSPLIT;
 	if (time_ns < details->loaded_ns)
 		return PHASE_LOADER;

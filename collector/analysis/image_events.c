@@ -33,7 +33,8 @@ struct image_phase *image_phases(const struct trace_image *image)
 	struct interval *waits;
 	size_t next_wait = 0;
 
-	if (!image->details || !image->details->loaded_ns || image->origin != ORIGIN_EXEC)
+	if (!image->details || !image->details->loaded_ns || image->origin != ORIGIN_EXEC ||
+	    image->details->flags & DETAILS_WAS_INJECTED)
 		return NULL;
 	waits = image_own_waits(image);
 	for (uint64_t time_ns = image->start_ns; time_ns < image->end_ns;) {

@@ -45,6 +45,15 @@ static enum time_phase phase_in_image(struct piece *piece, const struct trace_im
 	}
 }
 
+/* The kernel does not tell when an exec is over. Only the stop after it is a wait for no disk. */
+static bool is_injection(const struct piece *piece, const struct trace_image *image)
+{
+	return image->details && image->details->flags & DETAILS_WAS_INJECTED &&
+	       piece->start_ns < image->details->loaded_ns &&
+	       (piece->kind == STEP_WAIT ||
+		(piece->kind == STEP_RUNNING && piece->key.phase != TIME_PHASE_EXEC));
+}
+
 static void place_in_import(const struct piece_context *context, struct piece *piece)
 {
 	const struct import_stretch stretch =
@@ -129,6 +138,7 @@ void piece_place(struct piece_context *context, struct piece *piece)
 	place_in_call(context, piece);
 	piece->key.program = trace_text(context->set, image->exe);
 	piece->key.phase = phase_in_image(piece, image);
+	piece->is_injection = is_injection(piece, image);
 	if (piece->key.phase != TIME_PHASE_EXEC)
 		place_in_loading(context, piece);
 	/* Any process's mark counts, since a script sets its marks through processes of their own.

@@ -15,6 +15,7 @@ struct piece {
 	uint64_t start_ns, end_ns;
 	const struct thread_call *call; /* that it lies in, or NULL */
 	struct loading_stretch loading;
+	bool is_injection; /* onset holds the process, or its bootstrap runs */
 };
 
 struct piece_context {

@@ -640,6 +640,15 @@ const char *module_catalog_path(const struct module_catalog *catalog, uint32_t n
 	return catalog->modules[number]->path;
 }
 
+bool module_catalog_has_own_calls(const struct module_catalog *catalog, const char *path)
+{
+	array_each(module, catalog->modules)
+		if ((*module)->prepared.summary.layout.flags & ARMED_HAS_OWN_CALLS && path &&
+		    !strcmp((*module)->path, path))
+			return true;
+	return false;
+}
+
 bool module_catalog_is_copy(const struct module_catalog *catalog, uint64_t inode)
 {
 	__auto_type copies = catalog->copies;

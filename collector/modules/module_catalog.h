@@ -64,6 +64,9 @@ bool module_catalog_end_waits(struct module_catalog *catalog, int pid, uint64_t 
 /* Of a number that has been given out, or is in a module_wait. */
 const char *module_catalog_path(const struct module_catalog *catalog, uint32_t number);
 
+/* Whether the module at this path has had a copy with sites around its own calls. */
+bool module_catalog_has_own_calls(const struct module_catalog *catalog, const char *path);
+
 /* Whether this is the inode of an armed copy that has been handed out. */
 bool module_catalog_is_copy(const struct module_catalog *catalog, uint64_t inode);
 

@@ -66,7 +66,8 @@ static bool is_live(struct kernel_intake *intake, int pid)
 }
 
 /* Only a look at a thread that is blocked in one can tell of such calls. */
-static void notice_inline_call(struct image *image, const struct thread_report *report)
+static void notice_inline_call(const struct kernel_intake *intake, struct image *image,
+			       const struct thread_report *report)
 {
 	const struct address_space *space = image->process->space;
 	const struct backing *code;
@@ -75,7 +76,8 @@ static void notice_inline_call(struct image *image, const struct thread_report *
 		return;
 	code = address_space_find(space, report->stack->registers.values[REGISTER_PC]).backing;
 	image->kernel.has_inline_calls |=
-		code && !code->is_probe && !path_is_system_code(code->path);
+		code && !code->is_probe && !path_is_system_code(code->path) &&
+		!module_catalog_has_own_calls(intake->modules, code->path);
 }
 
 static void take_report(void *context, const struct thread_report *report)
@@ -94,7 +96,7 @@ static void take_report(void *context, const struct thread_report *report)
 		event.facts.subject = intern(intake, report->wait->subject);
 		event.stack = time_intake_walk_stack(intake, image, report->stack, &walk);
 		if (intake->time.wants_system_calls)
-			notice_inline_call(image, report);
+			notice_inline_call(intake, image, report);
 	}
 	waits_put(stream_of(intake, image, &wait_events), &event);
 }

@@ -151,6 +151,8 @@ enum details_flag {
 	DETAILS_HAS_TOTALS = 1 << 1,
 	DETAILS_HAS_UNLOADING = 1 << 2,
 	DETAILS_HAS_EXIT = 1 << 3,
+	DETAILS_WAS_INJECTED =
+		1 << 4, /* loaded_ns is when the probe began, and divides no phases */
 };
 
 struct event_kind;

@@ -24,7 +24,7 @@ static void build(const char *compiler, const char *source)
 static void expect_whole(void)
 {
 	expect_text(query("[.lost_events, (.processes[] | .unprobed_reason_code // empty, "
-			  ".notes[].code)]"),
+			  ".notes[]?.text)]"),
 		    "[0]");
 }
 
@@ -62,7 +62,7 @@ Test(probe_injected, it_finds_itself_as_in_a_plain_run)
 	EACH_COMPILER(compiler)
 	{
 		build(*compiler, "injected");
-		record_unharmed("./app surroundings");
+		record_unharmed("$PWD/app surroundings");
 		record_unharmed("./app without_signals ./app surroundings");
 		record_unharmed("./app from_thread ./app surroundings");
 		expect_text(query("[.processes[].probed]"), "[true,true]");
@@ -193,11 +193,12 @@ Test(probe_injected, busybox_s_shell_and_applets)
 Test(probe_injected, static_rust_with_threads_and_panics)
 {
 	require("rustc --version", "rustc");
-	ok("rustc -O -C target-feature=+crt-static $SOURCE/tests/targets/panics.rs;"
-	   "readelf -l panics | lacks INTERP");
-	setenv("RUST_BACKTRACE", "1", true);
-	expect_text(ok("onset record ./panics 2>errors; grep -q 'panics::main' errors"),
-		    ok("./panics"));
+	ok("sed /set_hook/d $SOURCE/tests/targets/panics.rs >panics.rs;"
+	   "rustc -O -C target-feature=+crt-static panics.rs; readelf -l panics | lacks INTERP");
+	/* Later versions name the thread by its id. */
+	ok("export RUST_BACKTRACE=1; ./panics 2>&1 | sed 's/ ([0-9]*)//' >plain; grep -q risky "
+	   "plain;"
+	   "onset record -q ./panics 2>&1 | sed 's/ ([0-9]*)//' | diff - plain");
 	expect_whole();
 	expect_text(query("[.processes[0].calls[].name | select(test(\"panics.*main\"))] != []"),
 		    "true");
@@ -208,7 +209,8 @@ Test(probe_injected, first_calls_agree_with_breakpoints)
 	for (size_t index = 0; index < 2; index++)
 		ok("%s -O2 -w $SOURCE/tests/targets/calls.c -o app; onset record ./app >/dev/null;"
 		   "readelf -sW app | awk '$4 ~ /FUNC$/ && $7 != \"UND\" { print $2 }' |"
-		   "audit share trace.onset ./app",
+		   /* Its C library compares each variable's name with some of its own. */
+		   "ONSET_SESSION=1 LD_PRELOAD=libm.so.6 audit share trace.onset ./app",
 		   compilers[index]);
 }
 
