@@ -255,6 +255,10 @@ static void add_phases(struct image *image)
 		details->loaded_ns = image->start_ns;
 		details->main_ns = image->main_ns;
 	}
+	if (image->start.kind == START_INJECTED && !trace->unprobed_reason) {
+		details->loaded_ns = image->start_ns;
+		details->flags |= DETAILS_WAS_INJECTED;
+	}
 	if (image->unloading_ns) {
 		details->unloading_ns = image->unloading_ns;
 		details->flags |= DETAILS_HAS_UNLOADING;
