@@ -18,11 +18,20 @@ bool frame_is_own_code(const struct trace_set *set, struct trace_frame frame)
 	return !area_is_probe(set, frame.area) && !path_is_system_code(path_of(set, frame));
 }
 
+static bool is_go_runtime(const char *name)
+{
+	static const char *const prefixes[] = { "runtime.", "runtime/", "syscall.", "internal/" };
+
+	for (size_t index = 0; name && index < COUNT_OF(prefixes); index++)
+		if (!strncmp(name, prefixes[index], strlen(prefixes[index])))
+			return true;
+	return false;
+}
+
 /* A static program and Go have the functions that block in their own module. */
 static bool is_blocking_routine(const char *name)
 {
-	static const char *const prefixes[] = { "__",	    "_IO_",	"pthread_", "sem_",
-						"runtime.", "runtime/", "syscall.", "internal/" };
+	static const char *const prefixes[] = { "__", "_IO_", "pthread_", "sem_" };
 	static const char *const names[] = {
 		"clock_nanosleep", "nanosleep", "usleep", "sleep",  "read",	  "write",
 		"wait4",	   "waitpid",	"wait",	  "flock",  "fcntl",	  "poll",
@@ -35,7 +44,7 @@ static bool is_blocking_routine(const char *name)
 	for (size_t index = 0; name && index < COUNT_OF(names); index++)
 		if (!strcmp(name, names[index]))
 			return true;
-	return false;
+	return is_go_runtime(name);
 }
 
 const char loader_searching[] = "searching for";
@@ -106,8 +115,7 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 		site.module = path_of(set, stack.frames[index]);
 		site.function = name_of(set, stack.frames[index]);
 		/* An idle thread of Go's waits for all goroutines at once, and names none. */
-		if (is_wait && site.function &&
-		    !strncmp(site.function, "runtime.", strlen("runtime.")))
+		if (is_wait && is_go_runtime(site.function))
 			site.function = NULL;
 		site.is_guess = index >= stack.depth - stack.guessed;
 	}
