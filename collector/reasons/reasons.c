@@ -141,11 +141,12 @@ const struct reason *reason_of_note(uint32_t number)
 					   "onset cannot find where the runtime calls them" },
 		[NOTE_PYTHON_IMPORTS_UNSEEN] = { "python_imports_unseen",
 						 "its imports are not followed, which needs "
-						 "CPython 3.8 or later, loaded before main and "
+						 "CPython 3.8 or later on the dynamic glibc, "
+						 "loaded before main and "
 						 "started after it" },
 		[NOTE_NODE_MODULES_UNSEEN] = { "node_modules_unseen",
 					       "its modules are not followed: Node is embedded, "
-					       "cannot read onset-node.cjs, or "
+					       "static or on musl, cannot read onset-node.cjs, or "
 					       "runs with permissions, coverage, a snapshot, a "
 					       "compile cache or options from a file, or a worker "
 					       "has options of its own" },
@@ -209,8 +210,7 @@ const struct reason *reason_of_collector(enum collector_reason number)
 					 "time namespace, that onset could not follow" },
 		[REASON_INLINE_SYSTEM_CALLS] = { INLINE_SYSTEM_CALLS_CODE,
 						 "some of its system calls are not recorded, since "
-						 "it makes them without the C library, as Go "
-						 "does" },
+						 "it makes them without the C library" },
 	};
 
 	return look_up(reasons, REASON_COUNT, number);

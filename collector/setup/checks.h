@@ -13,7 +13,7 @@ struct examination {
 typedef struct finding check_function(const struct examination *examination);
 
 check_function check_libraries, check_cache, check_eviction; /* file_checks.c */
-check_function check_shared_memory, check_io_uring, check_perf_events,
+check_function check_shared_memory, check_io_uring, check_ptrace, check_perf_events,
 	check_counters;				    /* kernel_checks.c */
 check_function check_recording;			    /* recording_check.c */
 check_function check_lld, check_gold, check_gnu_ld; /* linker_checks.c */

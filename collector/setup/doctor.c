@@ -99,6 +99,7 @@ struct finding *doctor_examine(void)
 		{ "cache", check_cache },
 		{ "recording", check_recording },
 		{ "io_uring", check_io_uring },
+		{ "ptrace", check_ptrace },
 		{ "perf events", check_perf_events },
 		{ "counters", check_counters },
 		{ "eviction", check_eviction },

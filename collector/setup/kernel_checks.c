@@ -1,4 +1,5 @@
 /* The kernel's features that a container or a setting can take away. */
+#include "collector/os/helper.h"
 #include "collector/os/process_facts.h"
 #include "collector/perf/perf_buffers.h"
 #include "collector/rings/probe_session.h"
@@ -11,6 +12,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 #define PERF_FIX                                                                                   \
@@ -50,6 +52,31 @@ struct finding check_shared_memory(const struct examination *examination)
 					pool.config.slot_count);
 	ring_pool_close(&pool);
 	return finding;
+}
+
+static int idle(void *unused)
+{
+	(void)unused;
+	return pause();
+}
+
+struct finding check_ptrace(const struct examination *examination)
+{
+	static const struct problem refused = {
+		HEALTH_MISSING, "the first calls and system calls of static and musl programs.",
+		"as root, `sysctl kernel.yama.ptrace_scope=1`. In a container, use a seccomp "
+		"profile that allows ptrace. Do not run onset under a debugger."
+	};
+	struct helper child;
+	int result = helper_start(&child, "onset-doctor", NULL, idle, NULL);
+
+	(void)examination;
+	if (!result) {
+		result = ptrace(PTRACE_SEIZE, child.pid, NULL, NULL) ? -errno : 0;
+		helper_kill(&child);
+	}
+	return result ? finding_of(&refused, "cannot attach to a child: %s", strerror(-result))
+		      : finding_works("attached to a child");
 }
 
 static bool has_epoll(void)

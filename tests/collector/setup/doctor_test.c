@@ -46,6 +46,15 @@ Test(collector_doctor, a_sound_machine_passes_and_nothing_is_left_behind)
 	expect_within(ok("onset doctor"), "onset can record here.");
 }
 
+Test(collector_doctor, ptrace_is_optional)
+{
+	require("strace -o /dev/null true", "strace");
+	cr_expect_eq(examine(""), 0);
+	expect_found("ptrace", "works", "");
+	cr_expect_eq(examine("deny ptrace"), 0);
+	expect_found("ptrace", "missing", "ptrace_scope");
+}
+
 Test(collector_doctor, io_uring_is_optional)
 {
 	require_io_uring();

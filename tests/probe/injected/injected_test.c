@@ -180,7 +180,7 @@ Test(probe_injected, busybox_s_shell_and_applets)
 	   "END");
 	record_unharmed("./busybox sh script");
 	expect_text(query("[(images(\"calls\") | steps), "
-			  "(images(\"busybox\") | select(.argv[2] == \"exit 3\").exit_code)]"),
+			  "(images(\"busybox\") | select(.argv[3] == \"exit 3\").exit_code)]"),
 		    "[\"constructor a b c\",3]");
 	require("strace -o /dev/null true", "strace");
 	ok("sed -i /timeout/d script; onset record ./busybox sh script;"
@@ -229,6 +229,12 @@ Test(probe_injected, system_calls_agree_with_strace)
 		expect_within(ok("onset explain --json | jq -c '[.files[].path]'"),
 			      "/no/such/file");
 	}
+}
+
+Test(probe_injected, an_interpreter_s_imports_are_said_to_be_missing)
+{
+	ok("cp $TARGETS/calls-static python3; onset record -e imports ./python3");
+	expect_text(query("[.processes[0].notes[].code]"), "[\"python_imports_unseen\"]");
 }
 
 Test(probe_injected, its_trace_orders_its_link)
