@@ -12,7 +12,7 @@
  * hot function only to save time.
  *
  * A guard is a site just before a system call in the module's own code. Its stub shows the call to
- * the handler. The instructions are the processor's: see shm/x86_64/stubs.h.
+ * the handler. The instructions are the processor's: see shm/ARCH/stubs.h.
  *
  * For the syscalls stream, the C library and the loader have copies of another kind, without armed
  * functions. Each system call has a guard, and a site just after it that shows the return. The
@@ -145,7 +145,9 @@ enum armed_flag {
 	ARMED_HAS_OWN_CALLS = 1 << 6,
 	ARMED_HAS_GO = 1 << 7,
 	ARMED_TIMES_INITS = 1 << 8,
-	ARMED_BREAKS_FIPS_MODE = 1 << 9, /* it has sites in the code that Go would hash */
+	ARMED_BREAKS_FIPS_MODE = 1 << 9,       /* it has sites in the code that Go would hash */
+	ARMED_CHECKS_BRANCH_TARGETS = 1 << 10, /* AArch64's BTI */
+	ARMED_HAS_SCALABLE_VECTORS = 1 << 11,  /* its SVE or SME */
 };
 
 struct armed_layout {
@@ -166,6 +168,13 @@ static inline size_t armed_handler_slot(uint16_t flags, bool has_system_call_tic
 					      : offsetof(struct armed_link, go_handler);
 	return has_system_call_ticket ? offsetof(struct armed_link, system_call_handler)
 				      : offsetof(struct armed_link, handler);
+}
+
+static inline uint64_t armed_code_end(const struct armed_layout *layout)
+{
+	const struct armed_segment *last = &layout->segments[layout->segment_count - 1];
+
+	return last->address + last->size;
 }
 
 /* Of the link with its tallies, which ends where the sites begin. */

@@ -175,6 +175,7 @@ struct event_return {
 struct __attribute__((packed)) event_caller {
 	uint64_t address, stack_pointer, frame_pointer;
 	uint32_t token;
+	uint64_t link_register; /* 0 on a processor without one */
 };
 
 #define DLOPEN_BINDS_NOW (UINT32_C(1) << 31)

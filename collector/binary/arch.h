@@ -13,6 +13,7 @@ enum instruction_flow {
 	FLOW_CALL,
 	FLOW_END,
 	FLOW_PINNED, /* it works only at its own address */
+	FLOW_STAYS,  /* so does this, but a site may follow it */
 };
 
 struct instruction {
@@ -48,6 +49,24 @@ struct site {
 	uint8_t red_zone;
 };
 
+/* For a guard. It needs the sizes of a system call instruction and of a call. */
+static inline uint32_t site_ticket_before(struct site site, uint32_t system_call_size,
+					  uint32_t call_size)
+{
+	const uint32_t call = (uint32_t)site.address + site.size;
+
+	if (site.flags & SITE_BEFORE_GATE)
+		return (call + call_size) | TICKET_AT_GATE;
+	return site.flags & SITE_BEFORE_SYSTEM_CALL ? call + system_call_size : TICKET_GUARD;
+}
+
+static inline uint32_t site_ticket_after(struct site site)
+{
+	return (uint32_t)site.address | TICKET_AFTER_CALL |
+	       (site.flags & SITE_AFTER_CLONE ? TICKET_AFTER_CLONE : 0) |
+	       (site.flags & SITE_AFTER_BARE_READ ? TICKET_AFTER_BARE_READ : 0);
+}
+
 /* What a stub refers to. It is written as if the first site lay at address 0. */
 struct stub_request {
 	struct site site;
@@ -66,16 +85,23 @@ struct arch {
 
 	bool arms_go; /* the probe has the handlers for it */
 
+	bool pins_indirect_calls;
+
 	/* The jump that arms a function: the bytes that it covers, and how far it can lead. */
 	uint32_t jump_size;
 	uint64_t jump_reach;
+	uint64_t max_code_end; /* the rest of that reach is left for the stubs */
 	/* Whether the probe can replace a jump at this address while other threads run it. */
 	bool (*can_restore_at)(uint64_t site);
 
+	/* The enum armed_flag that only this processor has. */
+	uint32_t (*armed_flags_of)(const struct elf_file *file);
 	/* False if no instruction starts at the decoder's address. */
 	bool (*decode)(struct decoder *decoder, struct instruction *instruction);
 	/* Whether this code may keep data below the stack pointer. It errs towards yes. */
 	bool (*shows_red_zone)(const struct elf_file *file, struct address_range range);
+	/* Whether some instruction among these may put the number in a register. */
+	bool (*may_set_number)(const uint8_t *code, size_t size, uint32_t number);
 	/* Marks what the code branches to, reads or takes the address of. `pieces` is an array. */
 	void (*mark_targets)(struct code_map *map, struct code_piece *pieces);
 	/* If the call is the gate's (see armed_copy.h), an array of what leads there. Else NULL. */

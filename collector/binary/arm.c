@@ -9,7 +9,7 @@
 
 /* A fixed executable's stubs go below it, but not where they would hide a NULL dereference. */
 #define NULL_POINTER_REACH (UINT64_C(1) << 20)
-/* Failing that, far above its heap, and below ASan's shadow at 2 GiB. */
+/* Failing that, as far above its heap as a jump reaches, and below ASan's shadow at 2 GiB. */
 #define FIXED_STUBS_END UINT64_C(0x70000000)
 
 static bool is_program(const struct elf_file *file)
@@ -20,10 +20,13 @@ static bool is_program(const struct elf_file *file)
 	       (elf_file_dynamic_tag(file, DT_FLAGS_1, &flags) && flags & DF_1_PIE);
 }
 
-/* Where the link goes, for `size` bytes with the stubs. */
-static uint64_t place_link(const struct elf_file *file, uint64_t size, bool is_in_place)
+/* Where the link goes, for `size` bytes with the stubs. It may turn out to be out of reach. */
+static uint64_t place_link(const struct elf_file *file, const struct armed_layout *layout,
+			   uint64_t size)
 {
-	const uint64_t reach = arch_of(file)->jump_reach;
+	const uint64_t reach = arch_of(file)->jump_reach, code_end = armed_code_end(layout);
+	const uint64_t above = MIN(FIXED_STUBS_END, layout->segments[0].address + reach) - size;
+	const uint64_t farthest_below = code_end - reach;
 	uint64_t lowest = FIXED_STUBS_END, highest = 0;
 
 	array_each(segment, file->segments) {
@@ -33,15 +36,29 @@ static uint64_t place_link(const struct elf_file *file, uint64_t size, bool is_i
 		highest = MAX(highest, page_ceiling(segment->p_vaddr + segment->p_memsz));
 	}
 	/* A program that reads its mappings may take the first for its own. */
-	if (is_in_place && is_program(file))
-		return FIXED_STUBS_END - size;
+	if (layout->flags & ARMED_IN_PLACE && is_program(file) && above >= highest)
+		return above;
 	if (file->header.e_type == ET_EXEC)
-		return lowest >= NULL_POINTER_REACH + size ? lowest - size : FIXED_STUBS_END - size;
+		return lowest >= NULL_POINTER_REACH + size ? lowest - size : above;
+	if (code_end > reach / 2 || size > reach / 8)
+		return -size >= farthest_below ? -size : above;
 	/* Moving every library's stubs by one distance keeps them apart, as the libraries are. */
 	if (size <= highest)
 		return -(reach / 2);
 	/* These would run into the next library's. Anywhere else they are unlikely to meet any. */
 	return page_floor(XXH3_64bits(&size, sizeof(size)) % (reach / 4)) - reach / 8 * 3;
+}
+
+static bool is_in_reach(const struct elf_file *file, const struct armed_layout *layout)
+{
+	const int64_t reach = (int64_t)arch_of(file)->jump_reach;
+	const int64_t start = (int64_t)layout->stubs.address;
+	const int64_t end = start + (int64_t)layout->stubs.size;
+	const int64_t code_start = (int64_t)layout->segments[0].address;
+	const int64_t code_end = (int64_t)armed_code_end(layout);
+
+	return code_end - start <= reach && end - code_start <= reach &&
+	       (end <= code_start || start >= code_end);
 }
 
 static void add_stub(uint8_t **stubs, const struct elf_file *file, size_t number,
@@ -96,13 +113,16 @@ uint8_t *arm_file(struct elf_file *file, const struct plan *plan, struct armed_l
 
 	layout->function_count = (uint32_t)arrlenu(plan->functions);
 	layout->guard_count = (uint32_t)arrlenu(plan->guards);
-	layout->flags |=
-		plan->flags | (elf_file_section(file, RESET_NOTE_SECTION) ? ARMED_MAY_RESET : 0);
+	layout->flags |= plan->flags | arch_of(file)->armed_flags_of(file) |
+			 (elf_file_section(file, RESET_NOTE_SECTION) ? ARMED_MAY_RESET : 0);
 	layout->stubs.offset = page_ceiling(file->size);
 	layout->stubs.size = page_ceiling(arrlenu(stubs));
 	layout->stubs.address =
-		place_link(file, link_size + layout->stubs.size, layout->flags & ARMED_IN_PLACE) +
-		link_size;
+		place_link(file, layout, link_size + layout->stubs.size) + link_size;
+	if (!is_in_reach(file, layout)) {
+		arrfree(stubs);
+		return NULL;
+	}
 	/* Backwards, so that a function's jump replaces that of a guard at the same site. */
 	for (size_t index = layout->function_count + layout->guard_count; index--;) {
 		uint64_t available;

@@ -58,10 +58,15 @@ static int write_copy(int fd, struct elf_file *file, const struct plan *plan,
 		      uint64_t *end)
 {
 	const struct armed_segment *area = &summary->layout.stubs;
-	uint8_t *tables = list_functions(plan->functions, skipped_names, summary);
-	uint8_t *stubs = arm_file(file, plan, &summary->layout);
+	uint8_t *stubs = arm_file(file, plan, &summary->layout), *tables;
 	int result;
 
+	if (!stubs) {
+		summary->unarmable_reason = UNARMABLE_TOO_LARGE;
+		summary->layout = (struct armed_layout){ 0 };
+		return 0;
+	}
+	tables = list_functions(plan->functions, skipped_names, summary);
 	summary->functions_offset = area->offset + area->size;
 	*end = summary->functions_offset + arrlenu(tables);
 	result = write_at(fd, 0, file->bytes, file->size)		   ?:
@@ -113,7 +118,7 @@ static int prepare_file(struct elf_file *file, const char *path, uint32_t conten
 		coverage.flags |= COVERAGE_IS_STRIPPED;
 	summary->coverage_flags = coverage.flags;
 	summary->code_bytes = coverage.code_bytes;
-	summary->covered_bytes = coverage.covered_bytes;
+	summary->covered_bytes = summary->unarmable_reason ? 0 : coverage.covered_bytes;
 	arrfree(coverage.skipped_names);
 	plan_free(&plan);
 	symbol_table_free(&symbols);

@@ -109,7 +109,8 @@ static enum skip_reason measure_site(struct opening *opening, size_t first, stru
 		at += instruction->size;
 		if (has_ended)
 			continue;
-		if (instruction->flow == FLOW_PINNED)
+		if (instruction->flow == FLOW_PINNED || instruction->flow == FLOW_STAYS ||
+		    (instruction->is_indirect_call && opening->arch->pins_indirect_calls))
 			return SKIP_NOT_MOVABLE;
 		/* It would return into the jump. */
 		if (instruction->flow == FLOW_CALL && at < jump_end)
@@ -156,7 +157,8 @@ static bool may_move_to(struct opening *opening, size_t index)
 	unsigned marks;
 
 	if (!next || next->address >= opening->function.end ||
-	    passed->instruction.flow != FLOW_ON || passed->instruction.leaves_stack)
+	    (passed->instruction.flow != FLOW_ON && passed->instruction.flow != FLOW_STAYS) ||
+	    passed->instruction.leaves_stack)
 		return false;
 	marks = code_map_marks(opening->map, passed->address + 1, next->address + 1);
 	/* -fpatchable-function-entry lists the no-ops after an endbr64, but nothing jumps there. */
@@ -211,7 +213,8 @@ enum skip_reason site_choose(const struct site_search *search, struct address_ra
 									first->instruction.size)
 					    : least;
 
-		first_reason = index ? first_reason : reason;
+		if (!index || opening.decoded[index - 1].instruction.flow == FLOW_STAYS)
+			first_reason = reason;
 		if (drawbacks < least) {
 			least = drawbacks;
 			*site = candidate;
@@ -283,7 +286,6 @@ static size_t read_lead_in(const struct code_map *map, const struct system_call 
 
 bool site_is_near_futex(const struct code_map *map, const struct system_call *call)
 {
-	const uint32_t number = SYS_futex;
 	const uint64_t start = call->function.end
 				       ? call->function.start
 				       : MAX(call->address, map->span.start + NEAR_IN_BARE_CODE) -
@@ -291,8 +293,9 @@ bool site_is_near_futex(const struct code_map *map, const struct system_call *ca
 	uint64_t available;
 	const uint8_t *code = elf_file_at(map->file, start, &available);
 
-	return code && memmem(code, MIN(available, MAX(call->function.end, call->address) - start),
-			      &number, sizeof(number));
+	return code && arch_of(map->file)->may_set_number(
+			       code, MIN(available, MAX(call->function.end, call->address) - start),
+			       SYS_futex);
 }
 
 struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)

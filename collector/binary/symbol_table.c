@@ -20,6 +20,15 @@ static uint8_t rank_of(const struct symbol *symbol, unsigned binding)
 			 (underscores < 7 ? underscores : 7) << 1 | (binding == STB_WEAK));
 }
 
+/* On AArch64, $x and $d mark where instructions and data start. */
+static bool is_mapping_symbol(const struct symbol *symbol)
+{
+	const char *name = symbol->name;
+
+	return symbol->type == STT_NOTYPE && name[0] == '$' && (name[1] == 'x' || name[1] == 'd') &&
+	       (!name[2] || name[2] == '.');
+}
+
 static void add_symbols(struct symbol_table *table, const struct elf_file *file, uint32_t type)
 {
 	const struct elf_section *section = elf_file_section_of_type(file, type);
@@ -39,7 +48,7 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 		};
 		if (!symbol.name || !*symbol.name || entry.st_shndx == SHN_UNDEF ||
 		    entry.st_shndx == SHN_ABS || symbol.type == STT_TLS ||
-		    symbol.type == STT_SECTION)
+		    symbol.type == STT_SECTION || is_mapping_symbol(&symbol))
 			continue;
 		symbol.rank = rank_of(&symbol, ELF64_ST_BIND(entry.st_info));
 		arrput(table->symbols, symbol);

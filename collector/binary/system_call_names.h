@@ -6,5 +6,12 @@ struct system_call_names {
 	const char *names; /* of consecutive numbers, each followed by a space */
 };
 
-/* It ends with one that has no names. A processor on which nothing is armed does not define it. */
+/* From here on, all processors share their numbers. */
+enum {
+	FIRST_SHARED_CALL = 424,
+};
+
+extern const char shared_call_names[];
+
+/* It ends with one that has no names. */
 __attribute__((visibility("default"))) extern const struct system_call_names system_call_names[];

@@ -156,7 +156,7 @@ static bool may_be_followed(const struct watched_call *watched)
 /* An exit is not recorded anyway. It lies in a tight loop, with its number set just before. */
 static bool is_exit(const struct code_map *map, const struct watched_call *watched)
 {
-	const uint32_t numbers[] = { SYS_exit, SYS_exit_group };
+	const struct arch *arch = arch_of(map->file);
 	const uint64_t call = watched->call.address;
 	const uint64_t start = MAX(watched->call.function.start, call - MIN(call, EXIT_LEAD_IN));
 	uint64_t available;
@@ -164,8 +164,8 @@ static bool is_exit(const struct code_map *map, const struct watched_call *watch
 
 	if (watched->knows_number || watched->is_at_gate || !watched->call.function.end || !code)
 		return has_number(watched, SYS_exit) || has_number(watched, SYS_exit_group);
-	return memmem(code, call - start, &numbers[0], sizeof(*numbers)) ||
-	       memmem(code, call - start, &numbers[1], sizeof(*numbers));
+	return arch->may_set_number(code, call - start, SYS_exit) ||
+	       arch->may_set_number(code, call - start, SYS_exit_group);
 }
 
 /* The number 0 takes only two bytes to set, and glibc has a function that starts so. */

@@ -23,8 +23,7 @@ static enum unarmable_reason add_segment(const struct elf_file *file, const GElf
 					 struct armed_layout *layout)
 {
 	const uint64_t start = page_floor(segment->p_vaddr);
-	/* The other half of a jump's reach is the distance to the stubs. */
-	const uint64_t max_end = arch_of(file)->jump_reach / 2;
+	const uint64_t max_end = arch_of(file)->max_code_end;
 	uint64_t available;
 
 	if (segment->p_flags & PF_W)

@@ -195,6 +195,7 @@ static bool step(struct frame_rules *rules, uint64_t address, const struct stack
 		values[which] = bytes_u64_at(stack->bytes + place);
 		registers->known |= 1U << which;
 	}
+	values[REGISTER_PC] = native_return_address(values[REGISTER_PC]);
 	return values[REGISTER_PC];
 }
 

@@ -37,6 +37,8 @@ struct register_numbers {
 };
 
 extern const struct register_numbers native_registers;
+/* Without the signature that pointer authentication may have given it. */
+uint64_t native_return_address(uint64_t saved);
 
 struct frame_rules;
 

@@ -111,8 +111,9 @@ static bool take_caller(struct system_call_intake *intake, struct byte_reader *b
 		return true;
 	open->stack = memory_zeroed(1, sizeof(*open->stack) + body->remaining);
 	open->stack->registers = (struct frame_registers){
-		{ event.address, event.stack_pointer, event.frame_pointer },
-		1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP
+		{ event.address, event.stack_pointer, event.frame_pointer, event.link_register },
+		1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP |
+			(event.link_register ? 1U << REGISTER_SPARE : 0)
 	};
 	open->stack->size = body->remaining;
 	memcpy(open->stack->bytes, body->next, body->remaining);

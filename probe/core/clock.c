@@ -18,6 +18,11 @@ void probe_clock_start(const ElfW(Ehdr) * vdso)
 	}
 }
 
+void probe_clock_avoid_vdso(void)
+{
+	probe_clock.read = NULL;
+}
+
 bool probe_clock_align(const struct clock_frame *collector, uint64_t *time_ns)
 {
 	const uint64_t origin_ns = collector->origin_ns ? clock_origin(probe_clock.read) : 0;

@@ -15,6 +15,8 @@ extern __attribute__((visibility("hidden"))) struct probe_clock {
 
 /* Never the C library's clock_gettime, which a fake clock may replace. `vdso` may be NULL. */
 void probe_clock_start(const ElfW(Ehdr) * vdso);
+/* From now on, the clock is read by the system call. */
+void probe_clock_avoid_vdso(void);
 
 /* With NULL it makes the system call. */
 static inline uint64_t probe_clock_read_with(clock_reader *read)

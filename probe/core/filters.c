@@ -23,8 +23,9 @@ static const uint16_t needed_calls[] = {
 #endif
 };
 static const uint16_t fallible_calls[] = {
-	SYS_ioctl,	   SYS_mlockall, SYS_mprotect,	 SYS_perf_event_open,
-	SYS_pkey_mprotect, SYS_pwrite64, SYS_pidfd_open, SYS_fgetxattr,
+	SYS_ioctl,	     SYS_mlockall,	SYS_mprotect,
+	SYS_perf_event_open, SYS_pkey_mprotect, SYS_pwrite64,
+	SYS_pidfd_open,	     SYS_fgetxattr,	SYS_brk,
 };
 static const uint16_t socket_calls[] = {
 	SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendmsg, SYS_recvmsg, SYS_ppoll,

@@ -8,8 +8,14 @@
 
 #pragma GCC visibility push(hidden)
 
-/* How far stubs may lie from their code. With 0 nothing is armed, and the rest is never called. */
+/* How far stubs may lie from their code, and the bytes that a jump covers. */
 extern const int64_t arch_jump_reach;
+extern const uint8_t arch_jump_size;
+
+/* Before a module is armed. Returns what its code has besides PROT_READ and PROT_EXEC. */
+int arch_expect_module(uint32_t armed_flags);
+/* The same, for a library whose ELF header lies at `base`. */
+int arch_protection_of_library(uint64_t base);
 
 /* What stubs call. It saves the registers around a call of entry_handle. */
 void arch_stub_handler(void);
@@ -20,16 +26,15 @@ long arch_read_system_call(const void *registers, long *arguments);
 void arch_system_call_handler(void);
 /* As arch_read_system_call, before a call of the gate. It takes only the first argument. */
 long arch_read_gate_call(const void *registers, long *arguments);
-/* After a call, its arguments are still in their registers. */
+/* After a call, its arguments are still in their registers, but perhaps for the first. */
 long arch_read_result(const void *registers, long *arguments);
 /* The program goes on with this in the argument's register. It is never the first. */
 void arch_write_argument(void *registers, int index, long value);
 uint64_t arch_stack_pointer(const void *registers);
+/* 0 on a processor without one. */
+uint64_t arch_link_register(const void *registers);
 /* The C library's record of it, or 0 if that cannot be read before this call. */
 uint32_t arch_thread_id(long number);
-/* Which argument is the call's first path: 0, 1 after a folder's descriptor, or -1 for none. */
-int arch_path_argument(long number);
-bool arch_reads_link(long number);
 
 /* The two handlers for Go's code. They move to one of handler_stacks.h. */
 void arch_go_handler(void);
@@ -54,6 +59,9 @@ bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distan
 struct stub_frame {
 	uint64_t address;
 	uint8_t stack_used; /* the stub has lowered the stack pointer by this much */
+	/* DWARF's number of one that unwinders need, or 0, and its distance from the stack pointer.
+	 */
+	uint8_t saved_register, saved_place;
 };
 
 /* `offset` is that of an instruction, or lies within the call of the handler. */
@@ -72,12 +80,17 @@ code_bytes arch_jump(uint64_t from, uint64_t to);
 struct code_patch {
 	uint64_t address;
 	code_bytes from, to;
+	int extra_protection; /* as from arch_expect_module */
 };
 
 /* Whether other threads may be running the code while it is swapped. */
 bool arch_can_swap_live(const struct code_patch *patch);
+/* The same, for code that they seldom run. */
+bool arch_can_swap_cold(const struct code_patch *patch);
 /* The pages are writable. It changes nothing, and says so, unless the code is `from`. */
 bool arch_swap_code(const struct code_patch *patch);
+/* Follows any other store to code. */
+void arch_publish_code(uint64_t address, uint64_t size);
 
 /* Plans a jump to `handler`. False if the function is not empty, or the jump does not fit. */
 bool arch_plan_hook(const uint8_t *empty_function, void (*handler)(void), struct code_patch *patch);

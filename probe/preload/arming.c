@@ -11,11 +11,12 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#define CODE_PROTECTION (PROT_READ | PROT_EXEC)
 /* Without it, a page that has once been writable would stay a mapping of its own. */
 #define CODE_MAPPING (MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE)
 
-#define SEARCH_STEP (INT64_C(16) << 20)
+#define SEARCH_STEP (arch_jump_reach / 128)
+/* A C library may have no other memory to start with. */
+#define FIRST_HEAP_BYTES (1 << 20)
 /* Less code cannot fall into enough pieces to be worth a fault. */
 #define LARGE_SEGMENT (1 << 20)
 
@@ -31,8 +32,20 @@ static bool in_reach(const struct stub_area *area, uint64_t start)
 	       (int64_t)(start + area->size - area->text_start) < arch_jump_reach;
 }
 
+static bool blocks_heap(const struct stub_area *area, uint64_t start)
+{
+	uint64_t heap_end;
+
+	if (start < area->text_end)
+		return false;
+	heap_end = (uint64_t)SYS(SYS_brk, 0);
+	return start < heap_end + FIRST_HEAP_BYTES && start + area->size > heap_end;
+}
+
 static long reserve_at(const struct stub_area *area, uint64_t start)
 {
+	if (blocks_heap(area, start))
+		return -EEXIST;
 	return SYS(SYS_mmap, start, area->size, PROT_READ | PROT_WRITE,
 		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (start ? MAP_FIXED_NOREPLACE : 0),
 		   -1, 0);
@@ -63,10 +76,11 @@ static long reserve_nearby(const struct stub_area *area)
 	return -ENOMEM;
 }
 
-static long map_code(uint64_t address, const struct armed_segment *segment, int fd)
+static long map_code(const struct site_table *table, uint64_t address,
+		     const struct armed_segment *segment, int fd)
 {
-	const long result = SYS(SYS_mmap, address, segment->size, CODE_PROTECTION, CODE_MAPPING, fd,
-				segment->offset);
+	const long result = SYS(SYS_mmap, address, segment->size, table_protection(table),
+				CODE_MAPPING, fd, segment->offset);
 
 	return result < 0 ? result : 0;
 }
@@ -75,30 +89,31 @@ static long map_code(uint64_t address, const struct armed_segment *segment, int 
  * On Linux 6.1, a page that was written apart from a mapping rejoins it only if the mapping had
  * a private page before. Otherwise restores could use up the process's count of mappings.
  */
-static void keep_in_one_piece(uint64_t address, uint64_t size)
+static void keep_in_one_piece(uint64_t address, uint64_t size, int protection)
 {
 	if (size < LARGE_SEGMENT || !restoring_is_possible() ||
-	    SYS(SYS_mprotect, address, size, CODE_PROTECTION | PROT_WRITE))
+	    SYS(SYS_mprotect, address, size, protection | PROT_WRITE))
 		return;
 	SYS(SYS_madvise, address, 1, MADV_POPULATE_WRITE);
-	SYS(SYS_mprotect, address, size, CODE_PROTECTION);
+	SYS(SYS_mprotect, address, size, protection);
 }
 
 /*
  * Returns how many it has mapped. The stubs have met the same limits and policies, so a failure is
  * unlikely, and will not leave a hole.
  */
-static uint32_t map_text(const struct armed_layout *layout, uint64_t bias, int fd)
+static uint32_t map_text(const struct site_table *table, const struct armed_layout *layout, int fd)
 {
 	uint32_t count = 0;
 
 	for (; count < layout->segment_count; count++) {
 		const struct armed_segment *segment = &layout->segments[count];
 
-		if (map_code(bias + segment->address, segment, fd))
+		if (map_code(table, table->bias + segment->address, segment, fd))
 			break;
 		if (layout->function_count)
-			keep_in_one_piece(bias + segment->address, segment->size);
+			keep_in_one_piece(table->bias + segment->address, segment->size,
+					  table_protection(table));
 	}
 	return count;
 }
@@ -109,7 +124,7 @@ static long connect_stubs(struct site_table *table, const struct armed_layout *l
 {
 	const int64_t moved_by =
 		(int64_t)((uint64_t)table->sites - table->bias - layout->stubs.address);
-	long result = map_code((uint64_t)table->sites, &layout->stubs, fd);
+	long result = map_code(table, (uint64_t)table->sites, &layout->stubs, fd);
 	uint32_t mapped = 0;
 
 	if (!result && moved_by)
@@ -117,7 +132,7 @@ static long connect_stubs(struct site_table *table, const struct armed_layout *l
 	if (result)
 		return result;
 	if (!moved_by && !(layout->flags & ARMED_IN_PLACE))
-		mapped = map_text(layout, table->bias, fd);
+		mapped = map_text(table, layout, fd);
 	if (mapped < layout->segment_count)
 		result = patching_write_jumps(table, layout);
 	*has_jumps = mapped || table->is_in_place;
@@ -128,10 +143,9 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 			     int copy_fd)
 {
 	const struct armed_layout *layout = &reply->layout;
-	const struct armed_segment *last = &layout->segments[layout->segment_count - 1];
 	const uint64_t link_size = armed_link_size(layout->function_count);
 	const struct stub_area area = { .text_start = bias + layout->segments[0].address,
-					.text_end = bias + last->address + last->size,
+					.text_end = bias + armed_code_end(layout),
 					.size = link_size + layout->stubs.size };
 	struct site_table *table;
 	bool has_jumps = false;
@@ -162,6 +176,7 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 				      .guard_count = layout->guard_count,
 				      .first_function = reply->first_function,
 				      .managed_start = UINT64_MAX };
+	table->extra_protection = (uint8_t)arch_expect_module(layout->flags);
 	table->is_for_system_calls = layout->flags & ARMED_FOR_SYSTEM_CALLS;
 	table->has_own_calls = layout->flags & ARMED_HAS_OWN_CALLS;
 	if (layout->flags & ARMED_HAS_UNGUARDED_CALLS)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 static int bytes_per_page;
+uint64_t auxiliary_capabilities[2];
 
 /* Not exported: the target keeps the C library's. */
 int getpagesize(void)
@@ -39,6 +40,8 @@ struct auxiliary_values auxiliary_vector_read(char **environment)
 
 		if (entry->a_type == AT_PAGESZ)
 			bytes_per_page = (int)value;
+		else if (entry->a_type == AT_HWCAP || entry->a_type == AT_HWCAP2)
+			auxiliary_capabilities[entry->a_type == AT_HWCAP2] = value;
 		else if (entry->a_type == AT_EXECFN && value)
 			values.exec_path = (const char *)value;
 		else if (entry->a_type == AT_SYSINFO_EHDR)

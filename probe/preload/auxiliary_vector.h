@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct auxiliary_values {
 	const char *exec_path;
@@ -14,6 +15,9 @@ struct auxiliary_values {
 	uint64_t loader; /* where it is mapped; 0 in a static program, and under `ld.so PROGRAM` */
 	bool is_privileged; /* as by setuid */
 };
+
+/* AT_HWCAP and AT_HWCAP2, once the vector is read. */
+extern __attribute__((visibility("hidden"))) uint64_t auxiliary_capabilities[2];
 
 /* `environment` is the initial one, which the vector follows. page_size() is 0 until this runs. */
 struct auxiliary_values auxiliary_vector_read(char **environment);

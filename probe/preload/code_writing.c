@@ -6,33 +6,35 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-/* Sequentially consistent. It is set throughout, since another thread may fork at any moment. */
+/* Sequentially consistent. They are set throughout, since another thread may fork at any moment. */
 static _Atomic uint64_t unprotected_address;
+static _Atomic int its_protection;
 
 static long protect(uint64_t address, int protection)
 {
 	const uint64_t start = page_floor(address);
 
-	return SYS(SYS_mprotect, start, page_ceiling(address + ARMED_MAX_JUMP_SIZE) - start,
-		   protection);
+	return SYS(SYS_mprotect, start, page_ceiling(address + arch_jump_size) - start, protection);
 }
 
 long code_swap_unprotected(const struct code_patch *patch)
 {
 	const uint64_t start = page_floor(patch->address);
+	const int protection = PROT_READ | PROT_EXEC | patch->extra_protection;
 	long result;
 
 	/* If this works, the program has made them writable itself, and so they stay. */
-	if (!SYS(SYS_madvise, start, patch->address + ARMED_MAX_JUMP_SIZE - start,
+	if (!SYS(SYS_madvise, start, patch->address + arch_jump_size - start,
 		 MADV_POPULATE_WRITE)) {
 		arch_swap_code(patch);
 		return 0;
 	}
+	its_protection = protection;
 	unprotected_address = patch->address;
-	result = protect(patch->address, PROT_READ | PROT_WRITE | PROT_EXEC);
+	result = protect(patch->address, protection | PROT_WRITE);
 	if (!result) {
 		arch_swap_code(patch);
-		protect(patch->address, PROT_READ | PROT_EXEC);
+		protect(patch->address, protection);
 	}
 	unprotected_address = 0;
 	return result;
@@ -41,7 +43,7 @@ long code_swap_unprotected(const struct code_patch *patch)
 void code_protect_after_fork(void)
 {
 	if (unprotected_address)
-		protect(atomic_exchange(&unprotected_address, 0), PROT_READ | PROT_EXEC);
+		protect(atomic_exchange(&unprotected_address, 0), its_protection);
 }
 
 long code_open_proc(void)
@@ -54,6 +56,6 @@ void code_swap_through_proc(const struct code_patch *patch)
 	const long fd = code_open_proc();
 
 	if (fd >= 0 && arch_read_code((const uint8_t *)patch->address) == patch->from)
-		SYS(SYS_pwrite64, fd, &patch->to, ARMED_MAX_JUMP_SIZE, patch->address);
+		SYS(SYS_pwrite64, fd, &patch->to, arch_jump_size, patch->address);
 	sys_close(fd);
 }

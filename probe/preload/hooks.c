@@ -13,6 +13,7 @@ bool hook_loader(void (*handler)(void))
 
 	if (!code || !arch_plan_hook(code, handler, &jump))
 		return false;
+	jump.extra_protection = arch_protection_of_library(loader_state()->r_ldbase);
 	if (code_swap_unprotected(&jump))
 		code_swap_through_proc(&jump);
 	return code_patch_is_applied(&jump);
@@ -26,6 +27,7 @@ void hook_mprotect(const struct link_map *libc)
 
 	if (!code || recorder_is_restricted() || !arch_plan_mprotect_guard(code, &guard))
 		return;
+	guard.extra_protection = arch_protection_of_library(libc->l_addr);
 	mask = code_lock_take();
 	if (!recorder_is_restricted())
 		code_swap_unprotected(&guard);

@@ -168,9 +168,7 @@ void modules_start(const struct program_facts *facts)
 	program = *facts;
 	follow_loader();
 	loading_end_start_up();
-	/* Where nothing is armed no hook is needed: compiled probes announce their own modules. */
-	if (arch_jump_reach &&
-	    (recorder_handover()->is_under_valgrind || !hook_loader(on_loader_event)))
+	if (recorder_handover()->is_under_valgrind || !hook_loader(on_loader_event))
 		recorder_note(NOTE_DLOPEN_UNSEEN, 1);
 }
 
@@ -250,7 +248,7 @@ void modules_check_code(void)
 
 void modules_expect_direct_binding(void)
 {
-	if (!module_count || !arch_jump_reach || atomic_exchange(&binds_directly, true))
+	if (!module_count || atomic_exchange(&binds_directly, true))
 		return;
 	restoring_stop();
 	hook_first_mprotect();

@@ -26,7 +26,7 @@ static bool is_within(const struct site_table *table, const struct armed_site *s
 {
 	const uint64_t address = site_address(table, site);
 
-	return address >= change->start && address + ARMED_MAX_JUMP_SIZE <= change->end;
+	return address >= change->start && address + arch_jump_size <= change->end;
 }
 
 /* The first function's site at or after the address. */
@@ -45,12 +45,13 @@ static uint32_t find_site(const struct site_table *table, uint64_t address)
 	return low;
 }
 
-/* Other threads run on meanwhile, and could see a site across two cache lines half restored. */
+/* Other threads run on meanwhile, and might run something that is neither the old nor the new. */
 static bool give_back(const struct site_table *table, const struct armed_site *site, bool is_hot)
 {
 	const struct code_patch patch = site_restoration(table, site);
 
-	return (!is_hot || arch_can_swap_live(&patch) || target_is_single_threaded()) &&
+	return ((is_hot ? arch_can_swap_live(&patch) : arch_can_swap_cold(&patch)) ||
+		target_is_single_threaded()) &&
 	       arch_swap_code(&patch);
 }
 
@@ -65,8 +66,7 @@ static void mend_site(const struct site_table *table, const struct armed_site *s
 
 	patch.from = arch_read_code((const uint8_t *)patch.address);
 	for (unsigned bits = 8;
-	     bits < 8 * ARMED_MAX_JUMP_SIZE && patch.from != jump && patch.from != patch.to;
-	     bits += 8)
+	     bits < 8U * arch_jump_size && patch.from != jump && patch.from != patch.to; bits += 8)
 		if (patch.from == (patch.to >> bits << bits | (jump & ((UINT64_C(1) << bits) - 1))))
 			code_swap_unprotected(&patch);
 }
@@ -210,7 +210,7 @@ static bool has_lost_jump(struct site_table *table, const struct change *range)
 		    (address >= table->managed_start && address < table->managed_end))
 			continue;
 		/* It fails where reading would fault. */
-		return !SYS(SYS_madvise, page, address + ARMED_MAX_JUMP_SIZE - page,
+		return !SYS(SYS_madvise, page, address + arch_jump_size - page,
 			    MADV_POPULATE_READ) &&
 		       arch_read_code((const uint8_t *)address) !=
 			       site_jump(table, &table->sites[index]);

@@ -12,6 +12,7 @@ struct open_code {
 	const struct armed_segment *segments;
 	uint32_t count;
 	uint64_t bias;
+	int protection;
 	long fd;
 };
 
@@ -27,7 +28,7 @@ static long protect(const struct open_code *code, int protection)
 
 static void close_code(const struct open_code *code)
 {
-	protect(code, PROT_READ | PROT_EXEC);
+	protect(code, code->protection);
 	sys_close(code->fd);
 }
 
@@ -35,7 +36,7 @@ static void close_code(const struct open_code *code)
 static long open_code(struct open_code *code)
 {
 	/* It stays executable throughout: under PR_SET_MDWE it could not become so again. */
-	const long result = protect(code, PROT_READ | PROT_WRITE | PROT_EXEC);
+	const long result = protect(code, code->protection | PROT_WRITE);
 
 	code->fd = result ? code_open_proc() : -1;
 	return code->fd < 0 ? result : 0;
@@ -48,6 +49,7 @@ static long write_code(const struct open_code *code, uint64_t address, const voi
 		return SYS(SYS_pwrite64, code->fd, bytes, size, address) == (long)size ? 0
 										       : -EACCES;
 	memcpy((void *)address, bytes, size);
+	arch_publish_code(address, size);
 	return 0;
 }
 
@@ -59,7 +61,8 @@ static const struct armed_site *end_of_sites(const struct site_table *table)
 long patching_move_stubs(const struct site_table *table, const struct armed_layout *layout,
 			 int64_t distance)
 {
-	struct open_code code = { &layout->stubs, 1, table->bias + (uint64_t)distance, -1 };
+	struct open_code code = { &layout->stubs, 1, table->bias + (uint64_t)distance,
+				  table_protection(table), -1 };
 	long result = open_code(&code);
 
 	for (const struct armed_site *site = table->sites; site < end_of_sites(table) && !result;
@@ -78,7 +81,8 @@ long patching_move_stubs(const struct site_table *table, const struct armed_layo
 
 long patching_write_jumps(struct site_table *table, const struct armed_layout *layout)
 {
-	struct open_code code = { layout->segments, layout->segment_count, table->bias, -1 };
+	struct open_code code = { layout->segments, layout->segment_count, table->bias,
+				  table_protection(table), -1 };
 	long result = open_code(&code);
 
 	for (const struct armed_site *site = table->sites; site < end_of_sites(table) && !result;
@@ -89,7 +93,7 @@ long patching_write_jumps(struct site_table *table, const struct armed_layout *l
 		/* A guard's site may have a function's jump by now. */
 		if (arch_read_code((const uint8_t *)address) != arch_read_code(site->original))
 			continue;
-		result = write_code(&code, address, &jump, ARMED_MAX_JUMP_SIZE);
+		result = write_code(&code, address, &jump, arch_jump_size);
 		table->is_in_place |= !result;
 	}
 	close_code(&code);

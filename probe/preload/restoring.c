@@ -23,7 +23,7 @@ static bool may_apply(const struct site_table *table, const struct code_patch *p
 {
 	return restoring_is_possible() &&
 	       (page_floor(patch->address) >= table->managed_end ||
-		page_ceiling(patch->address + ARMED_MAX_JUMP_SIZE) <= table->managed_start) &&
+		page_ceiling(patch->address + arch_jump_size) <= table->managed_start) &&
 	       (arch_can_swap_live(patch) || target_is_single_threaded());
 }
 

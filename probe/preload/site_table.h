@@ -3,6 +3,8 @@
 
 #include "probe/preload/arch.h"
 
+#include <sys/mman.h>
+
 /* It is the start of the module's struct armed_link, so a stub can find it. */
 struct site_table {
 	void (*handler)(void), (*system_call_handler)(void);
@@ -12,6 +14,7 @@ struct site_table {
 	uint64_t mapped_size; /* from here to the end of the stubs */
 	uint32_t function_count, guard_count;
 	uint32_t first_function;
+	uint8_t extra_protection; /* of its code and its stubs: see arch_expect_module */
 	bool is_in_place, is_for_system_calls, has_own_calls;
 	/* Around all the code that the program has protected or mapped anew. The probe keeps out.
 	 */
@@ -30,6 +33,11 @@ static inline struct armed_tally *table_tally(struct site_table *table, uint32_t
 	return &((struct armed_link *)table)->tallies[index];
 }
 
+static inline int table_protection(const struct site_table *table)
+{
+	return PROT_READ | PROT_EXEC | table->extra_protection;
+}
+
 static inline uint64_t site_address(const struct site_table *table, const struct armed_site *site)
 {
 	return table->bias + site->address;
@@ -46,5 +54,5 @@ static inline struct code_patch site_restoration(const struct site_table *table,
 						 const struct armed_site *site)
 {
 	return (struct code_patch){ site_address(table, site), site_jump(table, site),
-				    arch_read_code(site->original) };
+				    arch_read_code(site->original), table->extra_protection };
 }

@@ -4,6 +4,7 @@
 #include "probe/core/restrictions.h"
 #include "probe/core/symbols.h"
 #include "probe/preload/own_calls.h"
+#include "probe/preload/path_calls.h"
 #include "probe/preload/sparse.h"
 #include "probe/preload/system_calls.h"
 #include "probe/preload/target.h"
@@ -22,14 +23,15 @@ enum {
 	/* This part of a ring is kept for returns, and for marks, launches and the like. */
 	SPARED_PART = 8,
 	DROPPED_CALL = SYSTEM_CALL_OTHER,
+	BEING_WRITTEN = 1, /* no entry is that, since no token is 0 */
 };
 
 /*
- * The result overwrites a call's number, so a call with a path leaves its token and number here for
- * its return, and a dropped one leaves word of that. Relaxed, as each is one word that only its
- * writer looks for. Only if a whole row is taken does a call push another out, which then goes
- * without its path.
+ * The result overwrites a call's number or its first argument. So a call with a path leaves both
+ * here for its return, under its token, and a dropped one leaves word of that. Only if a whole row
+ * is taken does a call push another out, which then goes without its path.
  */
+SPARSE long left_arguments[NUMBER_ROWS][NUMBERS_IN_ROW];
 SPARSE uint64_t left_numbers[NUMBER_ROWS][NUMBERS_IN_ROW];
 
 static uint32_t token_of(uint32_t ticket, const void *registers)
@@ -37,32 +39,46 @@ static uint32_t token_of(uint32_t ticket, const void *registers)
 	return call_token(ticket & TICKET_PLACE, arch_stack_pointer(registers));
 }
 
-static void leave_number(uint32_t token, long number)
+/* Acquire and release on the entry keep each argument between the taking and freeing of its slot.
+ */
+static void leave_number(uint32_t token, long number, long first_argument)
 {
 	uint64_t *row = left_numbers[token % NUMBER_ROWS];
-	const uint64_t entry = (uint64_t)token << 32 | (uint32_t)number;
 
-	for (uint64_t *slot = row; slot < row + NUMBERS_IN_ROW; slot++)
-		if (!__atomic_load_n(slot, __ATOMIC_RELAXED) &&
-		    __atomic_compare_exchange_n(slot, &(uint64_t){ 0 }, entry, false,
-						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
-			return;
-	__atomic_store_n(&row[token / NUMBER_ROWS % NUMBERS_IN_ROW], entry, __ATOMIC_RELAXED);
+	for (uint32_t turn = 0; turn <= NUMBERS_IN_ROW; turn++) {
+		const bool is_full = turn == NUMBERS_IN_ROW;
+		const uint32_t index = is_full ? token / NUMBER_ROWS % NUMBERS_IN_ROW : turn;
+		uint64_t seen = __atomic_load_n(&row[index], __ATOMIC_RELAXED);
+
+		if (seen == BEING_WRITTEN || (seen && !is_full) ||
+		    !__atomic_compare_exchange_n(&row[index], &seen, BEING_WRITTEN, false,
+						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			continue;
+		__atomic_store_n(&left_arguments[token % NUMBER_ROWS][index], first_argument,
+				 __ATOMIC_RELAXED);
+		__atomic_store_n(&row[index], (uint64_t)token << 32 | (uint32_t)number,
+				 __ATOMIC_RELEASE);
+		return;
+	}
 }
 
-/* The number that was left, or -1. */
-static long take_number(uint32_t token)
+/* The number that was left, or -1. The release fails if the argument may be another call's. */
+static long take_number(uint32_t token, long *first_argument)
 {
 	uint64_t *row = left_numbers[token % NUMBER_ROWS];
 
 #pragma GCC unroll NUMBERS_IN_ROW
 	for (int index = 0; index < NUMBERS_IN_ROW; index++) {
-		const uint64_t entry = __atomic_load_n(&row[index], __ATOMIC_RELAXED);
+		uint64_t entry = __atomic_load_n(&row[index], __ATOMIC_RELAXED);
 
 		if (entry >> 32 != token)
 			continue;
-		__atomic_store_n(&row[index], 0, __ATOMIC_RELAXED);
-		return (uint32_t)entry;
+		*first_argument = __atomic_load_n(&left_arguments[token % NUMBER_ROWS][index],
+						  __ATOMIC_RELAXED);
+		return __atomic_compare_exchange_n(&row[index], &entry, 0, false, __ATOMIC_RELEASE,
+						   __ATOMIC_RELAXED)
+			       ? (long)(uint32_t)entry
+			       : -1;
 	}
 	return -1;
 }
@@ -136,16 +152,16 @@ static void record_entry(const struct site_table *table, uint32_t ticket, const 
 	if (!table->has_own_calls)
 		expect(ticket, number, arguments);
 	/* An earlier call may never have returned. This one's arguments must not pass for its. */
-	take_number(token);
+	take_number(token, &(long){ 0 });
 	if (number == SYS_exit || number == SYS_exit_group || !is_ready())
 		return;
 	if (ring_free_cells(&recorder.own_ring) < recorder.own_ring.capacity / SPARED_PART) {
 		ring_count_dropped(&recorder.own_ring);
-		leave_number(token, DROPPED_CALL);
+		leave_number(token, DROPPED_CALL, 0);
 		return;
 	}
-	if (arch_path_argument(number) >= 0)
-		leave_number(token, number);
+	if (path_argument_of(number) >= 0)
+		leave_number(token, number, arguments[0]);
 	put(EVENT_SYSTEM_CALL,
 	    &(struct event_system_call){
 		    token, thread_id(table, number),
@@ -157,7 +173,7 @@ static void record_entry(const struct site_table *table, uint32_t ticket, const 
 /* The program may pass any pointer. Only some results prove that the kernel has read a path. */
 static bool has_read_path(long number, long result, const long *from_path)
 {
-	if (arch_reads_link(number)) {
+	if (call_reads_link(number)) {
 		const int size = (int)from_path[2];
 
 		/* The link's text may have taken the path's place. */
@@ -208,11 +224,11 @@ static void record_return(const struct site_table *table, uint32_t ticket, const
 	if ((ticket & TICKET_AFTER_CLONE && !result) || !is_ready())
 		return;
 	time_ns = recorder_read_clock();
-	number = take_number(event.token);
+	number = take_number(event.token, &arguments[0]);
 	if (number == DROPPED_CALL)
 		return;
 	if (number >= 0) {
-		const int place = arch_path_argument(number);
+		const int place = path_argument_of(number);
 
 		if (has_read_path(number, result, arguments + place))
 			path = (const char *)arguments[place];
@@ -221,7 +237,7 @@ static void record_return(const struct site_table *table, uint32_t ticket, const
 	if (path && result < 0 && result != -EINVAL)
 		record_caller(&(struct event_caller){ table->bias + (ticket & TICKET_PLACE),
 						      arch_stack_pointer(registers), frame_pointer,
-						      event.token },
+						      event.token, arch_link_register(registers) },
 			      !table->has_own_calls && table->bias == loader_state()->r_ldbase
 				      ? LOADER_STACK_BYTES
 				      : CALLER_STACK_BYTES,

@@ -35,7 +35,7 @@ struct __attribute__((packed)) unwind_table {
 		uint8_t data_size;
 		uint8_t frame_rule[4], stack_rule[3], return_rule[4];
 		uint64_t return_address;
-		uint8_t padding[4];
+		uint8_t saved_rule[2], padding[2];
 	} fde;
 	uint32_t end;
 };
@@ -123,6 +123,10 @@ static struct unwind_table describe(uint64_t address, struct stub_frame frame)
 			 .return_address = frame.address },
 	};
 
+	if (frame.saved_register) {
+		table.fde.saved_rule[0] = DW_CFA_offset | frame.saved_register;
+		table.fde.saved_rule[1] = (uint8_t)(frame_offset - frame.saved_place);
+	}
 	return table;
 }
 

@@ -26,6 +26,19 @@ typedef uint64_t __attribute__((aligned(1), may_alias)) unaligned_u64;
 __attribute__((visibility("hidden"))) void x86_mprotect_guard(void);
 
 const int64_t arch_jump_reach = X86_JUMP_REACH;
+const uint8_t arch_jump_size = X86_JUMP_SIZE;
+
+int arch_expect_module(uint32_t armed_flags)
+{
+	(void)armed_flags;
+	return 0;
+}
+
+int arch_protection_of_library(uint64_t base)
+{
+	(void)base;
+	return 0;
+}
 
 long arch_read_system_call(const void *registers, long *arguments)
 {
@@ -72,6 +85,12 @@ uint64_t arch_read_go_callee(const void *registers)
 	return *(const uint64_t *)((const struct saved_registers *)registers)->arguments[2];
 }
 
+uint64_t arch_link_register(const void *registers)
+{
+	(void)registers;
+	return 0;
+}
+
 bool arch_move_stub(const struct armed_site *site, uint8_t *stub, int64_t distance)
 {
 	return x86_move_stub(site, stub, distance);
@@ -100,6 +119,20 @@ bool arch_can_swap_live(const struct code_patch *patch)
 
 	return in_first_line >= X86_JUMP_SIZE || !(change >> 8 * in_first_line) ||
 	       !(change << (64 - 8 * in_first_line));
+}
+
+/* A thread would have to fetch the two lines at that very moment. */
+bool arch_can_swap_cold(const struct code_patch *patch)
+{
+	(void)patch;
+	return true;
+}
+
+/* Fetches see every store. */
+void arch_publish_code(uint64_t address, uint64_t size)
+{
+	(void)address;
+	(void)size;
 }
 
 /* Swaps the five bytes through eight, which lie in one cache line if the five do. */
@@ -145,8 +178,9 @@ static bool plan_branch(const uint8_t *function, uint8_t opcode, void (*target)(
 		function + (memcmp(function, endbr64, sizeof(endbr64)) ? 0 : sizeof(endbr64));
 	const int64_t distance = (int64_t)((uint64_t)target - (uint64_t)code - X86_JUMP_SIZE);
 
-	*patch = (struct code_patch){ (uint64_t)code, arch_read_code(code),
-				      branch(opcode, (uint64_t)code, (uint64_t)target) };
+	*patch = (struct code_patch){ .address = (uint64_t)code,
+				      .from = arch_read_code(code),
+				      .to = branch(opcode, (uint64_t)code, (uint64_t)target) };
 	return (uint64_t)function % FUNCTION_ALIGNMENT == 0 && distance == (int32_t)distance;
 }
 

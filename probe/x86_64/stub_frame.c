@@ -58,18 +58,21 @@ struct stub_frame arch_stub_frame(const struct armed_site *site, uint64_t site_a
 			offset < site->landing ? (struct saving){ -WORD, again_end }
 					       : (struct saving){ site->landing, site->displaced };
 
-		return (struct stub_frame){ site_address,
-					    stack_used_in(saving, offset, site->red_zone) };
+		return (struct stub_frame){ .address = site_address,
+					    .stack_used =
+						    stack_used_in(saving, offset, site->red_zone) };
 	}
 	if (site->flags & SITE_IS_GUARD && offset >= guard)
-		return (struct stub_frame){ target_of(stub + guard_end),
-					    stack_used_in((struct saving){ guard, guard_end },
-							  offset, site->red_zone) };
+		return (struct stub_frame){ .address = target_of(stub + guard_end),
+					    .stack_used = stack_used_in(
+						    (struct saving){ guard, guard_end }, offset,
+						    site->red_zone) };
 	if (call && into_call >= 0 && into_call <= 2 * PUSH + WRITE_RETURN_ADDRESS + POP)
-		return (struct stub_frame){ site_address + (uint64_t)(call - site->displaced),
-					    stack_used_by_call(into_call) };
+		return (struct stub_frame){ .address = site_address +
+						       (uint64_t)(call - site->displaced),
+					    .stack_used = stack_used_by_call(into_call) };
 	/* A jump into the module is as good as taken. */
 	if (stub[offset] == X86_JUMP && !(site->flags & SITE_SHARED_WITH_GUARD))
-		return (struct stub_frame){ target_of(stub + offset), 0 };
-	return (struct stub_frame){ site_address + offset - site->displaced, 0 };
+		return (struct stub_frame){ .address = target_of(stub + offset) };
+	return (struct stub_frame){ .address = site_address + offset - site->displaced };
 }

@@ -51,6 +51,17 @@ static uint64_t got_slot_of(const struct elf_file *file, uint64_t entry)
 	return jump ? entry + (uint64_t)(jump + 6 - code) + x86_read_displacement(jump + 2) : entry;
 }
 
+static uint32_t no_armed_flags(const struct elf_file *file)
+{
+	(void)file;
+	return 0;
+}
+
+static bool may_set_number(const uint8_t *code, size_t size, uint32_t number)
+{
+	return memmem(code, size, &number, sizeof(number));
+}
+
 const struct arch *arch_of(const struct elf_file *file)
 {
 	/* Of 11 bytes. GNU ld's own no-ops have at most 10. */
@@ -64,6 +75,9 @@ const struct arch *arch_of(const struct elf_file *file)
 		.arms_go = true,
 		.jump_size = X86_JUMP_SIZE,
 		.jump_reach = X86_JUMP_REACH,
+		.max_code_end = X86_JUMP_REACH / 2,
+		.armed_flags_of = no_armed_flags,
+		.may_set_number = may_set_number,
 		.can_restore_at = x86_is_in_one_line,
 		.decode = x86_decode,
 		.shows_red_zone = x86_shows_red_zone,

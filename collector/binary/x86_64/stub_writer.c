@@ -206,15 +206,6 @@ static void put_showing(struct stub *stub, uint32_t ticket, const struct stub_re
 	put_leave(stub);
 }
 
-static uint32_t guard_ticket(struct site site)
-{
-	const uint32_t call = (uint32_t)site.address + site.size;
-
-	if (site.flags & SITE_BEFORE_GATE)
-		return (call + X86_JUMP_SIZE) | TICKET_AT_GATE;
-	return site.flags & SITE_BEFORE_SYSTEM_CALL ? call + X86_SYSTEM_CALL_SIZE : TICKET_GUARD;
-}
-
 void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
 		    const struct stub_request *request, struct armed_site *record)
 {
@@ -223,12 +214,7 @@ void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
 
 	record->stub = (uint32_t)arrlenu(*stubs);
 	if (site.flags & SITE_AFTER_SYSTEM_CALL)
-		put_showing(
-			&stub,
-			(uint32_t)site.address | TICKET_AFTER_CALL |
-				(site.flags & SITE_AFTER_CLONE ? TICKET_AFTER_CLONE : 0) |
-				(site.flags & SITE_AFTER_BARE_READ ? TICKET_AFTER_BARE_READ : 0),
-			request);
+		put_showing(&stub, site_ticket_after(site), request);
 	else if (!(site.flags & SITE_IS_GUARD))
 		put_counting(&stub, request);
 	record->displaced = stub.size;
@@ -239,7 +225,8 @@ void x86_write_stub(uint8_t **stubs, const struct elf_file *file,
 		put_displaced(&stub, file, site, !(site.flags & SITE_IS_GUARD));
 	}
 	if (site.flags & SITE_IS_GUARD) {
-		put_showing(&stub, guard_ticket(site), request);
+		put_showing(&stub, site_ticket_before(site, X86_SYSTEM_CALL_SIZE, X86_JUMP_SIZE),
+			    request);
 		put_jump_into_module(&stub, site.address + site.size);
 	}
 	record->stub_size = stub.size;

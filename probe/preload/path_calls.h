@@ -1,34 +1,20 @@
-/* What differs between processors in the system calls that have a path. */
-#include "probe/preload/arch.h"
+/* The system calls that have a path. */
+#pragma once
 
-enum {
-	/* Of the kernel's id in glibc's struct pthread, where debuggers have long relied on it. */
-	THREAD_ID_OFFSET = 0x2d0,
-};
+#include <stdbool.h>
+#include <sys/syscall.h>
 
-uint32_t arch_thread_id(long number)
-{
-	uint32_t id = 0;
-
-	/* It may be about to mend a thread pointer that leads nowhere. */
-	if (number != SYS_arch_prctl)
-		__asm__("mov %%fs:%c1, %0" : "=r"(id) : "i"(THREAD_ID_OFFSET));
-	return id;
-}
-
-int arch_path_argument(long number)
+/* Which argument is the call's first path: 0, 1 after a folder's descriptor, or -1 for none. */
+static inline int path_argument_of(long number)
 {
 	switch (number) {
+#ifdef SYS_open /* newer processors have none of these */
 	case SYS_open:
 	case SYS_creat:
 	case SYS_stat:
 	case SYS_lstat:
 	case SYS_access:
-	case SYS_execve:
-	case SYS_chdir:
 	case SYS_readlink:
-	case SYS_statfs:
-	case SYS_truncate:
 	case SYS_mkdir:
 	case SYS_rmdir:
 	case SYS_unlink:
@@ -38,6 +24,11 @@ int arch_path_argument(long number)
 	case SYS_chown:
 	case SYS_lchown:
 	case SYS_mknod:
+#endif
+	case SYS_execve:
+	case SYS_chdir:
+	case SYS_statfs:
+	case SYS_truncate:
 	case SYS_getxattr:
 	case SYS_lgetxattr:
 	case SYS_listxattr:
@@ -65,7 +56,11 @@ int arch_path_argument(long number)
 	}
 }
 
-bool arch_reads_link(long number)
+static inline bool call_reads_link(long number)
 {
-	return number == SYS_readlink || number == SYS_readlinkat;
+#ifdef SYS_readlink
+	if (number == SYS_readlink)
+		return true;
+#endif
+	return number == SYS_readlinkat;
 }
