@@ -49,9 +49,12 @@ static bool is_well_known(const struct symbol *symbol)
 static void fill_gap_one_by_one(struct unwind_entry **entries, struct search *search,
 				struct address_range gap)
 {
-	const struct symbol *symbols = search->table->symbols, *end = symbols + arrlenu(symbols);
-	const struct symbol *symbol = symbols + search->next_symbol;
+	const struct symbol *symbols = search->table->symbols, *symbol, *end;
 
+	if (!symbols)
+		return;
+	symbol = symbols + search->next_symbol;
+	end = symbols + arrlenu(symbols);
 	for (; symbol < end && symbol->address < gap.end; symbol++) {
 		const bool is_sizeless = !symbol->size && is_well_known(symbol);
 		const struct symbol *later = symbol;
