@@ -13,11 +13,8 @@ SUITE_SOURCES := $(sort $(shell find tests -name '*_test.c' -not -path '*/$(OTHE
 ALL_OBJECTS := $(call objects,collector,$(CORE_SOURCES) $(ELF_SOURCES))
 TEST_LIBRARIES := $(LIBRARIES) $(PREPARE_LIBRARIES)
 LINKED_TARGETS := $(addprefix $(T)/,causes marks pages regions)
-PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward system_calls)
-ifeq ($(ARCH),x86_64)
-PLAIN_TARGETS += $(addprefix $(T)/,own_code x86_64)
-ARCH_TARGETS := $(addprefix $(T)/,entries entries-nopie stubs)
-endif
+PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward own_code system_calls sandbox)
+include tests/targets/$(ARCH)/rules.mk
 TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%=%-static) \
 	$(PLAIN_TARGETS) $(ARCH_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked \
 	exceptions loader libplugin.so libplugin2.so deny \
@@ -25,7 +22,7 @@ TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%
 
 $(T)/.folder:
 	mkdir -p $(T) && touch $@
-$(TARGET_FILES): tests/targets/steps.h tests/rules.mk | $(T)/.folder
+$(TARGET_FILES): tests/targets/steps.h tests/rules.mk tests/targets/$(ARCH)/rules.mk | $(T)/.folder
 
 $(PLAIN_TARGETS): $(T)/%: tests/targets/%.c
 	$(CC) $(TARGET_FLAGS) -I. -fPIE -pie -pthread -Wl,-z,now $< -o $@
@@ -37,16 +34,11 @@ $(T)/calls-static: tests/targets/calls.c
 	$(CC) $(TARGET_FLAGS) -static $< -o $@
 $(T)/calls-linked: tests/targets/calls.c $(T)/libplugin.so
 	$(CC) $(TARGET_FLAGS) $< -L$(T) -Wl,--no-as-needed,-rpath,'$$ORIGIN' -lplugin -o $@
-$(T)/entries: tests/targets/entries.S
-	$(CC) -pie $< -o $@
-$(T)/entries-nopie: tests/targets/entries.S
-	$(CC) -fno-pie -no-pie $< -o $@
 $(T)/forger: tests/targets/forger.c shm/ring.c $(wildcard shm/*.h)
 	$(CC) $(TARGET_FLAGS) -I. $(filter %.c,$^) -o $@
 $(T)/exceptions: tests/targets/exceptions.cc
 	$(CXX) $(TARGET_FLAGS) -rdynamic $< -o $@
-$(T)/stubs: tests/targets/stubs.cc
-	$(CXX) $(TARGET_FLAGS) -fnon-call-exceptions -pthread -Wl,-z,now $< -o $@
+$(T)/own_code: tests/targets/$(ARCH)/own_code.h
 $(T)/loader: tests/targets/loader.c
 	$(CC) $(TARGET_FLAGS) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN' $< -o $@
 $(T)/libplugin.so $(T)/libplugin2.so: tests/targets/plugin.c
@@ -75,7 +67,7 @@ PLACES = SOURCE="$(CURDIR)" BUILD="$(abspath $(BUILD))" TARGETS="$(abspath $(TAR
 RUN_TESTS = $(PLACES) $(1)/tests/run $(if $(FILTER),--filter '$(FILTER)')
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: demo test aarch64 test-systems targets sanitize fuzz bench lint format
+.PHONY: demo test aarch64 test-aarch64 test-systems targets sanitize fuzz bench lint format
 targets: $(TARGET_FILES)
 
 demo:
@@ -96,12 +88,16 @@ aarch64:
 		CXX="aarch64-linux-gnu-g++ --sysroot=$$system/root" \
 		probe targets $(addprefix $(BUILD)/aarch64/,onset libonset-prepare.so tests/run)
 
+test-aarch64: aarch64
+	@$(PLACES) FILTER='$(FILTER)' scripts/aarch64/run-tests
+
 test-systems:
 	@SOURCE="$(CURDIR)" FILTER='$(FILTER)' scripts/systems/run $(SYSTEMS)
 
 # Criterion lets a finding pass unless it aborts. It leaks, so only onset is checked for that.
-# The suites that check planted times need a collector at its usual speed.
-sanitize: FILTER ?= @(shm|formats|collector|docs)_!(page_browser|planted|loading)/*
+# The suites that check planted times need a collector at its usual speed. The guide repeats commands
+# of the other suites, `stubs` spends its time in a tool, and one version of LLVM will do.
+sanitize: FILTER ?= @(shm|formats|collector|docs)_!(page_browser|planted|loading|guide|stubs)/!(*_with_llvm_19)
 sanitize:
 	@scripts/install-packages build test
 	@$(AGAIN) -s all targets

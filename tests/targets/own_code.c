@@ -4,6 +4,11 @@
  * room for a guard.
  */
 #include "steps.h"
+#ifdef __x86_64__
+#include "x86_64/own_code.h"
+#else
+#include "aarch64/own_code.h"
+#endif
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -24,7 +29,6 @@
 #define READ_EXECUTE (PROT_READ | PROT_EXEC)
 
 enum {
-	PAGE = 4096,
 	HOT = 20000, /* calls, after which a function is restored */
 };
 
@@ -34,21 +38,6 @@ STEP(after)
 extern char etext[];
 
 static const char *route;
-
-__attribute__((noinline)) static long call_inline(long number, const long *a)
-{
-	register long r10 __asm__("r10") = a[3], r8 __asm__("r8") = a[4], r9 __asm__("r9") = a[5];
-
-#ifdef LOOPING
-	__asm__ volatile("jmp 1f; ud2; 1: syscall"
-#else
-	__asm__ volatile("syscall"
-#endif
-			 : "+a"(number)
-			 : "D"(a[0]), "S"(a[1]), "d"(a[2]), "r"(r10), "r"(r8), "r"(r9)
-			 : "rcx", "r11", "memory");
-	return number;
-}
 
 static void *find(const char *name)
 {
@@ -75,15 +64,23 @@ static long text, text_size;
 
 static void begin(char **arguments)
 {
+	const long page = getpagesize();
+
 	route = arguments[0];
-	text = (long)step_before & -PAGE;
-	text_size = ((long)etext - text + PAGE - 1) & -PAGE;
+	text = (long)step_before & -page;
+	text_size = ((long)etext - text + page - 1) & -page;
 	step_before();
 }
 
 static void protect(int protection)
 {
 	CHECK(!(int)KERNEL(mprotect, text, text_size, protection));
+}
+
+/* After a change, on a processor whose instruction cache does not notice one. */
+static void synchronise(void)
+{
+	__builtin___clear_cache((char *)text, (char *)text + text_size);
 }
 
 static void heat(void (*function)(void))
@@ -100,29 +97,23 @@ static void protects(char **arguments)
 	heat(step_after);
 }
 
-__attribute__((noinline)) static int answer(void)
-{
-	int value;
-
-	__asm__ volatile(".byte 0xb8; .long 41" : "=a"(value)); /* mov $41, %eax */
-	return value;
-}
-
 /* Through a pointer, or onset would see the accesses and leave the function unarmed. */
 static int (*volatile const answering)(void) = answer;
 
 /* It looks for the constant, which a jump would have covered. The code then stays writable. */
 static void edits(char **arguments)
 {
-	char *constant;
+	const code_unit before = ANSWER_UNIT(41);
+	code_unit *constant;
 
 	begin(arguments);
 	printf("%d\n", answering());
 	protect(READ_EXECUTE | PROT_WRITE);
-	constant = memchr((void *)answering, 41, 8);
+	constant = memmem((void *)answering, 8, &before, sizeof(before));
 	CHECK(constant);
 	heat(step_before);
-	*constant = 42;
+	*constant = ANSWER_UNIT(42);
+	synchronise();
 	printf("%d\n", answering());
 	step_after();
 }
@@ -130,25 +121,21 @@ static void edits(char **arguments)
 /* As mocking libraries do: keep a function's first bytes, replace them, and put them back later. */
 static void mocks(char **arguments)
 {
-	char *volatile function = (char *)step_after;
+	code_unit *volatile function = (code_unit *)step_after;
 	char saved[16];
 
 	begin(arguments);
 	memcpy(saved, function, sizeof(saved));
 	protect(READ_EXECUTE | PROT_WRITE);
-	*function = (char)0xc3; /* ret */
+	*function = RETURN_INSTRUCTION;
+	synchronise();
 	heat(step_after);
 	memcpy(function, saved, sizeof(saved));
+	synchronise();
 	protect(READ_EXECUTE);
 	heat(step_after);
 	printf("%d\n", steps_taken);
 }
-
-/* Its site starts within its first five bytes, since it must not displace the load. */
-long load_first(const long *address);
-__asm__(".pushsection .text; .balign 16; .type load_first, @function; load_first: .cfi_startproc;"
-	"mov (%rdi), %rdx; mov $7, %eax; ret; .cfi_endproc; .size load_first, . - load_first;"
-	".popsection");
 
 static void mocks_five_bytes(char **arguments)
 {
@@ -264,7 +251,7 @@ static void filters(char **arguments)
 static int read_mappings(int *writable)
 {
 	FILE *maps = fopen(OWN_MAPS, "r");
-	char line[PAGE];
+	char line[4096];
 	int count = 0;
 
 	for (; fgets(line, sizeof(line), maps); count++)
