@@ -5,6 +5,7 @@
 #include "collector/os/output_reader.h"
 #include "formats/base/containers.h"
 #include "shm/exec/elf_headers.h"
+#include "shm/exec/notes.h"
 #include "shm/exec/shebang.h"
 #include "shm/os/sys.h"
 
@@ -167,10 +168,28 @@ static bool is_musl(const struct program_file *file)
 	return !strncmp(file->alias, "ld-musl-", strlen("ld-musl-"));
 }
 
+bool file_is_go(const char *path)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct elf_headers elf;
+	Elf64_Phdr segment;
+	bool is_go = false;
+	char notes[1024];
+
+	if (fd >= 0 && elf_headers_read(&elf, fd))
+		while (!is_go && elf_next_segment(&elf, &segment))
+			is_go = segment.p_type == PT_NOTE && segment.p_filesz <= sizeof(notes) &&
+				pread(fd, notes, segment.p_filesz, (off_t)segment.p_offset) ==
+					(ssize_t)segment.p_filesz &&
+				note_find(&segment, notes, GO_NOTE_OWNER, GO_NOTE_TYPE);
+	sys_close(fd);
+	return is_go;
+}
+
 bool program_file_has_own_calls(const struct program_file *file)
 {
-	return program_file_is_probed(file) &&
-	       (file->unprobed_reason == UNPROBED_STATIC || is_musl(file));
+	return program_file_is_probed(file) && (file->unprobed_reason == UNPROBED_STATIC ||
+						is_musl(file) || file_is_go(file->path));
 }
 
 bool program_file_gets_armed(const struct program_file *file, const char **patterns)

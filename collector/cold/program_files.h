@@ -47,10 +47,13 @@ void program_files_free(struct program_files *files);
 
 /* Whether it is machine code that runs with the probe. */
 bool program_file_is_probed(const struct program_file *file);
-/* Whether it is a static program, or musl's C library. */
+/* Whether it is a static program, musl's C library, or Go. */
 bool program_file_has_own_calls(const struct program_file *file);
 /* Whether a recording with this array of --modules, or with NULL, asks for its armed copy. */
 bool program_file_gets_armed(const struct program_file *file, const char **patterns);
+
+/* By its note, which a few builds lack. */
+bool file_is_go(const char *path);
 
 /*
  * What runs in place of a script: its interpreter, the argument on its #! line if there is one, and

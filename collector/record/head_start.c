@@ -69,7 +69,8 @@ static void on_program(void *context, const char *path)
 	key = module_list_key(&identity, arming->module_patterns);
 	/* A list tells only of the copies for first calls. */
 	if ((arming->shows_system_calls &&
-	     unprobed_needs_injection(unprobed_reason_of_file(AT_FDCWD, path), NULL)) ||
+	     (unprobed_needs_injection(unprobed_reason_of_file(AT_FDCWD, path), NULL) ||
+	      file_is_go(path))) ||
 	    (arming->is_on && !module_list_is_prepared(&head_start->cache, key)))
 		add_modules(head_start, path, key);
 }

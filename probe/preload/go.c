@@ -6,24 +6,9 @@
 #include "probe/preload/imports.h"
 #include "probe/preload/system_call_recording.h"
 #include "probe/preload/target.h"
+#include "shm/exec/notes.h"
 
 #include <string.h>
-#include <sys/param.h>
-
-static bool has_go_note(uint64_t start, uint64_t size)
-{
-	static const char owner[4] = "Go";
-
-	for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) + sizeof(owner) <= size;) {
-		const Elf64_Nhdr *note = (const void *)(start + at);
-
-		if (note->n_namesz == sizeof(owner) && !memcmp(note + 1, owner, sizeof(owner)))
-			return true;
-		at += sizeof(*note) + roundup((uint64_t)note->n_namesz, 4) +
-		      roundup((uint64_t)note->n_descsz, 4);
-	}
-	return false;
-}
 
 /* A tool that edits headers may leave a note outside all that is loaded. */
 static bool is_readable(const Elf64_Phdr *note, const Elf64_Phdr *segments, size_t count)
@@ -40,7 +25,8 @@ bool go_is_in_module(const struct link_map *map, const Elf64_Phdr *segments, siz
 {
 	for (const Elf64_Phdr *note = segments; note != segments + segment_count; note++)
 		if (note->p_type == PT_NOTE && is_readable(note, segments, segment_count) &&
-		    has_go_note(map->l_addr + note->p_vaddr, note->p_filesz))
+		    note_find(note, (const void *)(map->l_addr + note->p_vaddr), GO_NOTE_OWNER,
+			      GO_NOTE_TYPE))
 			return true;
 	/* A build may leave out the note. With cgo it exports this, and without it needs no
 	 * library. */

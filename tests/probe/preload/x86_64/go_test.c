@@ -156,6 +156,15 @@ Test(probe_go, explain_names_functions_of_a_stripped_program)
 	expect_within(ok("jq -c '[.files[].path]' explained"), "missing");
 }
 
+Test(probe_go, a_dynamic_program_is_prepared_before_explain_s_clock_starts)
+{
+	build("app", "-ldflags=-linkmode=external");
+	expect_text(ok("XDG_CACHE_HOME=$PWD/cache onset record -e time -- ./app 2>&1 >output |"
+		       "grep -o 'after .* of one-time preparation' | wc -l; onset show | lacks "
+		       "waiting"),
+		    "1");
+}
+
 Test(probe_go, order_and_link_say_that_go_takes_no_order)
 {
 	struct outcome linked;
