@@ -68,6 +68,7 @@ struct armed_link {
 
 /* What a stub beside a system call gives its own handler. */
 enum system_call_ticket {
+	TICKET_BEFORE_EXIT = 0,	      /* a whole ticket; the first argument is the code */
 	TICKET_PLACE = (1 << 27) - 1, /* the ELF virtual address at which the call returns */
 	TICKET_AFTER_BARE_READ = 1 << 27,
 	TICKET_AT_GATE = 1 << 28,
@@ -97,6 +98,7 @@ enum site_flag {
 	SITE_AFTER_BARE_READ = 1 << 8, /* after a read that has no room for a site before it */
 	SITE_IN_GO = 1 << 9,
 	SITE_AT_INIT = 1 << 10,
+	SITE_BEFORE_EXIT = 1 << 11, /* at the start of a function that only exits */
 };
 
 /* Those of the functions come first, and then the guards. Each kind is by address, as its stubs
@@ -148,6 +150,7 @@ enum armed_flag {
 	ARMED_BREAKS_FIPS_MODE = 1 << 9,       /* it has sites in the code that Go would hash */
 	ARMED_CHECKS_BRANCH_TARGETS = 1 << 10, /* AArch64's BTI */
 	ARMED_HAS_SCALABLE_VECTORS = 1 << 11,  /* its SVE or SME */
+	ARMED_MISSES_OWN_CALLS = 1 << 12,      /* one that may start a process or a thread */
 };
 
 struct armed_layout {
@@ -203,12 +206,16 @@ static inline bool armed_is_clone(long number)
 	return number == SYS_clone || number == SYS_clone3;
 }
 
+static inline bool armed_starts_process(long number)
+{
+	return armed_is_clone(number) || number == SYS_execve || number == SYS_execveat;
+}
+
 /* In a module with its own calls, the probe must see these begin and return. */
 static inline bool armed_is_followed(long number)
 {
-	return armed_is_clone(number) || number == SYS_execve || number == SYS_execveat ||
-	       number == SYS_wait4 || number == SYS_waitid || number == SYS_setns ||
-	       number == SYS_mmap;
+	return armed_starts_process(number) || number == SYS_wait4 || number == SYS_waitid ||
+	       number == SYS_setns || number == SYS_mmap;
 }
 
 /* And these begin. */

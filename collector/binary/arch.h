@@ -55,6 +55,8 @@ static inline uint32_t site_ticket_before(struct site site, uint32_t system_call
 {
 	const uint32_t call = (uint32_t)site.address + site.size;
 
+	if (site.flags & SITE_BEFORE_EXIT)
+		return TICKET_BEFORE_EXIT;
 	if (site.flags & SITE_BEFORE_GATE)
 		return (call + call_size) | TICKET_AT_GATE;
 	return site.flags & SITE_BEFORE_SYSTEM_CALL ? call + system_call_size : TICKET_GUARD;

@@ -284,7 +284,8 @@ static size_t read_lead_in(const struct code_map *map, const struct system_call 
 	return decoder->address == call->address ? count : 0;
 }
 
-bool site_is_near_futex(const struct code_map *map, const struct system_call *call)
+bool site_may_have_number(const struct code_map *map, const struct system_call *call,
+			  uint32_t number)
 {
 	const uint64_t start = call->function.end
 				       ? call->function.start
@@ -295,7 +296,7 @@ bool site_is_near_futex(const struct code_map *map, const struct system_call *ca
 
 	return code && arch_of(map->file)->may_set_number(
 			       code, MIN(available, MAX(call->function.end, call->address) - start),
-			       SYS_futex);
+			       number);
 }
 
 struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
@@ -322,9 +323,10 @@ struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
 			guard.address = decoded[--count].address;
 			guard.size += decoded[count].instruction.size;
 		}
+		/* What leaves no room is nearly always a loop that waits. */
 		if (guard.size < jump_size || !call->function.end) {
 			*has_unguarded_calls |=
-				!call->function.end || !site_is_near_futex(map, call);
+				!call->function.end || !site_may_have_number(map, call, SYS_futex);
 			continue;
 		}
 		code_map_mark(map, guard.address, MARK_GUARD_START);

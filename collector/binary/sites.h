@@ -14,9 +14,9 @@
  */
 struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls);
 
-/* What leaves no room for a guard is nearly always a loop that waits, with the number set before.
- */
-bool site_is_near_futex(const struct code_map *map, const struct system_call *call);
+/* Whether the call's function, or else the code before it, puts this number in a register. */
+bool site_may_have_number(const struct code_map *map, const struct system_call *call,
+			  uint32_t number);
 
 struct site_search {
 	const struct code_map *map;

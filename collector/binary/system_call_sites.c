@@ -14,6 +14,8 @@ enum {
 	LONGEST_TAIL = 32,
 	EXIT_LEAD_IN = 48,
 	NEAR_THE_CALL = 16,
+	LONGEST_BLOCK = 256,
+	LONGEST_EXIT = 96,
 	MARKS_OF_ENTRIES = MARKS_OF_BRANCHES | MARK_POINTED_AT,
 };
 
@@ -50,6 +52,18 @@ static void keep_whole(struct code_map *map, uint64_t start, uint64_t end)
 		code_map_mark(map, at, MARK_GUARDED);
 }
 
+/* Outside any known function, decoding is in step from the last place that a branch leads to. */
+static uint64_t lead_in_of(const struct code_map *map, struct address_range function, uint64_t call)
+{
+	uint64_t start = function.start;
+
+	while (function.start == function.end && start + LONGEST_BLOCK > call &&
+	       start > map->span.start &&
+	       !(code_map_marks(map, start, start + 1) & MARKS_OF_BRANCHES))
+		start--;
+	return start + LONGEST_BLOCK > call ? start : function.start;
+}
+
 /* The handler of a cancellation compares addresses with the gate's, so nothing in it may move. */
 static struct watched_call *list_calls(struct code_map *map, const struct unwind_entry *entries)
 {
@@ -68,8 +82,10 @@ static struct watched_call *list_calls(struct code_map *map, const struct unwind
 		array_each(caller, callers) {
 			const struct address_range function = function_at(entries, *caller);
 
-			arrput(calls, ((struct watched_call){ { *caller, function.start, function },
-							      .is_at_gate = true }));
+			arrput(calls,
+			       ((struct watched_call){
+				       { *caller, lead_in_of(map, function, *caller), function },
+				       .is_at_gate = true }));
 		}
 		arrfree(callers);
 	}
@@ -226,23 +242,61 @@ static bool is_wanted(const struct watched_call *watched, uint32_t flags)
 	       armed_is_expected(watched->number);
 }
 
+/* Whether the call may be one for which `is_of_kind` holds. A loop sets its number beforehand. */
+static bool may_be(const struct code_map *map, const struct watched_call *watched,
+		   bool (*is_of_kind)(long number))
+{
+	if (watched->knows_number)
+		return is_of_kind(watched->number);
+	if (watched->is_at_gate || site_may_have_number(map, &watched->call, SYS_futex))
+		return false;
+	for (uint32_t number = 0; number <= SYS_clone3; number++)
+		if (is_of_kind(number) && site_may_have_number(map, &watched->call, number))
+			return true;
+	return false;
+}
+
 /* Returns the flags for a call that will pass unseen. */
 static uint32_t miss(const struct code_map *map, const struct watched_call *watched)
 {
-	const bool matters =
-		watched->knows_number
-			? armed_is_followed(watched->number) || armed_needs_guard(watched->number)
-			: !watched->is_at_gate && !site_is_near_futex(map, &watched->call);
+	if (is_exit(map, watched))
+		return 0;
+	return ARMED_MISSES_SYSTEM_CALLS |
+	       (may_be(map, watched, armed_needs_guard) ? ARMED_HAS_UNGUARDED_CALLS : 0) |
+	       (may_be(map, watched, armed_starts_process) ? ARMED_MISSES_OWN_CALLS : 0);
+}
 
-	return is_exit(map, watched)
-		       ? 0
-		       : ARMED_MISSES_SYSTEM_CALLS | (matters ? ARMED_HAS_UNGUARDED_CALLS : 0);
+/* glibc's _exit has its calls in a tight loop. Its start will do, if that leads straight there. */
+static void add_site_before_exit(struct site **sites, const struct code_map *map,
+				 const struct watched_call *watched)
+{
+	const struct arch *arch = arch_of(map->file);
+	const struct address_range function = watched->call.function;
+	struct site site = { function.start, 0,
+			     SITE_IS_GUARD | SITE_BEFORE_SYSTEM_CALL | SITE_BEFORE_EXIT,
+			     arch->red_zone };
+	struct decoder decoder = { .file = map->file, .address = function.start };
+	struct instruction instruction = { .flow = FLOW_ON };
+
+	if (!function.end || function.end - function.start > LONGEST_EXIT ||
+	    !site_may_have_number(map, &watched->call, SYS_exit_group) ||
+	    (arrlen(*sites) && arrlast(*sites).address >= function.start))
+		return;
+	while (decoder.address < function.end && arch->decode(&decoder, &instruction) &&
+	       instruction.flow == FLOW_ON)
+		if (site.size < arch->jump_size)
+			site.size += instruction.size;
+	if (site.size >= arch->jump_size && instruction.flow == FLOW_END &&
+	    !(code_map_marks(map, site.address + 1, site.address + site.size) & MARKS_OF_ENTRIES))
+		arrput(*sites, site);
 }
 
 static uint32_t add_sites(struct site **sites, const struct code_map *map,
 			  const struct watched_call *watched, struct watched_call *next,
 			  uint32_t flags)
 {
+	if (!watched->before.size && flags & ARMED_HAS_OWN_CALLS && is_exit(map, watched))
+		add_site_before_exit(sites, map, watched);
 	if (!watched->before.size)
 		return flags & ARMED_FOR_SYSTEM_CALLS &&
 				       add_site_after_bare_read(sites, map, watched)
@@ -252,7 +306,7 @@ static uint32_t add_sites(struct site **sites, const struct code_map *map,
 	if (!(flags & ARMED_FOR_SYSTEM_CALLS) && !may_be_followed(watched))
 		return 0;
 	if (add_site_after(sites, map, watched, next) || !(flags & ARMED_HAS_OWN_CALLS) ||
-	    !may_be_followed(watched))
+	    !may_be_followed(watched) || has_number(watched, SYS_mmap))
 		return 0;
 	/* What the probe begins before such a call, it must be able to end. */
 	if (watched->before.flags & SITE_AFTER_SYSTEM_CALL)
@@ -296,7 +350,9 @@ struct site *sites_around_system_calls(struct code_map *map, const struct unwind
 	mark_sites(map, sites);
 	/* The wrappers stand before a C library that has no calls of its own to follow. */
 	*flags |= missed & ((*flags & ARMED_FOR_SYSTEM_CALLS ? ARMED_MISSES_SYSTEM_CALLS : 0) |
-			    (*flags & ARMED_HAS_OWN_CALLS ? ARMED_HAS_UNGUARDED_CALLS : 0));
+			    (*flags & ARMED_HAS_OWN_CALLS
+				     ? ARMED_HAS_UNGUARDED_CALLS | ARMED_MISSES_OWN_CALLS
+				     : 0));
 	arrfree(calls);
 	return sites;
 }

@@ -1,11 +1,11 @@
 #include "collector/binary/unarmable.h"
 
 #include "collector/binary/arch.h"
+#include "collector/binary/own_file.h"
 #include "formats/base/containers.h"
 #include "shm/os/page.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 static uint64_t end_of(const GElf_Phdr *segment)
 {
@@ -69,33 +69,6 @@ static bool checks_itself(const struct elf_file *file, const struct symbol_table
 			if (!strcmp(symbol->name, bounds[index]))
 				return true;
 	return elf_file_mentions(file, message, strlen(message));
-}
-
-/* As installers and bundles of scripts have. Zeros are only padding. */
-static bool has_payload(const struct elf_file *file)
-{
-	const GElf_Ehdr *header = &file->header;
-	uint64_t end = header->e_shoff + (arrlenu(file->sections) + 1) * header->e_shentsize;
-
-	array_each(segment, file->segments)
-		end = MAX(end, segment->p_offset + segment->p_filesz);
-	array_each(section, file->sections)
-		if (section->header.sh_type != SHT_NOBITS)
-			end = MAX(end, section->header.sh_offset + section->header.sh_size);
-	while (end < file->size && !file->bytes[end])
-		end++;
-	return end < file->size;
-}
-
-/* Its mappings would lead to the copy, which has another name and another end. */
-static bool may_look_for_its_file(const struct elf_file *file)
-{
-	static const char own_maps[] = "/proc/self/maps", maps_by_pid[] = "/proc/%d/maps";
-
-	/* Go's strings end without a NUL. Its profiler reads the mappings. */
-	return has_payload(file) ||
-	       elf_file_mentions(file, own_maps, strlen(own_maps) + !go_is_in(file)) ||
-	       elf_file_mentions(file, maps_by_pid, sizeof(maps_by_pid));
 }
 
 static bool may_look_up_mprotect(const struct elf_file *file)

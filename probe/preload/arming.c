@@ -181,7 +181,7 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 	table->has_own_calls = layout->flags & ARMED_HAS_OWN_CALLS;
 	if (layout->flags & ARMED_HAS_UNGUARDED_CALLS)
 		restoring_stop();
-	if (table->has_own_calls && layout->flags & ARMED_HAS_UNGUARDED_CALLS)
+	if (layout->flags & ARMED_MISSES_OWN_CALLS)
 		target_expect_thread();
 	if (layout->flags & ARMED_NAMES_MPROTECT)
 		hook_first_mprotect();

@@ -43,7 +43,7 @@ static void note_unseen_calls(const struct module_facts *module, uint32_t flags)
 	    (!(flags & ARMED_FOR_SYSTEM_CALLS) || flags & ARMED_MISSES_SYSTEM_CALLS))
 		recorder_note(NOTE_SYSTEM_CALLS_UNSEEN, 1);
 	if (module->has_own_calls &&
-	    (!(flags & ARMED_HAS_OWN_CALLS) || flags & ARMED_HAS_UNGUARDED_CALLS)) {
+	    (!(flags & ARMED_HAS_OWN_CALLS) || flags & ARMED_MISSES_OWN_CALLS)) {
 		recorder_note(NOTE_OWN_CALLS_UNSEEN, 1);
 		must_be_followed = true;
 	}

@@ -130,6 +130,8 @@ static long read_call(uint32_t ticket, const void *registers, long *arguments)
 					 ? arch_read_gate_call(registers, arguments)
 					 : arch_read_system_call(registers, arguments);
 
+	if (ticket == TICKET_BEFORE_EXIT)
+		return SYS_exit_group;
 	return ticket & TICKET_AFTER_BARE_READ ? SYS_read : in_register;
 }
 

@@ -105,7 +105,7 @@ Test(collector_newcomers, the_functions_of_a_module_that_ran_untraced_have_not_l
 Test(collector_newcomers, nor_have_those_of_a_program_that_was_not_probed)
 {
 	ok("mkdir static; cp $TARGETS/calls-static static/calls;"
-	   "onset record -o a calls; onset record -o b static/calls");
+	   "onset record -o a calls; deny ptrace onset record -o b static/calls");
 	expect_text(changes("a b"), "base unprobed: a b c constructor");
 }
 

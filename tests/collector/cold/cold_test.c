@@ -125,7 +125,9 @@ Test(collector_cold, what_a_static_program_starts_is_evicted_or_said_to_be_unkno
 	copy_programs();
 	ok("cp $TARGETS/calls-static second; echo 'int main(int n, char **a) { execv(\"./second\", "
 	   "a); }' | cc -include unistd.h -static -xc - -o first");
-	expect_failure(run("onset record -q --cold ./first"), 0,
+	expect_failure(run("onset record --cold -r 2 ./first"), 0, "/second: not known until");
+	expect_text(query("[.runs[].cold]"), "[false,true]");
+	expect_failure(run("onset record -q -e none --cold ./first"), 0,
 		       "they are unknown and stayed warm");
 	expect_failure(run("deny perf onset compare -r 1 --cold ./first"), 0,
 		       "they are unknown and stayed warm");

@@ -58,11 +58,16 @@ Test(collector_clocks, a_target_that_enters_one_by_fork_or_setns)
 	expect_true_times("onset record", AHEAD "./app joined raw", "outside early late child");
 }
 
-Test(collector_clocks, a_static_program_follows_all_but_setns_and_says_so)
+Test(collector_clocks, a_static_program_without_the_probe_follows_all_but_setns_and_says_so)
 {
 	prepare("-static");
 	expect_true_times("onset record -e none", AHEAD "./app unshared", "early late child child");
-	expect_failure(run("onset record -e none unshare -Ur ./app joined"), 0, "incomplete");
+	expect_true_times("onset record -e none", "unshare -Ur ./app joined",
+			  "outside early late child");
+	expect_true_times("deny ptrace onset record -e none", AHEAD "./app unshared",
+			  "early late child child");
+	expect_failure(run("deny ptrace onset record -e none unshare -Ur ./app joined"), 0,
+		       "incomplete");
 	expect_text(query(NOTES), "other_clock");
 }
 

@@ -234,7 +234,28 @@ Test(probe_injected, system_calls_agree_with_strace)
 Test(probe_injected, an_interpreter_s_imports_are_said_to_be_missing)
 {
 	ok("cp $TARGETS/calls-static python3; onset record -e imports ./python3");
-	expect_text(query("[.processes[0].notes[].code]"), "[\"python_imports_unseen\"]");
+	expect_text(query("[.processes[0].notes[].text_code]"), "[\"python_imports_unseen\"]");
+}
+
+Test(probe_injected, its_stubs_are_right_by_objdump)
+{
+	require("test $(uname -m) = x86_64", "x86-64");
+	EACH_COMPILER(compiler)
+	{
+		build(*compiler, "injected");
+		ok("check-stubs app");
+	}
+	ok("check-stubs /lib/ld-musl-x86_64.so.1 --system-calls");
+}
+
+Test(probe_injected, only_one_that_reads_its_own_mappings_is_patched_in_place)
+{
+	ok("echo '#include <stdio.h>\nint main(void) { FILE *maps = fopen(MAPS, \"r\");"
+	   "for (int c; (c = getc(maps)) > 0;) putchar(c); }' >maps.c;"
+	   "for name in self thread-self; do cc -static -DMAPS=\\\"/proc/$name/maps\\\" maps.c -o "
+	   "$name;"
+	   "onset record ./$name >$name.out; done;"
+	   "grep -q 'r-x.*/self$' self.out; lacks 'r-x.*/thread-self$' <thread-self.out");
 }
 
 Test(probe_injected, its_trace_orders_its_link)

@@ -58,8 +58,10 @@ Test(probe_emulator, one_that_a_static_program_starts_keeps_only_the_other_prelo
 	ok(GUEST "cc -xc - -o qemu-arm");
 	for (int round = 0; round < 2; round++) {
 		/* The static program is not entered, and so passes the probe on. */
-		expect_text(ok("deny ptrace onset record -q calls-static exec ./qemu-arm"),
-			    ok("calls-static exec ./qemu-arm"));
+		expect_same_outcome(
+			run("deny ptrace onset record -q calls-static exec ./qemu-arm 2>errors; "
+			    "status=$?; grep -v '^onset: ' errors >&2; exit $status"),
+			run("calls-static exec ./qemu-arm"));
 		expect_text(query("[.processes[].calls[]] | length"), "0");
 		setenv("LD_PRELOAD", "libm.so.6", true);
 	}

@@ -42,6 +42,8 @@ uint64_t offset_of(uint64_t address);
 /* The one of each kind that is at this address, or NULL. */
 const struct checked_site *function_site_at(uint64_t address);
 const struct checked_site *guard_at(uint64_t address);
+/* Whether its stub says that the function only exits, and so it lies before no system call. */
+bool is_before_exit(const struct armed_site *site);
 /* Whether the next instruction is not the one that follows it. */
 bool never_goes_on(const struct listed *instruction);
 

@@ -210,6 +210,15 @@ static void check_branch(const struct listed *branch)
 		       branch->mnemonic, branch->address);
 }
 
+bool is_before_exit(const struct armed_site *site)
+{
+	static const uint8_t ticket_and_call[] = { 0xb9, TICKET_BEFORE_EXIT, 0, 0, 0, 0xff, 0x15 };
+
+	return site->flags & SITE_BEFORE_SYSTEM_CALL &&
+	       memmem(copy.stubs + site->stub, site->stub_size, ticket_and_call,
+		      sizeof(ticket_and_call));
+}
+
 /* Returns the end of the instructions that the stub must run, or NULL. */
 static const struct listed *find_displaced(const struct checked_site *site,
 					   const struct listed *code, const struct listed *first)
@@ -221,7 +230,8 @@ static const struct listed *find_displaced(const struct checked_site *site,
 	const char *guarded = flags & SITE_BEFORE_GATE ? "call" : "syscall";
 
 	for (; next < limit && (next->address < first->address + JUMP_SIZE ||
-				(is_guard && strcmp(next->mnemonic, guarded) != 0));
+				(is_guard && !is_before_exit(guard->record) &&
+				 strcmp(next->mnemonic, guarded) != 0));
 	     next++) {
 		if (end && !is_padding(next))
 			return report(site, "its jump covers more than its function"), NULL;

@@ -56,7 +56,8 @@ static uint32_t ticket_of(const struct checked_site *site)
 	return site->function
 		       ? (uint32_t)(site - copy.sites) |
 				 (site->record->flags & SITE_MAY_FAULT ? TICKET_MAY_FAULT : 0)
-		       : TICKET_GUARD;
+	       : is_before_exit(site->record) ? TICKET_BEFORE_EXIT
+					      : TICKET_GUARD;
 }
 
 /* Whether the instruction, which needs rcx to have been saved, is one that counting needs. */
@@ -233,7 +234,7 @@ static void check_guard_stub(struct stub *stub, const struct listed *last)
 		address = stub->goal;
 		stub->calls_handler = false;
 	}
-	if (record->flags & SITE_BEFORE_SYSTEM_CALL)
+	if (record->flags & SITE_BEFORE_SYSTEM_CALL && !is_before_exit(record))
 		stub->call_end =
 			last->end +
 			(record->flags & SITE_BEFORE_GATE ? JUMP_SIZE : X86_SYSTEM_CALL_SIZE);
