@@ -1,84 +1,21 @@
 #include "collector/modules/module_catalog.h"
 
 #include "collector/analysis/module_match.h"
+#include "collector/modules/catalog_state.h"
 #include "collector/modules/own_system_code.h"
 #include "collector/prepared/own_recorder.h"
-#include "collector/prepared/prepared.h"
 #include "collector/reasons/reasons.h"
 #include "formats/base/clock.h"
 #include "formats/base/paths.h"
-#include "formats/base/search.h"
-#include "formats/base/sparse_numbers.h"
 #include "shm/os/sys.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 /* The most code that crti.o and the like add to a library that has none of its own. */
 #define START_FILES_SIZE 320
-
-struct waiter {
-	void *asker;
-	int pid;
-	uint32_t ticket;
-	bool is_compiled;
-	bool has_key; /* the reply holds for every process with this key */
-	struct answer_key key;
-};
-
-struct module {
-	uint32_t number;
-	char *path;
-	char *alias;
-	struct cache_name entry;
-	struct waiter *waiters; /* while it is being prepared */
-	uint64_t prepared_ns;	/* when those were answered */
-	struct prepared prepared;
-	struct trace_load load; /* once it is settled */
-	uint32_t first_function;
-	struct module *earlier; /* the same file, from before its copy in the cache was replaced */
-	bool has_functions;
-	struct sparse_numbers
-		traced_as; /* for each prepared function: 1 + its number in the trace */
-	bool is_armed, is_for_first_calls;
-	bool has_lost_entry; /* deleted as soon as built, so the next image tries again */
-	struct {
-		uint64_t key;
-		uint32_t value;
-	} * unnamed; /* the same by address, for what compiled probes saw outside any symbol */
-};
-
-struct module_catalog {
-	struct native_writer *writer;
-	const char **patterns;
-	bool *matched;
-	bool skips_first_calls, serves_system_calls;
-	module_reply_handler *on_reply;
-	struct answer_table answers; /* without a config, nothing is published */
-	struct cache cache;
-	bool cache_tried;
-	struct error notice;
-	struct preparer *preparer;
-	struct module **modules; /* by number */
-	struct module **armed;	 /* by first function */
-	struct covered_module *poorly_covered;
-	struct module_wait *waits; /* an array, by time, of the images that are yet to be written */
-	struct {
-		uint64_t key;
-	} * copies; /* a set of the inodes of their copies */
-	uint32_t function_count;
-	struct {
-		XXH128_hash_t key;
-		struct module *value;
-	} * by_file;
-	struct {
-		struct file_identity key;
-		bool value;
-	} * own_recorders;
-};
 
 /* An answer ahead has no asker. */
 static void send_reply(const struct module_catalog *catalog, void *asker, const struct reply *reply,
@@ -527,91 +464,6 @@ bool module_catalog_describe(const struct module_catalog *catalog, uint32_t numb
 bool module_catalog_is_for_system_calls(const struct module_catalog *catalog, uint32_t number)
 {
 	return number < arrlenu(catalog->modules) && !catalog->modules[number]->is_for_first_calls;
-}
-
-static struct module *owner_of_function(const struct module_catalog *catalog, uint32_t number)
-{
-	const size_t passed = partition_point(module, catalog->armed, arrlenu(catalog->armed),
-					      (*module)->first_function <= number);
-
-	return catalog->armed[passed - 1];
-}
-
-static uint32_t write_function(struct module_catalog *catalog, const struct module *module,
-			       const struct prepared_function *entry)
-{
-	const char *name = prepared_name(&module->prepared, entry);
-	const struct trace_function record = {
-		.module = module->load.module,
-		.name = name ? native_write_text(catalog->writer, name, strlen(name)) : NO_TEXT,
-		.address = entry->address,
-		.size = entry->size,
-	};
-
-	return native_write_function(catalog->writer, &record);
-}
-
-static uint32_t traced_number(struct module_catalog *catalog, struct module *module, size_t index)
-{
-	uint32_t *number;
-
-	/* With two numbers, a library that is opened again would make its first calls twice. */
-	while (module->earlier && module->earlier->has_functions &&
-	       module->earlier->prepared.summary.checksum == module->prepared.summary.checksum)
-		module = module->earlier;
-	number = sparse_numbers_at(&module->traced_as, index);
-	if (!*number)
-		*number = 1 + write_function(catalog, module, &module->prepared.functions[index]);
-	return *number - 1;
-}
-
-bool module_catalog_function(struct module_catalog *catalog, uint32_t number, uint32_t *function)
-{
-	struct module *module;
-
-	if (number >= catalog->function_count)
-		return false;
-	module = owner_of_function(catalog, number);
-	*function = traced_number(catalog, module, number - module->first_function);
-	return true;
-}
-
-bool module_catalog_label(struct module_catalog *catalog, uint32_t number,
-			  struct event_label *label)
-{
-	const struct prepared_function *entry;
-	const struct module *module;
-
-	if (number >= catalog->function_count)
-		return false;
-	module = owner_of_function(catalog, number);
-	entry = &module->prepared.functions[number - module->first_function];
-	label->name =
-		native_intern_string(catalog->writer, prepared_name(&module->prepared, entry));
-	label->module = native_intern_string(catalog->writer, module->path);
-	label->address = entry->address;
-	return true;
-}
-
-int module_catalog_function_at(struct module_catalog *catalog, uint32_t number, uint64_t address,
-			       uint32_t *function)
-{
-	struct module *module =
-		number < arrlenu(catalog->modules) ? catalog->modules[number] : NULL;
-	int64_t index;
-
-	if (!module || !module->has_functions || module->is_armed)
-		return -EINVAL;
-	index = prepared_find(&module->prepared, address);
-	if (index >= 0 && !module->prepared.functions[index].name)
-		return -ENOENT;
-	if (index < 0 && hmgeti(module->unnamed, address) < 0)
-		hmput(module->unnamed, address,
-		      write_function(catalog, module,
-				     &(struct prepared_function){ .address = address }));
-	*function = index < 0 ? hmget(module->unnamed, address)
-			      : traced_number(catalog, module, (size_t)index);
-	return 0;
 }
 
 bool module_catalog_end_waits(struct module_catalog *catalog, int pid, uint64_t end_ns,
