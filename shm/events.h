@@ -56,6 +56,7 @@ enum start_kind {
 
 enum start_flag {
 	START_CLOCK_ALIGNED = 1 << 0, /* its times are by the collector's clock */
+	START_HAS_FOLLOWING = 1 << 1, /* it asks to be followed if it could hide children */
 };
 
 struct event_start {

@@ -340,7 +340,8 @@ static bool lacks_probe(const struct image *image)
 			      : image->trace.end != END_RUNNING &&
 					image->trace.origin != ORIGIN_FORK;
 	return image->source == IMAGE_FROM_PROBE &&
-	       (image->trace.unprobed_reason || image->start.kind == START_LINKED);
+	       (image->trace.unprobed_reason ||
+		(image->start.kind == START_LINKED && !(image->start.flags & START_HAS_FOLLOWING)));
 }
 
 static bool may_have_unseen_children(const struct lookout *lookout, const struct image *image,

@@ -82,7 +82,8 @@ static struct hello greeting(enum start_kind kind, int32_t ppid)
 					  .run = handover.session.run,
 					  .pid = (int32_t)SYS(SYS_getpid),
 					  .ppid = ppid ?: (int32_t)SYS(SYS_getppid),
-					  .exec_serial = exec_serial } };
+					  .exec_serial = exec_serial,
+					  .flags = START_HAS_FOLLOWING } };
 }
 
 /*

@@ -60,7 +60,9 @@ static void expect_first_calls(const char *link)
 }
 
 #define AHEAD "unshare -UrT --monotonic 100000 -f "
-#define MARK_AND_NOTES "images(\"app\") | [.marks[0].time_ns < 1e11, .notes[].text_code] | tojson"
+#define MARK_AND_NOTES                                                                             \
+	"images(\"app\") | [.marks[0].time_ns < 1e11, (.notes[].text_code | select(. != "          \
+	"\"children_unseen\"))] | tojson"
 
 Test(shm_released, its_times_in_a_time_namespace_are_corrected_or_noted)
 {

@@ -1,6 +1,7 @@
 /* libonset.a: uses the probe's ring where there is one, and otherwise attaches itself. */
 #include "probe/library/library.h"
 
+#include "probe/core/following.h"
 #include "probe/core/recorder_services.h"
 #include "probe/core/restrictions.h"
 #include "probe/core/symbols.h"
@@ -15,6 +16,9 @@
 #include <unistd.h>
 
 #pragma weak _DYNAMIC
+/* A static program has these only if it uses them, as `system` and posix_spawn do the first. */
+#pragma weak execve
+#pragma weak vfork
 
 /* From glibc 2.32 on. */
 extern char __libc_single_threaded __attribute__((weak));
@@ -68,9 +72,13 @@ static bool attach(const struct session *session)
 	for (size_t index = 0; arguments && arguments[index]; index++)
 		free(arguments[index]);
 	free(arguments);
-	if (attached)
-		pthread_atfork(recorder_before_fork, recorder_after_fork, recorder_in_fork_child);
-	return attached;
+	if (!attached)
+		return false;
+	pthread_atfork(recorder_before_fork, recorder_after_fork, recorder_in_fork_child);
+	/* Nothing here sees those calls. */
+	if (execve || vfork)
+		follow_from_now(0);
+	return true;
 }
 
 /* It is among the data, since a loader may clear the rest after the probe has filled it in. */
