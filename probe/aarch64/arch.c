@@ -17,7 +17,7 @@ struct saved_registers {
 const int64_t arch_jump_reach = A64_JUMP_REACH;
 const uint8_t arch_jump_size = A64_INSTRUCTION_SIZE;
 
-_Atomic uint64_t a64_mprotect_returns[A64_MPROTECT_GUARD_COUNT];
+_Atomic uint64_t a64_libc_guard_returns[A64_LIBC_GUARD_COUNT];
 
 long arch_read_system_call(const void *registers, long *arguments)
 {
@@ -167,24 +167,23 @@ bool arch_plan_hook(const uint8_t *empty_function, void (*handler)(void), struct
 }
 
 /* The jump takes the place of the system call, as that may change while other threads run. */
-bool arch_plan_mprotect_guard(const uint8_t *function, struct code_patch *patch)
+bool arch_plan_libc_guard(const uint8_t *function, long number, struct code_patch *patch)
 {
 	const uint8_t *move = past_landing_pad(function), *call = move + A64_INSTRUCTION_SIZE;
 	const uint64_t after = (uint64_t)call + A64_INSTRUCTION_SIZE;
 
 	if (!a64_is_move(a64_read(move)) ||
-	    (uint16_t)a64_read(move) != (SYS_mprotect << 5 | A64_CALL_NUMBER_REGISTER) ||
+	    (uint16_t)a64_read(move) != (number << 5 | A64_CALL_NUMBER_REGISTER) ||
 	    a64_read(call) != A64_SYSTEM_CALL)
 		return false;
-	for (uint64_t slot = 0; slot < A64_MPROTECT_GUARD_COUNT; slot++) {
+	for (uint64_t slot = 0; slot < A64_LIBC_GUARD_COUNT; slot++) {
 		uint64_t seen = 0;
 
 		/* Sequentially consistent, and so before the jump is written. */
-		if (atomic_compare_exchange_strong(&a64_mprotect_returns[slot], &seen, after) ||
+		if (atomic_compare_exchange_strong(&a64_libc_guard_returns[slot], &seen, after) ||
 		    seen == after)
 			return plan_jump(call,
-					 (uint64_t)a64_mprotect_guards +
-						 slot * A64_MPROTECT_GUARD_SIZE,
+					 (uint64_t)a64_libc_guards + slot * A64_LIBC_GUARD_SIZE,
 					 patch);
 	}
 	return false;

@@ -202,12 +202,12 @@ call_keeping_vectors:
 	end	arch_run_on_stack
 
 /*
- * A C library's mprotect jumps to one of these in place of its system call, which that carries out.
+ * A C library's function jumps to one of these in place of its system call, which that carries out.
  * x9 and x16 are free in it. It goes back by a `ret`, since no landing pad follows the system call.
  */
-	function a64_mprotect_guards
+	function a64_libc_guards
 	.set	slot, 0
-	.rept	A64_MPROTECT_GUARD_COUNT
+	.rept	A64_LIBC_GUARD_COUNT
 	mov	x9, #slot
 	b	1f
 	.set	slot, slot + 1
@@ -221,10 +221,10 @@ call_keeping_vectors:
 	.cfi_adjust_cfa_offset -64
 	.cfi_restore x30
 	svc	#0
-	adrp	x16, a64_mprotect_returns
-	add	x16, x16, :lo12:a64_mprotect_returns
+	adrp	x16, a64_libc_guard_returns
+	add	x16, x16, :lo12:a64_libc_guard_returns
 	ldr	x16, [x16, x9, lsl #3]
 	ret	x16
-	end	a64_mprotect_guards
+	end	a64_libc_guards
 
 	.section .note.GNU-stack, "", %progbits

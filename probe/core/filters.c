@@ -11,7 +11,10 @@
 
 #define OWN_ARCH (SYS_MACHINE | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE)
 
-/* A test checks that these lists have every call in the probe's sources. */
+/*
+ * A test checks that these lists have every call in the probe's sources. They need no SYS_execve,
+ * which the probe makes only in place of the program's.
+ */
 static const uint16_t needed_calls[] = {
 	SYS_clock_gettime, SYS_close,	   SYS_faccessat,      SYS_fcntl,	SYS_fstat,
 	SYS_getcwd,	   SYS_geteuid,	   SYS_getgid,	       SYS_getpid,	SYS_getppid,

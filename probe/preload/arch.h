@@ -94,7 +94,7 @@ void arch_publish_code(uint64_t address, uint64_t size);
 
 /* Plans a jump to `handler`. False if the function is not empty, or the jump does not fit. */
 bool arch_plan_hook(const uint8_t *empty_function, void (*handler)(void), struct code_patch *patch);
-/* Plans a guard in the C library's mprotect. False if that does not start as expected. */
-bool arch_plan_mprotect_guard(const uint8_t *function, struct code_patch *patch);
+/* Plans a guard in the C library's mprotect or execve. False if that does not start as expected. */
+bool arch_plan_libc_guard(const uint8_t *function, long number, struct code_patch *patch);
 
 #pragma GCC visibility pop

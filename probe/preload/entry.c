@@ -5,6 +5,7 @@
 #include "probe/preload/entry.h"
 
 #include "probe/core/recorder_state.h"
+#include "probe/preload/direct_execs.h"
 #include "probe/preload/restoring.h"
 #include "probe/preload/system_calls.h"
 #include "probe/preload/target.h"
@@ -168,6 +169,8 @@ APART static bool guard(const void *registers)
 
 	if (armed_needs_guard(number))
 		system_call_expect(number, arguments);
+	else if (number == SYS_execve)
+		direct_exec_begin(arguments);
 	return false;
 }
 

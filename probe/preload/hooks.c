@@ -19,28 +19,29 @@ bool hook_loader(void (*handler)(void))
 	return code_patch_is_applied(&jump);
 }
 
-void hook_mprotect(const struct link_map *libc)
+bool hook_libc(const struct link_map *libc, long number)
 {
-	const uint8_t *code = symbol_find_in(libc->l_addr, libc->l_ld, "mprotect");
+	const uint8_t *code = symbol_find_in(libc->l_addr, libc->l_ld,
+					     number == SYS_execve ? "execve" : "mprotect");
 	struct code_patch guard;
 	uint64_t mask;
 
-	if (!code || recorder_is_restricted() || !arch_plan_mprotect_guard(code, &guard))
-		return;
+	if (!code || recorder_is_restricted() || !arch_plan_libc_guard(code, number, &guard))
+		return false;
 	guard.extra_protection = arch_protection_of_library(libc->l_addr);
 	mask = code_lock_take();
 	if (!recorder_is_restricted())
 		code_swap_unprotected(&guard);
 	code_lock_release(mask);
+	return code_patch_is_applied(&guard);
 }
 
-void hook_first_mprotect(void)
+bool hook_first_libc(long number)
 {
 	/* It was loaded at the start, so this walk ends before any link that may be changing. */
 	const struct link_map *map = loader_state() ? loader_state()->r_map : NULL;
 
 	while (map && !module_is_libc(map->l_name))
 		map = map->l_next;
-	if (map)
-		hook_mprotect(map);
+	return map && hook_libc(map, number);
 }

@@ -1,4 +1,4 @@
-/* The two places where the probe changes glibc's own code. */
+/* The places where the probe changes glibc's own code. */
 #pragma once
 
 #include <link.h>
@@ -7,7 +7,8 @@
 /* Before the program runs. The loader will call `handler` whenever its list of modules changes. */
 bool hook_loader(void (*handler)(void));
 
-/* Makes this C library's mprotect show its calls to the probe, as a guard would. It may fail. */
-void hook_mprotect(const struct link_map *libc);
+/* Puts a guard before SYS_mprotect or SYS_execve in this C library. It may fail. */
+bool hook_libc(const struct link_map *libc, long number);
 /* The same for the C library that the program started with. */
-void hook_first_mprotect(void);
+bool hook_first_libc(long number);
+#define hook_first_mprotect() hook_first_libc(SYS_mprotect)

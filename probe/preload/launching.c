@@ -133,8 +133,21 @@ static bool ask(enum injection_action action, long thread)
 	return is_done;
 }
 
+/* Sequentially consistent. A vfork child's exec leaves its parent the last ones. */
+static char *const *_Atomic latest_arguments;
+
+bool launching_has_begun(const struct launching *launching)
+{
+	struct session session;
+
+	/* The address may be in use again, but only a launch would have put the session in. */
+	return launching->arguments && launching->arguments == latest_arguments &&
+	       session_find(launching->environment, &session);
+}
+
 void launching_begin(struct launching *launching)
 {
+	latest_arguments = launching->arguments;
 	/* A raw fork's child attaches here, and its image must start before it ends. */
 	launching->time_ns = recorder_is_ready() ? recorder_now() : 0;
 	launching->has_asked_for_injection =
@@ -158,6 +171,7 @@ void launching_begin(struct launching *launching)
 
 void launching_end(const struct launching *launching, bool has_failed, int child)
 {
+	latest_arguments = NULL;
 	if (launching->has_asked_for_injection && has_failed)
 		ask(INJECT_NOTHING, SYS(SYS_gettid));
 	if (!launching->is_spawn) {

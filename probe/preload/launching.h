@@ -38,6 +38,8 @@ char *const *launching_environment(const struct launching *launching, void *memo
 /* These two go around the call. `child` is that of a spawn, or 0 if it is unknown. */
 void launching_begin(struct launching *launching);
 void launching_end(const struct launching *launching, bool has_failed, int child);
+/* Whether this exec lies between the two. It may miss one of several. */
+bool launching_has_begun(const struct launching *launching);
 
 /* Before the program attaches to a process, which the collector may still hold for an injection. */
 void launching_expect_tracer(int pid);

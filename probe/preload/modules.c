@@ -124,8 +124,10 @@ static void notice_module(const struct link_map *map, uint32_t *hint)
 		module->is_new = true;
 		loading_add(map);
 		/* The C library of a dlmopen namespace. */
-		if (binds_directly && module_is_libc(map->l_name))
-			hook_mprotect(map);
+		if (binds_directly && module_is_libc(map->l_name)) {
+			hook_libc(map, SYS_mprotect);
+			hook_libc(map, SYS_execve);
+		}
 	}
 	module->still_loaded = true;
 }
@@ -251,5 +253,5 @@ void modules_expect_direct_binding(void)
 	if (!module_count || atomic_exchange(&binds_directly, true))
 		return;
 	restoring_stop();
-	hook_first_mprotect();
+	hook_first_libc(SYS_mprotect);
 }

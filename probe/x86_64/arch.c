@@ -23,7 +23,7 @@ struct saved_registers {
 typedef uint32_t __attribute__((aligned(1), may_alias)) unaligned_u32;
 typedef uint64_t __attribute__((aligned(1), may_alias)) unaligned_u64;
 
-__attribute__((visibility("hidden"))) void x86_mprotect_guard(void);
+__attribute__((visibility("hidden"))) void x86_mprotect_guard(void), x86_execve_guard(void);
 
 const int64_t arch_jump_reach = X86_JUMP_REACH;
 const uint8_t arch_jump_size = X86_JUMP_SIZE;
@@ -192,10 +192,11 @@ bool arch_plan_hook(const uint8_t *empty_function, void (*handler)(void), struct
 	       starts_padding((const uint8_t *)patch->address + 1);
 }
 
-bool arch_plan_mprotect_guard(const uint8_t *function, struct code_patch *patch)
+bool arch_plan_libc_guard(const uint8_t *function, long number, struct code_patch *patch)
 {
-	return plan_branch(function, X86_CALL, x86_mprotect_guard, patch) &&
-	       patch->from == (X86_MOVE_TO_EAX | SYS_mprotect << 8) &&
+	return plan_branch(function, X86_CALL,
+			   number == SYS_execve ? x86_execve_guard : x86_mprotect_guard, patch) &&
+	       patch->from == (X86_MOVE_TO_EAX | (uint64_t)number << 8) &&
 	       !memcmp((const uint8_t *)patch->address + X86_JUMP_SIZE, "\x0f\x05",
 		       2); /* syscall */
 }

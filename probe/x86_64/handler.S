@@ -140,18 +140,23 @@ arch_run_on_stack:
 	.size	arch_run_on_stack, . - arch_run_on_stack
 
 /*
- * The C library's mprotect calls this in place of its first instruction, which it carries out. The
+ * The C library's function calls this in place of its first instruction, which it carries out. The
  * system call that follows overwrites rcx anyway.
  */
-	.globl	x86_mprotect_guard
-	.hidden	x86_mprotect_guard
-	.type	x86_mprotect_guard, %function
-x86_mprotect_guard:
+.macro	libc_guard name, number
+	.globl	\name
+	.hidden	\name
+	.type	\name, %function
+\name:
 	.cfi_startproc
-	mov	$10, %eax		/* SYS_mprotect */
+	mov	$\number, %eax
 	mov	$-1, %ecx		/* TICKET_GUARD, for which the link is not used */
 	jmp	arch_stub_handler
 	.cfi_endproc
-	.size	x86_mprotect_guard, . - x86_mprotect_guard
+	.size	\name, . - \name
+.endm
+
+	libc_guard x86_mprotect_guard, 10	/* SYS_mprotect */
+	libc_guard x86_execve_guard, 59		/* SYS_execve */
 
 	.section .note.GNU-stack, "", %progbits
