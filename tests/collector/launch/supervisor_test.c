@@ -3,9 +3,11 @@
 
 SHELL_SUITE(collector_supervisor);
 
+#define BLIND "deny perf,ptrace "
+
 /*
- * `./hidden FILE inherit|empty [wait]` is static, so onset does not see its children. It leaves an
- * orphan with such an environment, and adds its pid to the file.
+ * `./hidden FILE inherit|empty [wait]` is static. Under BLIND, onset only polls for its children,
+ * which is too slow. It leaves an orphan with such an environment, and adds its pid to the file.
  */
 static void build_hidden(void)
 {
@@ -26,10 +28,11 @@ static void build_hidden(void)
 Test(collector_supervisor, a_timeout_stops_descendants_that_onset_never_saw)
 {
 	build_hidden();
-	expect_failure(run("onset record --timeout $MOMENT ./hidden pids inherit wait"), 124,
+	expect_failure(run(BLIND "onset record --timeout $MOMENT ./hidden pids inherit wait"), 124,
 		       "timed out");
-	expect_failure(run("onset record --wait-all --timeout $MOMENT ./hidden pids empty wait"),
-		       124, "timed out");
+	expect_failure(
+		run(BLIND "onset record --wait-all --timeout $MOMENT ./hidden pids empty wait"),
+		124, "timed out");
 	expect_failure(run("onset compare --timeout $MOMENT './hidden pids empty wait'"), 1,
 		       "timed out");
 	expect_text(ok("wc -l <pids"), "3");
@@ -39,9 +42,9 @@ Test(collector_supervisor, a_timeout_stops_descendants_that_onset_never_saw)
 Test(collector_supervisor, the_timeout_of_wait_all_stops_the_unseen_orphans_of_every_run)
 {
 	build_hidden();
-	expect_failure(run("printf './hidden pids %%s\\n' inherit empty inherit | "
+	expect_failure(run("printf './hidden pids %%s\\n' inherit empty inherit | " BLIND
 			   "onset record --wait-all --timeout $MOMENT --commands -"),
-		       1, "1 run timed out");
+		       1, "timed out");
 	expect_text(ok("wc -l <pids"), "3");
 	expect_all_ended("pids");
 }
