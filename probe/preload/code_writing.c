@@ -17,15 +17,22 @@ static long protect(uint64_t address, int protection)
 	return SYS(SYS_mprotect, start, page_ceiling(address + arch_jump_size) - start, protection);
 }
 
+static bool is_writable(uint64_t address)
+{
+	const uint64_t start = page_floor(address), size = address + arch_jump_size - start;
+
+	/* qemu-user takes any advice and ignores it, even one that does not exist. */
+	return !SYS(SYS_madvise, start, size, MADV_POPULATE_WRITE) &&
+	       SYS(SYS_madvise, start, size, -1);
+}
+
 long code_swap_unprotected(const struct code_patch *patch)
 {
-	const uint64_t start = page_floor(patch->address);
 	const int protection = PROT_READ | PROT_EXEC | patch->extra_protection;
 	long result;
 
-	/* If this works, the program has made them writable itself, and so they stay. */
-	if (!SYS(SYS_madvise, start, patch->address + arch_jump_size - start,
-		 MADV_POPULATE_WRITE)) {
+	/* The program has made the pages writable itself, and so they stay. */
+	if (is_writable(patch->address)) {
 		arch_swap_code(patch);
 		return 0;
 	}
