@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-/* Before such code is loaded. With `has_own_libc`, its forks bypass the probe too. */
+/* Before such code can run. With `has_own_libc`, its forks bypass the probe too. */
 void direct_execs_expect(bool has_own_libc);
 
 /* From the guard. It may make the exec itself, with the probe in the environment. */

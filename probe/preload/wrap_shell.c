@@ -1,7 +1,9 @@
 /* system and popen spawn from inside the C library, which reads `environ` itself. */
+#include "probe/core/following.h"
 #include "probe/core/recorder.h"
 #include "probe/core/symbols.h"
 #include "probe/core/vfork_children.h"
+#include "probe/preload/direct_execs.h"
 #include "probe/preload/launching.h"
 #include "probe/preload/target.h"
 #include "shm/exec/environment.h"
@@ -26,11 +28,13 @@ static void *run_shell(void *(*perform)(const char *, const char *), const char 
 	wanted = !sandbox_is_entered() && probe_is_readable(target_probe_path());
 	if (wanted && passes_probe_on(original))
 		return perform(command, mode);
-	/* Another thread could call setenv while the stand-in is in place. */
-	if (!wanted || !target_is_single_threaded())
+	if (!wanted && !follow_from_now(0))
 		recorder_note(NOTE_SHELL_UNSEEN, 1);
-	if (!target_is_single_threaded())
+	/* Another thread could call setenv while the stand-in is in place. */
+	if (!target_is_single_threaded()) {
+		direct_execs_expect(false);
 		return perform(command, mode);
+	}
 	if (wanted) {
 		session_format(&recorder_handover()->session, session_entry);
 		change = (struct environment_change){ target_probe_path(), session_entry };

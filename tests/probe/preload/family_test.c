@@ -82,10 +82,11 @@ Test(probe_family, a_child_with_a_cleared_environment_is_followed)
 	}
 }
 
-Test(probe_family, a_shell_that_a_threaded_process_starts_without_the_probe_is_reported)
+Test(probe_family, the_shell_of_a_threaded_process_gets_the_probe_back_too)
 {
 	record_unharmed("family cleared threaded_system $TARGETS/calls");
-	expect_within(query(".processes[0].notes[0].text"), "shell could not be followed");
+	expect_text(query("images(\"calls\") | steps"), "constructor a b c");
+	expect_within(ok("onset show"), "Nothing was lost");
 }
 
 Test(probe_family, vfork_keeps_its_caller_s_registers)
