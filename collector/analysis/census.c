@@ -88,7 +88,7 @@ static bool hides_calls(const struct trace_set *set, text_id note)
 						"other_network",
 						"taken_by_vfork",
 						"shared_memory_child",
-						"children_unseen",
+						CHILDREN_UNSEEN_CODE,
 						NULL };
 
 	return !has_code(set, note, harmless);

@@ -353,6 +353,8 @@ static void take_notes(struct tally *tally, const struct trace_image *image)
 				saturating_add(explanation->lost_records, note->count);
 		else if (!strcmp(code, SWITCHES_REFUSED_CODE) || !strcmp(code, FAULTS_REFUSED_CODE))
 			explanation->refusal = trace_text(tally->set, note->reason);
+		else if (!strcmp(code, CHILDREN_UNSEEN_CODE))
+			explanation->may_lack_processes = true;
 	}
 }
 

@@ -83,7 +83,7 @@ struct explanation {
 	/* What limits it. These are totals. */
 	uint64_t other_runs, failed_runs, cold_runs, polled_runs, unsampled_runs;
 	uint64_t lost_samples, lost_records;
-	bool has_several_commands;
+	bool has_several_commands, may_lack_processes;
 	const char *refusal; /* why there were no perf events, or NULL */
 };
 

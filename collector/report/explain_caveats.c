@@ -77,6 +77,9 @@ struct caveat *explain_caveats(const struct time_report *report)
 		   memory_format("%s of the kernel's records were lost, so some states are wrong. "
 				 "Record again on a quieter machine.",
 				 format_count(all->lost_records).text));
+	add_caveat(&caveats, all->may_lack_processes, CHILDREN_UNSEEN_CODE,
+		   memory_format("There may be more processes, whose time counts as a wait. "
+				 "`onset show` says below which."));
 	add_caveat(
 		&caveats, report->system_calls.incomplete_images, SYSTEM_CALLS_UNSEEN_CODE,
 		memory_format(

@@ -119,6 +119,9 @@ struct trace_run {
 	text_id module_patterns; /* those of --modules, each followed by a NUL */
 };
 
+/* The code of the note that an image may have descendants that are not in the trace. */
+#define CHILDREN_UNSEEN_CODE "children_unseen"
+
 enum trace_origin {
 	ORIGIN_EXEC,
 	ORIGIN_FORK,

@@ -60,6 +60,25 @@ Test(collector_lookout, without_perf_events_it_polls_and_says_that_there_may_be_
 	   "<out");
 }
 
+Test(collector_lookout, explain_and_the_report_say_so_too)
+{
+	expect_within(ok("deny perf onset explain -- sandbox kills_probes true"),
+		      "There may be more processes");
+	ok("onset explain --json | jq -e '.notes_code | index(\"children_unseen\")';"
+	   "onset report; grep -q 'there may be more processes below' onset-report.html");
+	ok("deny perf onset explain -- sandbox kills_ptrace true | lacks 'more processes'");
+}
+
+Test(collector_lookout, the_shell_of_a_process_that_has_lost_the_probe_is_listed)
+{
+	require_fault_sampling();
+	ok("cp $BUILD/onset $BUILD/libonset-*.so .; cc -include stdlib.h -include unistd.h -xc - "
+	   "-o "
+	   "app <<<'int main(void) { return unlink(\"libonset-probe.so\") || system(\"sleep "
+	   "0.2\"); }'; ./onset record -q -e none ./app");
+	expect_text(query("[(images(\"sleep\") | .exit_code), .processes[].notes[]]"), "[0]");
+}
+
 Test(collector_lookout, it_says_so_too_when_records_are_lost)
 {
 	require_fault_sampling();
@@ -235,7 +254,7 @@ Test(collector_lookout, chromium_without_its_sandbox)
 	require_program("chromium");
 	require_root();
 	require_strace();
-	expect_chromium_as_strace_sees("", "--no-sandbox");
+	expect_chromium_as_strace_sees("$(unshare -n echo unshare -n || true)", "--no-sandbox");
 }
 
 Test(collector_lookout, chromium_in_its_sandbox)
@@ -245,7 +264,8 @@ Test(collector_lookout, chromium_in_its_sandbox)
 	require_fault_sampling_without_root();
 	require_strace();
 	expect_chromium_as_strace_sees(
-		ok("[ $(id -u) != 0 ] || echo setpriv --reuid 65534 --regid 65534 --clear-groups"),
+		ok("[ $(id -u) != 0 ] || echo $(unshare -n echo unshare -n || true) "
+		   "setpriv --reuid 65534 --regid 65534 --clear-groups"),
 		"");
 	expect_within(query(REASONS), "seen_by_kernel");
 }
