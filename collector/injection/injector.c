@@ -141,7 +141,8 @@ static bool attend(struct injector *injector, size_t index, int options)
 		pass_exit_on(*tracee);
 		return false;
 	}
-	/* Under its new id, the kernel lets such a thread be touched only once its stop is taken. */
+	/* Under its new id, the kernel lets such a thread be touched only once its stop is taken.
+	 */
 	waitid(P_PID, (id_t)tracee->thread, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
 	return handle_stop(injector, *tracee, news.si_status);
 }
@@ -190,9 +191,10 @@ void injector_close(struct injector *injector)
 	arrfree(injector->tracees);
 }
 
-bool injector_has_stopped(int child)
+bool injector_leaves_news(int child, int event)
 {
 	siginfo_t news = { 0 };
 
-	return !waitid(P_PID, (id_t)child, &news, PEEK | WNOHANG) && news.si_code == CLD_TRAPPED;
+	return !waitid(P_PID, (id_t)child, &news, event | WNOWAIT | WNOHANG) && news.si_pid &&
+	       news.si_code != CLD_TRAPPED;
 }

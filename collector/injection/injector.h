@@ -34,5 +34,8 @@ void injector_await(struct injector *injector, int child);
 /* Lets every thread go, and seizes no more. */
 void injector_close(struct injector *injector);
 
-/* Whether the last thing that happened to a child is a stop for the injector. */
-bool injector_has_stopped(int child);
+/*
+ * Whether a wait with `event`, which is WEXITED or WSTOPPED, has something to take that is not the
+ * injector's. Without that it must not be tried: a stop may come at any moment, and would be lost.
+ */
+bool injector_leaves_news(int child, int event);

@@ -26,8 +26,9 @@ void job_control_follow(struct signal_relay *relay, int pid)
 {
 	siginfo_t child = { 0 };
 
-	if (injector_has_stopped(pid) || waitid(P_PID, (id_t)pid, &child, WSTOPPED | WNOHANG) ||
-	    !child.si_pid || !is_foreground_job())
+	if (!injector_leaves_news(pid, WSTOPPED) ||
+	    waitid(P_PID, (id_t)pid, &child, WSTOPPED | WNOHANG) || !child.si_pid ||
+	    !is_foreground_job())
 		return;
 	/* Stop first: being continued clears a pending SIGTSTP, which would stop onset again. */
 	raise(child.si_status);

@@ -207,7 +207,7 @@ void exit_watch_signal(const struct exit_watcher *watcher, const struct process 
 
 static bool has_ended_unwatched(struct exit_watcher *watcher, const struct process *process)
 {
-	if (process_is_root(process) && !injector_has_stopped(process->pid))
+	if (process_is_root(process) && injector_leaves_news(process->pid, WEXITED))
 		seek_status(watcher, process);
 	return process->status != NO_STATUS || has_lost_pid(watcher, process) ||
 	       (kill(process->pid, 0) && errno == ESRCH);

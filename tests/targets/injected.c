@@ -170,6 +170,17 @@ static void spawns_together(char **arguments)
 		CHECK(!pthread_join(spawners[index], NULL));
 }
 
+/* As `make -j` does: it is about to stop for its next child while the last one stops. */
+static void spawns_ahead(char **arguments)
+{
+	int child, status;
+
+	for (int round = 0; round < 40; round++)
+		CHECK(!posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ));
+	while (wait(&status) > 0)
+		CHECK(!status);
+}
+
 static void loads(char **arguments)
 {
 	void *plugin = dlopen(arguments[0], RTLD_NOW);
@@ -180,4 +191,4 @@ static void loads(char **arguments)
 
 SCENARIOS(SCENARIO(surroundings), SCENARIO(without_signals), SCENARIO(from_thread),
 	  SCENARIO(refused), SCENARIO(attaches_at_once), SCENARIO(debugs), SCENARIO(signals_early),
-	  SCENARIO(threads), SCENARIO(spawns_together), SCENARIO(loads))
+	  SCENARIO(threads), SCENARIO(spawns_together), SCENARIO(spawns_ahead), SCENARIO(loads))

@@ -117,6 +117,16 @@ Test(probe_injected, threads_spawn_at_once)
 	}
 }
 
+Test(probe_injected, no_other_wait_of_the_collector_takes_a_stop)
+{
+	require("strace -o /dev/null true", "strace");
+	build("cc", "injected");
+	/* The delay leaves time for a stop between any two waits. */
+	ok("ASAN_OPTIONS=detect_leaks=0 timeout -s KILL 60 strace -o /dev/null -e "
+	   "inject=waitid:delay_enter=100 onset record -e none ./app spawns_ahead calls-static");
+	expect_text(query("[images(\"calls-static\") | select(.probed)] | length"), "40");
+}
+
 Test(probe_injected, a_failed_exec_or_spawn_leaves_no_tracer)
 {
 	ok("install -m 644 $TARGETS/calls-static locked");
