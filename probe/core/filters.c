@@ -1,9 +1,8 @@
 #include "probe/core/filters.h"
 
-#include "shm/os/page.h"
+#include "probe/core/readable.h"
 #include "shm/os/sys.h"
 
-#include <errno.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <stdbool.h>
@@ -130,19 +129,6 @@ static bool spares_call(const struct sock_fprog *filter, uint32_t number, bool m
 	return true;
 }
 
-/* This call reads eight bytes of a mask before it finds that -1 is no way to apply one. */
-static bool is_readable(const void *start, size_t size)
-{
-	const uint64_t first = (uint64_t)start & ~UINT64_C(7);
-
-	for (uint64_t address = first; address - first < (uint64_t)start - first + size;
-	     address = page_ceiling(address + 1))
-		if (!address ||
-		    SYS(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EFAULT)
-			return false;
-	return true;
-}
-
 static bool spares_calls(const struct sock_fprog *filter, const uint16_t *numbers, size_t size,
 			 bool may_fail)
 {
@@ -155,8 +141,8 @@ static bool spares_calls(const struct sock_fprog *filter, const uint16_t *number
 enum filter_effect filter_find_effect(const struct sock_fprog *filter)
 {
 	/* The kernel refuses these. */
-	if (!is_readable(filter, sizeof(*filter)) || filter->len > BPF_MAXINSNS ||
-	    !is_readable(filter->filter, filter->len * sizeof(*filter->filter)))
+	if (!memory_is_readable(filter, sizeof(*filter)) || filter->len > BPF_MAXINSNS ||
+	    !memory_is_readable(filter->filter, filter->len * sizeof(*filter->filter)))
 		return FILTER_SPARES_PROBE;
 	if (!spares_calls(filter, needed_calls, sizeof(needed_calls), false) ||
 	    !spares_calls(filter, fallible_calls, sizeof(fallible_calls), true))

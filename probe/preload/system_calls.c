@@ -1,6 +1,7 @@
 #include "probe/preload/system_calls.h"
 
 #include "probe/core/following.h"
+#include "probe/core/readable.h"
 #include "probe/core/recorder.h"
 #include "probe/core/vfork_children.h"
 #include "probe/preload/launching.h"
@@ -16,6 +17,13 @@ static void note_namespaces(long flags)
 {
 	if (flags & CLONE_NEWNET && !follow_from_now(FOLLOW_OTHER_NETWORK))
 		recorder_note(NOTE_OTHER_NETWORK, 1);
+}
+
+static void expect_clone3(const struct clone_args *request)
+{
+	target_expect_thread();
+	if (!recorder_is_restricted() && memory_is_readable(request, sizeof(request->flags)))
+		note_namespaces((long)request->flags);
 }
 
 /* The ring alone is as large as the usual limit on locked memory. */
@@ -65,8 +73,7 @@ void system_call_expect(long number, const long *arguments)
 		note_namespaces(arguments[0]);
 		break;
 	case SYS_clone3:
-		/* Its flags lie behind a pointer, which may be a bad one. */
-		target_expect_thread();
+		expect_clone3((const struct clone_args *)address);
 		break;
 	case SYS_unshare:
 		note_namespaces(arguments[0]);

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
+#include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
@@ -112,6 +113,17 @@ static void jailed(char **arguments)
 	raise(SIGKILL);
 }
 
+static void clones_network(char **arguments)
+{
+	struct clone_args request = { .flags = CLONE_NEWUSER | CLONE_NEWNET,
+				      .exit_signal = SIGCHLD };
+
+	CHECK(syscall(SYS_clone3, 8, sizeof(request)) == -1 && errno == EFAULT);
+	if (!syscall(SYS_clone3, &request, sizeof(request)))
+		_exit(execvp(*arguments, arguments));
+	CHECK(wait(NULL) > 0);
+}
+
 /* With the C library's own functions, and an environment without the probe. */
 static void spawn_through(void *library, char **arguments)
 {
@@ -141,4 +153,4 @@ static void opens_namespace(char **arguments)
 
 SCENARIOS(SCENARIO(kills_sockets), SCENARIO(kills_probes), SCENARIO(refuses_sockets),
 	  SCENARIO(kills_ptrace), SCENARIO(bad_filters), SCENARIO(older_thread), SCENARIO(jailed),
-	  SCENARIO(binds_deeply), SCENARIO(opens_namespace))
+	  SCENARIO(clones_network), SCENARIO(binds_deeply), SCENARIO(opens_namespace))

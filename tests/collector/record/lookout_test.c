@@ -133,6 +133,13 @@ Test(collector_lookout, the_probe_reaches_the_collector_from_another_network)
 	ok("test ! -e /var/tmp/.onset-$(cat name); test ! -e /tmp/.onset-$(cat name)");
 }
 
+Test(collector_lookout, so_it_does_after_clone3)
+{
+	require_namespaces();
+	ok("onset record -q sandbox clones_network sh short");
+	expect_text(query(SHORT_ONES), "123456789");
+}
+
 Test(collector_lookout, forks_in_a_jail_are_listed)
 {
 	require_namespaces();
