@@ -10,7 +10,7 @@ enum ring_event_kind {
 	EVENT_EXIT,	   /* value: the exit code */
 	EVENT_FORKED,	   /* value: the child's pid; its time is from before the fork */
 	EVENT_RESET,	   /* forgets the first calls so far */
-	EVENT_MAIN,	   /* main is about to be called */
+	EVENT_MAIN,	   /* main is about to be called, or an injected program's entry */
 	EVENT_UNLOADING,   /* the loader is about to run the destructors */
 	/* Follows EVENT_RESET. value: the number of a function whose later calls cannot be seen */
 	EVENT_NOT_RESET,

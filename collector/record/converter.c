@@ -256,7 +256,7 @@ static void add_phases(struct image *image)
 		details->main_ns = image->main_ns;
 	}
 	if (image->start.kind == START_INJECTED && !trace->unprobed_reason) {
-		details->loaded_ns = image->start_ns;
+		details->loaded_ns = image->main_ns ?: image->start_ns;
 		details->flags |= DETAILS_WAS_INJECTED;
 	}
 	if (image->unloading_ns) {

@@ -154,8 +154,8 @@ enum details_flag {
 	DETAILS_HAS_TOTALS = 1 << 1,
 	DETAILS_HAS_UNLOADING = 1 << 2,
 	DETAILS_HAS_EXIT = 1 << 3,
-	DETAILS_WAS_INJECTED =
-		1 << 4, /* loaded_ns is when the probe began, and divides no phases */
+	/* loaded_ns is then when the probe started the program, and divides no phases. */
+	DETAILS_WAS_INJECTED = 1 << 4,
 };
 
 struct event_kind;

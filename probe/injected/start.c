@@ -42,4 +42,5 @@ void injected_start(char **arguments, char **environment, const char *probe_path
 	services.expect_system_call = restrictions_expect;
 	mapped_modules_start(&kernel, (struct services_slot){ &services, sizeof(services) });
 	handover_close_kept_pool();
+	recorder_put(EVENT_MAIN, 0);
 }

@@ -1,5 +1,6 @@
 #include "probe/preload/mapped_modules.h"
 
+#include "probe/core/following.h"
 #include "probe/core/recorder.h"
 #include "probe/core/vfork_children.h"
 #include "probe/preload/modules.h"
@@ -100,6 +101,15 @@ static bool completes_library(const struct new_mapping *mapping, uint64_t *bias)
 	return last.p_flags & PF_W && page_floor(last.p_offset) == mapping->offset;
 }
 
+/* A static glibc loads a second one for its plugins, which stays as it is. */
+static void expect_second_libc(void)
+{
+	expect_unseen_calls();
+	follow_from_now(0);
+	if (recorder_wants(POOL_RECORD_SYSTEM_CALLS))
+		recorder_note(NOTE_SYSTEM_CALLS_UNSEEN, 1);
+}
+
 static void add_library(void *context)
 {
 	const struct new_mapping *mapping = context;
@@ -117,11 +127,10 @@ static void add_library(void *context)
 	length = SYS(SYS_readlinkat, AT_FDCWD, path.text, name, sizeof(name) - 1);
 	name[length > 0 ? length : 0] = '\0';
 	facts.name = name;
-	/* A static glibc loads a second one for its plugins, which stays as it is. */
 	if (module_is_libc(name) || is_glibc_loader(name))
-		expect_unseen_calls();
+		expect_second_libc();
 	else
-		modules_add_mapped(&facts, 1);
+		modules_add_library(&facts);
 }
 
 void mapped_modules_see(uint64_t address, int fd, uint64_t offset)

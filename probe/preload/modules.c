@@ -23,6 +23,7 @@ struct module {
 	const struct link_map *map;
 	bool is_new; /* otherwise it may be running, and is never armed later */
 	bool still_loaded;
+	uint64_t last_segment; /* 0 unless it is from modules_add_library */
 	struct armed_module armed;
 };
 
@@ -199,6 +200,33 @@ bool modules_add_mapped(const struct module_facts *facts, size_t count)
 	inquiry_end(&inquiry);
 	last = modules[module_count - 1].armed.table;
 	return last && last->has_own_calls;
+}
+
+void modules_add_library(const struct module_facts *facts)
+{
+	struct module *module = modules;
+	struct inquiry inquiry;
+
+	while (module < modules + module_count && (!module->last_segment || module->armed.table))
+		module++;
+	if (module == modules + MAX_MODULES) {
+		recorder_note(NOTE_TOO_MANY_MODULES, 1);
+		return;
+	}
+	module->last_segment = facts->mapped_at;
+	module_count += module == modules + module_count;
+	inquiry_begin(&inquiry);
+	inquiry_add(&inquiry, facts, &module->armed);
+	inquiry_end(&inquiry);
+}
+
+void modules_drop_libraries(uint64_t start, uint64_t size)
+{
+	/* Without its data, the code may only be on its way to huge pages, with its jumps. */
+	for (struct module *module = modules; module < modules + module_count; module++)
+		if (module->armed.table && module->last_segment &&
+		    start <= module->armed.text_start && module->last_segment - start < size)
+			release(module);
 }
 
 void modules_visit(uint64_t start, uint64_t end,

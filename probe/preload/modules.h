@@ -19,6 +19,10 @@ void modules_start_own_calls(const struct program_facts *program);
 
 /* For modules that no loader lists. Returns whether the last has been armed for its own calls. */
 bool modules_add_mapped(const struct module_facts *facts, size_t count);
+/* The same for a library, whose `mapped_at` is its last segment. */
+void modules_add_library(const struct module_facts *facts);
+/* Before the program unmaps this range, which is all that shows the unloading of such a library. */
+void modules_drop_libraries(uint64_t start, uint64_t size);
 
 /* Calls `visit` for each armed module with code in [start, end). Any thread may, at any time. */
 void modules_visit(uint64_t start, uint64_t end,

@@ -77,6 +77,8 @@ void own_calls_before(const struct own_call *call)
 
 	/* An earlier call from here may never have returned, as a vfork child's exec does not. */
 	exchange(token, token, 0);
+	if (call->number == SYS_munmap)
+		modules_drop_libraries((uint64_t)call->arguments[0], (uint64_t)call->arguments[1]);
 	system_call_expect(call->number, call->arguments);
 	if (call->number == SYS_exit_group) {
 		modules_check_code();

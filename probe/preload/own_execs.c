@@ -18,18 +18,20 @@ static void begin(void *context)
 	struct scratch *scratch = task->scratch;
 	struct launching *launching = &scratch->launching;
 	size_t size;
+	void *room;
 
 	if (!*launching->path && launching->directory_fd != AT_FDCWD) {
 		scratch->descriptor_path = descriptor_path_of(launching->directory_fd);
 		launching->path = scratch->descriptor_path.text;
 	}
 	size = launching_judge(launching);
-	if (size > SCRATCH_ENVIRONMENT_SIZE) {
+	room = scratch_room(scratch, size);
+	if (!room) {
 		recorder_note(NOTE_OWN_CALLS_UNSEEN, 1);
 		follow_from_now(0);
 	} else if (size) {
 		arch_write_argument(task->call->registers, scratch->environment_argument,
-				    (long)launching_environment(launching, scratch->environment));
+				    (long)launching_environment(launching, room));
 	}
 	launching_begin(launching);
 }

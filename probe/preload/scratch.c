@@ -53,6 +53,27 @@ void scratch_give_back(struct scratch *scratch)
 		taken &= ~(1U << index);
 }
 
+void *scratch_room(struct scratch *scratch, size_t size)
+{
+	long address;
+
+	if (size <= SCRATCH_SIZE - SCRATCH_STACK_SIZE - sizeof(*scratch))
+		return scratch->room;
+	if (size <= scratch->annex_size)
+		return scratch->annex;
+	if (sandbox_is_entered())
+		return NULL;
+	address = scratch->annex ? SYS(SYS_mremap, scratch->annex, scratch->annex_size, size,
+				       MREMAP_MAYMOVE)
+				 : SYS(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (address < 0)
+		return NULL;
+	scratch->annex = (void *)address;
+	scratch->annex_size = size;
+	return scratch->annex;
+}
+
 void scratch_run(struct scratch *scratch, void (*task)(void *context), void *context)
 {
 	uint64_t mask;

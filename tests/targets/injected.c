@@ -189,6 +189,52 @@ static void loads(char **arguments)
 	printf("%d\n", ((int (*)(void))dlsym(plugin, "plugin_answer"))());
 }
 
+static int count_mappings(void)
+{
+	FILE *maps = fopen(OWN_MAPS, "r");
+	int count = 0;
+
+	for (int byte; (byte = getc(maps)) > 0;)
+		count += byte == '\n';
+	fclose(maps);
+	return count;
+}
+
+/* musl unloads only what fails to load. */
+static void reloads(char **arguments)
+{
+	int early = 0;
+
+	for (int round = 0; round < 40; round++) {
+		void *plugin = dlopen(arguments[0], RTLD_NOW);
+
+		CHECK(!plugin || !dlclose(plugin));
+		early = early ?: count_mappings();
+	}
+	CHECK(count_mappings() < early + 20);
+	loads(arguments + 1);
+}
+
+/* Each way of starting it needs the probe put back into an environment that has grown. */
+static void crowded(char **arguments)
+{
+	enum {
+		MOST = 9000
+	};
+	static char *environment[MOST + 1];
+	int child, status;
+
+	for (int count = 0; count < MOST;) {
+		CHECK(asprintf(&environment[count], "V%d=", count) > 0);
+		if (++count == MOST - 2000 || count == MOST)
+			CHECK(!posix_spawn(&child, arguments[0], NULL, NULL, arguments,
+					   environment) &&
+			      waitpid(child, &status, 0) == child && !status);
+	}
+	execve(arguments[0], arguments, environment);
+}
+
 SCENARIOS(SCENARIO(surroundings), SCENARIO(without_signals), SCENARIO(from_thread),
 	  SCENARIO(refused), SCENARIO(attaches_at_once), SCENARIO(debugs), SCENARIO(signals_early),
-	  SCENARIO(threads), SCENARIO(spawns_together), SCENARIO(spawns_ahead), SCENARIO(loads))
+	  SCENARIO(threads), SCENARIO(spawns_together), SCENARIO(spawns_ahead), SCENARIO(loads),
+	  SCENARIO(reloads), SCENARIO(crowded))

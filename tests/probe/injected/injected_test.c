@@ -167,6 +167,59 @@ Test(probe_injected, the_libraries_of_a_musl_program_are_armed_before_their_cons
 	expect_text(query("outlines"), "exec app exit 0: plugin_constructor plugin_work");
 }
 
+Test(probe_injected, an_unloaded_library_leaves_nothing_behind)
+{
+	require_program("musl-gcc");
+	for (size_t index = 0; index < 2; index++) {
+		const char *compiler = index ? "musl-gcc" : "cc";
+
+		ok("%1$s -O2 -fPIC -shared $SOURCE/tests/targets/plugin.c -o plugin.so;"
+		   "echo 'int lost(void); int unused(int n) { return lost() + n; }' >broken.c;"
+		   "%1$s -O2 -fPIC -shared broken.c -o broken.so",
+		   compiler);
+		build(index ? MUSL : compilers[0], "injected");
+		for (int loads = 0; loads < 2; loads++) {
+			record_unharmed(ok("echo ./app reloads ./%s.so ./plugin.so",
+					   loads ? "plugin" : "broken"));
+			expect_text(query("outlines"),
+				    "exec app exit 0: plugin_constructor plugin_work");
+			/* Only perf events could show what a second C library starts. */
+			expect_text(
+				query("[.processes[].notes[]?.text_code] - [\"children_unseen\"]"),
+				"[]");
+		}
+	}
+}
+
+Test(probe_injected, what_a_second_c_library_does_is_not_missed_silently)
+{
+	ok("echo '#include <spawn.h>\n#include <sys/wait.h>\nint plugin_answer(void) { int child;"
+	   "posix_spawnp(&child, \"calls-static\", 0, 0, (char *[]){ \"calls\", 0 }, 0);"
+	   "return wait(0) > 0; }' | cc -fPIC -shared -x c - -o plugin.so");
+	build(compilers[0], "injected");
+	ok("onset record -e syscalls ./app loads ./plugin.so");
+	expect_within(query(".processes[0].notes"), "syscalls_unseen");
+	require_fault_sampling();
+	record_unharmed("./app loads ./plugin.so");
+	expect_text(query("[images(\"calls-static\")] | length"), "1");
+}
+
+Test(probe_injected, a_huge_environment_gets_the_probe_back)
+{
+	build(compilers[0], "injected");
+	record_unharmed("./app crowded $TARGETS/calls");
+	expect_text(query("[images(\"calls\") | select(.probed)] | length"), "3");
+	expect_whole();
+}
+
+Test(probe_injected, the_wait_for_its_armed_copy_is_onset_s_own_time)
+{
+	require("strace -o /dev/null true", "strace");
+	ok("onset explain -- calls-static; ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null -e "
+	   "inject=sendmsg:delay_enter=200000 onset explain --json -- calls-static |"
+	   "jq -e '.by_state | .onset > 1e8 and .wait < 1e8'");
+}
+
 Test(probe_injected, one_with_capabilities_keeps_them)
 {
 	require_root();
