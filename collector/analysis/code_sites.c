@@ -83,6 +83,7 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 {
 	struct code_site site = { 0 };
 	uint32_t index = 0;
+	bool blocks_by_itself;
 
 	if (!stack.depth)
 		return site;
@@ -101,11 +102,10 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 						   : loader_binding;
 		site.library_call = name_of(set, frame) ?: site.library_call;
 	}
-	if (is_wait && !index) {
-		while (index + 1 < stack.depth &&
-		       is_blocking_routine(name_of(set, stack.frames[index])))
-			index++;
-	}
+	blocks_by_itself = is_wait && !index;
+	while (blocks_by_itself && index + 1 < stack.depth &&
+	       is_blocking_routine(name_of(set, stack.frames[index])))
+		index++;
 	/* Past the C library's own start or end, only the entry point is left. */
 	if (index == stack.depth || (index + 1 == stack.depth && site.library_call &&
 				     strstr(site.library_call, "__libc_start_main"))) {
@@ -114,8 +114,10 @@ struct code_site site_of_stack(const struct trace_set *set, struct trace_stack s
 	} else {
 		site.module = path_of(set, stack.frames[index]);
 		site.function = name_of(set, stack.frames[index]);
-		/* An idle thread of Go's waits for all goroutines at once, and names none. */
-		if (is_wait && is_go_runtime(site.function))
+		/* An idle thread of Go's waits for all goroutines at once, and names none. Nothing
+		 * leads out of musl's frames. */
+		if (blocks_by_itself ? is_blocking_routine(site.function)
+				     : is_wait && is_go_runtime(site.function))
 			site.function = NULL;
 		site.is_guess = index >= stack.depth - stack.guessed;
 	}

@@ -294,6 +294,18 @@ Test(probe_injected, system_calls_agree_with_strace)
 	}
 }
 
+Test(probe_injected, a_sleep_is_not_blamed_on_its_c_library)
+{
+	require_fault_sampling();
+	ok("echo '#include <unistd.h>\nint main(void) { usleep(100000); }' >nap.c");
+	EACH_COMPILER(compiler)
+	{
+		ok("%s -O2 nap.c -o app; onset explain --json -- ./app | jq -e '[.causes[] | "
+		   "select(.state == \"sleep\").function // \"main\"] | unique == [\"main\"]'",
+		   *compiler);
+	}
+}
+
 Test(probe_injected, an_interpreter_s_imports_are_said_to_be_missing)
 {
 	ok("cp $TARGETS/calls-static python3; onset record -e imports ./python3");
