@@ -53,9 +53,11 @@ long arch_read_system_call(const void *registers, long *arguments)
 long arch_read_gate_call(const void *registers, long *arguments)
 {
 	const struct saved_registers *saved = registers;
+	/* The number follows the address of the thread's flag, where the gate can cancel. */
+	const int number = (uint64_t)saved->arguments[0] >= page_size();
 
-	arguments[0] = saved->arguments[2];
-	return (int)saved->arguments[1];
+	arguments[0] = saved->arguments[number + 1];
+	return (int)saved->arguments[number];
 }
 
 long arch_read_result(const void *registers, long *arguments)

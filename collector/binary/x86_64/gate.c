@@ -1,4 +1,7 @@
-/* Finds the gate without symbols: glibc's __syscall_cancel_arch, or musl's __syscall_cp_asm. */
+/*
+ * Finds the gate without symbols: glibc's __syscall_cancel_arch, musl's __syscall_cp_asm, or in a
+ * static program that cancels no thread, musl's __syscall_cp.
+ */
 #include "collector/binary/x86_64/x86.h"
 #include "formats/base/containers.h"
 #include "shm/x86_64/stubs.h"
@@ -28,9 +31,32 @@ static uint64_t find_gate(const struct code_map *map, const struct system_call *
 		       : 0;
 }
 
+/*
+ * Its start, or 0. It is one jump back to a function that only shifts its arguments and makes the
+ * call. Where musl is built for size, as Rust's is, that jump leaves no room after the call.
+ */
+static uint64_t find_bare_gate(const struct code_map *map, const struct system_call *call)
+{
+	enum {
+		SHIFTS_SIZE = 6 * 3 + 5 /* six from registers, and one from the stack */
+	};
+	/* mov %rdi, %rax */
+	static const uint8_t number[] = { 0x48, 0x89, 0xf8 };
+	/* syscall; ret; and the jump over both and the shifts */
+	static const uint8_t end[] = { 0x0f, 0x05, 0xc3, X86_JUMP, 0xe1, 0xff, 0xff, 0xff };
+	uint64_t available;
+	const uint8_t *code = elf_file_at(map->file, call->address - SHIFTS_SIZE, &available);
+
+	return code && available >= SHIFTS_SIZE + sizeof(end) &&
+			       !memcmp(code + SHIFTS_SIZE, end, sizeof(end)) &&
+			       memmem(code, SHIFTS_SIZE, number, sizeof(number))
+		       ? call->address + sizeof(end) - X86_JUMP_SIZE
+		       : 0;
+}
+
 uint64_t *x86_find_gate_callers(const struct code_map *map, const struct system_call *call)
 {
-	const uint64_t gate = find_gate(map, call);
+	const uint64_t gate = find_gate(map, call) ?: find_bare_gate(map, call);
 	uint64_t *callers = NULL, available;
 	const uint8_t *code = elf_file_at(map->file, map->span.start, &available);
 

@@ -294,6 +294,24 @@ Test(probe_injected, system_calls_agree_with_strace)
 	}
 }
 
+Test(probe_injected, a_musl_built_for_size_shows_the_calls_that_could_be_cancelled)
+{
+	require("test $(uname -m) = x86_64", "x86-64");
+	require_program("musl-gcc");
+	ok("echo '#include <fcntl.h>\n#include <unistd.h>\n#include <sys/wait.h>\n"
+	   "int main(void) { int fd = open(\"app.c\", 0), status; if (!fork()) _exit(5);"
+	   "while (read(fd, &status, 1) > 0); wait(&status); open(\"/no/file\", 0); }' >app.c");
+	for (int strips = 0; strips < 2; strips++) {
+		ok(MUSL " -O2 -static %s app.c $SOURCE/tests/targets/x86_64/bare_gate.S -o app;"
+			"check-stubs app; onset explain --json -- ./app >out",
+		   strips ? "-s" : "");
+		expect_text(ok("jq -c '[(.syscalls | sort_by(.name)[] | select(.name | "
+			       "test(\"open|read|wait\")) | .count, .errors), (.files[] | "
+			       "select(.errors > 0).path)]' out"),
+			    ok("echo \"[2,1,$(($(wc -c <app.c) + 1)),0,1,0,\\\"/no/file\\\"]\""));
+	}
+}
+
 Test(probe_injected, a_sleep_is_not_blamed_on_its_c_library)
 {
 	require_fault_sampling();
