@@ -112,7 +112,8 @@ static void print_obstacles(const struct wanted_files *wanted, size_t columns)
 				       module->path);
 	}
 	array_each(file, wanted->files.list)
-		if (file->unprobed_reason && file->role != ROLE_LIBRARY)
+		if (file->unprobed_reason && file->role != ROLE_LIBRARY &&
+		    !unprobed_needs_injection(file->unprobed_reason, NULL))
 			text_paragraph(stdout, columns, "not probed: ", "%s: %s", file->path,
 				       reason_of_unprobed(file->unprobed_reason)->words);
 }

@@ -34,12 +34,14 @@ Test(collector_prepare, a_plugin_brings_its_libraries_and_a_script_its_interpret
 
 Test(collector_prepare, it_says_why_something_cannot_be_armed)
 {
-	const char *said = ok(OWN_CACHE "head -c 4096 $TARGETS/libplugin.so >cut.so;"
-					"echo 'int main(void) {}' | cc -xc - -static-pie -o pie;"
-					"onset prepare calls-static pie cut.so");
+	const char *said =
+		ok(OWN_CACHE "head -c 4096 $TARGETS/libplugin.so >cut.so;"
+			     "echo 'int main(void) {}' | cc -xc - -static-pie -o pie;"
+			     "onset prepare calls-static pie | lacks 'not probed';"
+			     "echo 'int main(void) {}' | cc -xc - -Wl,-I,/lib/other.so -o odd;"
+			     "onset prepare odd cut.so");
 
-	expect_within(said, "calls-static: it is statically linked");
-	expect_within(said, "pie: it is statically linked");
+	expect_within(said, "odd: it uses a C library other than");
 	expect_within(said, "not armed: ");
 	expect_failure(run(OWN_CACHE "cp $TARGETS/calls-linked .; onset prepare ./calls-linked"), 0,
 		       "cannot find all of its libraries");
