@@ -175,8 +175,10 @@ static void spawns_ahead(char **arguments)
 {
 	int child, status;
 
-	for (int round = 0; round < 40; round++)
+	for (int round = 0; round < 120; round++) {
 		CHECK(!posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ));
+		CHECK(round < 4 || (wait(&status) > 0 && !status));
+	}
 	while (wait(&status) > 0)
 		CHECK(!status);
 }

@@ -11,7 +11,8 @@ SHELL_SUITE(probe_injected);
 
 static const char *const compilers[] = { "cc -static", "cc -static-pie", MUSL " -static", MUSL };
 
-#define EACH_COMPILER(compiler)                                                                    \
+/* The body has each as `*compiler`. */
+#define EACH_COMPILER                                                                              \
 	require_program("musl-gcc");                                                               \
 	for (const char *const *compiler = compilers;                                              \
 	     compiler < compilers + sizeof(compilers) / sizeof(*compilers); compiler++)
@@ -42,7 +43,7 @@ Test(probe_injected, however_it_is_started_it_has_its_first_calls)
 
 	build("cc", "injected");
 	ok("mv app injected");
-	EACH_COMPILER(compiler)
+	EACH_COMPILER
 	{
 		build(*compiler, "calls");
 		for (size_t index = 0; index < sizeof(launchers) / sizeof(*launchers); index++) {
@@ -59,7 +60,7 @@ Test(probe_injected, however_it_is_started_it_has_its_first_calls)
 
 Test(probe_injected, it_finds_itself_as_in_a_plain_run)
 {
-	EACH_COMPILER(compiler)
+	EACH_COMPILER
 	{
 		build(*compiler, "injected");
 		record_unharmed("$PWD/app surroundings");
@@ -95,7 +96,7 @@ Test(probe_injected, its_children_are_those_of_a_dynamic_build)
 		run("onset record family %s", ways[index]);
 		expected[index] = query("%s", tree);
 	}
-	EACH_COMPILER(compiler)
+	EACH_COMPILER
 	{
 		build(*compiler, "family");
 		for (size_t index = 0; index < sizeof(ways) / sizeof(*ways); index++) {
@@ -123,8 +124,8 @@ Test(probe_injected, no_other_wait_of_the_collector_takes_a_stop)
 	build("cc", "injected");
 	/* The delay leaves time for a stop between any two waits. */
 	ok("ASAN_OPTIONS=detect_leaks=0 timeout -s KILL 60 strace -o /dev/null -e "
-	   "inject=waitid:delay_enter=100 onset record -e none ./app spawns_ahead calls-static");
-	expect_text(query("[images(\"calls-static\") | select(.probed)] | length"), "40");
+	   "inject=waitid:delay_enter=1000 onset record -e none ./app spawns_ahead calls-static");
+	expect_text(query("[images(\"calls-static\") | select(.probed)] | length"), "120");
 }
 
 Test(probe_injected, a_failed_exec_or_spawn_leaves_no_tracer)
@@ -280,7 +281,7 @@ Test(probe_injected, first_calls_agree_with_breakpoints)
 Test(probe_injected, system_calls_agree_with_strace)
 {
 	require("strace -o /dev/null true", "strace");
-	EACH_COMPILER(compiler)
+	EACH_COMPILER
 	{
 		build(*compiler, "family");
 		ok("strace -qq -o seen ./app failed_exec; onset explain --json -- ./app "
@@ -316,7 +317,7 @@ Test(probe_injected, a_sleep_is_not_blamed_on_its_c_library)
 {
 	require_fault_sampling();
 	ok("echo '#include <unistd.h>\nint main(void) { usleep(100000); }' >nap.c");
-	EACH_COMPILER(compiler)
+	EACH_COMPILER
 	{
 		ok("%s -O2 nap.c -o app; onset explain --json -- ./app | jq -e '[.causes[] | "
 		   "select(.state == \"sleep\").function // \"main\"] | unique == [\"main\"]'",
@@ -333,7 +334,7 @@ Test(probe_injected, an_interpreter_s_imports_are_said_to_be_missing)
 Test(probe_injected, its_stubs_are_right_by_objdump)
 {
 	require("test $(uname -m) = x86_64", "x86-64");
-	EACH_COMPILER(compiler)
+	EACH_COMPILER
 	{
 		build(*compiler, "injected");
 		ok("check-stubs app");
