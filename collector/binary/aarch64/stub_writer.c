@@ -176,6 +176,8 @@ void a64_write_stub(uint8_t **stubs, const struct elf_file *file,
 	const uint8_t *code = elf_file_at(file, site.address, &available);
 	bool goes_on = !(site.flags & SITE_SHARED_WITH_GUARD);
 
+	while (arrlenu(*stubs) % A64_INSTRUCTION_SIZE)
+		arrput(*stubs, 0);
 	record->stub = (uint32_t)arrlenu(*stubs);
 	if (site.flags & SITE_AFTER_SYSTEM_CALL)
 		put_showing(&stub, site_ticket_after(site), request);

@@ -26,7 +26,7 @@ enum {
 };
 
 extern long (*const shapes[])(long *);
-long step_plain(long *), step_must_load(long *), step_exclusive(long *), step_has_no_pad(void);
+long step_must_load(long *), step_exclusive(long *), step_has_no_pad(void);
 void step_calls(void), step_starts_exclusive(long *);
 char *call_through_x9(void);
 bool keeps_registers(void), keeps_vectors(bool streams);
@@ -67,7 +67,7 @@ static void runs(char **arguments)
 /* Prints the opcode at a site, while it is armed and once it is hot. */
 static void restores(char **arguments)
 {
-	const volatile uint32_t *site = (const uint32_t *)step_plain + 1;
+	const volatile uint32_t *site = (const uint32_t *)shapes[0] + 1;
 	const uint32_t armed = *site;
 
 	runs(arguments);
@@ -124,7 +124,7 @@ static void protects(char **arguments)
 {
 	const long size = getpagesize();
 	int (*protect)(void *, size_t, int) = dlsym(dlopen("libc.so.6", RTLD_NOW), "mprotect");
-	uint32_t *site = (uint32_t *)step_plain + 1;
+	uint32_t *site = (uint32_t *)shapes[0] + 1;
 
 	(void)arguments;
 	CHECK(protect((void *)1, 1, PROT_READ) == -1);
