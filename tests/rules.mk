@@ -54,6 +54,7 @@ $(T)/check-stubs: $(call objects,collector,$(call sources,tests/tools/check-stub
 $(T)/audit $(T)/feed: $(T)/%: $(BUILD)/collector/tests/tools/%.c.o $(ALL_OBJECTS)
 	$(CC) $(filter %.o,$^) $(TEST_LIBRARIES) -o $@
 
+$(call objects,collector,$(SUITE_SOURCES)): COMPILE += $(SUITE_FLAGS)
 $(BUILD)/tests/run: $(call objects,collector,$(SUITE_SOURCES)) $(ALL_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZERS) $^ $(TEST_LIBRARIES) -lcriterion -pthread -o $@
@@ -80,12 +81,13 @@ test:
 	@$(AGAIN) -s all targets $(BUILD)/tests/run
 	@$(call RUN_TESTS,$(BUILD))
 
-# The manuals are left out, since a program of the build writes them.
+# The manuals are left out, since a program of the build writes them. The suites only start
+# commands, and compile in under half the time without optimisation.
 aarch64:
 	@scripts/install-packages aarch64
 	@system=$$(scripts/aarch64/fetch-root) && $(AGAIN) -s BUILD=$(BUILD)/aarch64 AR=aarch64-linux-gnu-ar \
 		CC="aarch64-linux-gnu-gcc --sysroot=$$system/root" \
-		CXX="aarch64-linux-gnu-g++ --sysroot=$$system/root" \
+		CXX="aarch64-linux-gnu-g++ --sysroot=$$system/root" SUITE_FLAGS=-O0 \
 		probe targets $(addprefix $(BUILD)/aarch64/,onset libonset-prepare.so tests/run)
 
 test-aarch64: aarch64

@@ -80,7 +80,7 @@ const struct reason *reason_of_unarmable(uint32_t number)
 	static const struct reason reasons[UNARMABLE_COUNT] = {
 		[UNARMABLE_MALFORMED] = { "malformed_elf", "its ELF headers are malformed" },
 		[UNARMABLE_OTHER_MACHINE] = { "other_machine",
-					      "it is not x86-64 code; build it with "
+					      "it is for another processor; build it with "
 					      "-finstrument-functions and link libonset.a" },
 		[UNARMABLE_TEXT_RELOCATIONS] = { "text_relocations",
 						 "it has text relocations (TEXTREL); build it with "

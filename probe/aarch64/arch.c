@@ -4,9 +4,12 @@
 #include "probe/aarch64/a64.h"
 #include "probe/core/restrictions.h"
 #include "probe/preload/handler_stacks.h"
+#include "probe/preload/stub_area.h"
 #include "shm/aarch64/stubs.h"
+#include "shm/os/sys.h"
 
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 /* As handler.S stores them. */
 struct saved_registers {
@@ -152,18 +155,43 @@ static const uint8_t *past_landing_pad(const uint8_t *function)
 	return function + (first == A64_BTI_C || first == A64_NOP ? A64_INSTRUCTION_SIZE : 0);
 }
 
+/* Large libraries may lie between glibc and the probe. This leads on from a page nearby, or is 0.
+ */
+static uint64_t make_veneer(uint64_t code, uint64_t target)
+{
+	const struct veneer {
+		uint32_t load, jump;
+		uint64_t target;
+	} veneer = { 0x58000050 /* ldr x16, target */, 0xd61f0200 /* br x16 */, target };
+	const struct stub_area area = { page_floor(code), page_ceiling(code + 1), page_size() };
+	const long start = stub_area_reserve_nearby(&area);
+
+	if (start < 0)
+		return 0;
+	*(struct veneer *)start = veneer;
+	arch_publish_code((uint64_t)start, sizeof(veneer));
+	if (!SYS(SYS_mprotect, start, area.size, PROT_READ | PROT_EXEC))
+		return (uint64_t)start;
+	SYS(SYS_munmap, start, area.size);
+	return 0;
+}
+
+/* x16 must be free at `code`. */
 static bool plan_jump(const uint8_t *code, uint64_t target, struct code_patch *patch)
 {
+	if (!a64_jump_reaches((int64_t)(target - (uint64_t)code)))
+		target = make_veneer((uint64_t)code, target);
 	*patch = (struct code_patch){ .address = (uint64_t)code,
 				      .from = arch_read_code(code),
 				      .to = arch_jump((uint64_t)code, target) };
-	return a64_jump_reaches((int64_t)(target - (uint64_t)code));
+	return target;
 }
 
 bool arch_plan_hook(const uint8_t *empty_function, void (*handler)(void), struct code_patch *patch)
 {
-	return plan_jump(past_landing_pad(empty_function), (uint64_t)handler, patch) &&
-	       patch->from == A64_RETURN;
+	const uint8_t *code = past_landing_pad(empty_function);
+
+	return a64_read(code) == A64_RETURN && plan_jump(code, (uint64_t)handler, patch);
 }
 
 /* The jump takes the place of the system call, as that may change while other threads run. */

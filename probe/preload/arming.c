@@ -5,6 +5,7 @@
 #include "probe/preload/own_calls.h"
 #include "probe/preload/patching.h"
 #include "probe/preload/restoring.h"
+#include "probe/preload/stub_area.h"
 #include "probe/preload/target.h"
 #include "shm/os/sys.h"
 
@@ -14,67 +15,8 @@
 /* Without it, a page that has once been writable would stay a mapping of its own. */
 #define CODE_MAPPING (MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE)
 
-#define SEARCH_STEP (arch_jump_reach / 128)
-/* A C library may have no other memory to start with. */
-#define FIRST_HEAP_BYTES (1 << 20)
 /* Less code cannot fall into enough pieces to be worth a fault. */
 #define LARGE_SEGMENT (1 << 20)
-
-/* The link, and then the stubs. */
-struct stub_area {
-	uint64_t text_start, text_end;
-	uint64_t size;
-};
-
-static bool in_reach(const struct stub_area *area, uint64_t start)
-{
-	return (int64_t)(area->text_end - start) < arch_jump_reach &&
-	       (int64_t)(start + area->size - area->text_start) < arch_jump_reach;
-}
-
-static bool blocks_heap(const struct stub_area *area, uint64_t start)
-{
-	uint64_t heap_end;
-
-	if (start < area->text_end)
-		return false;
-	heap_end = (uint64_t)SYS(SYS_brk, 0);
-	return start < heap_end + FIRST_HEAP_BYTES && start + area->size > heap_end;
-}
-
-static long reserve_at(const struct stub_area *area, uint64_t start)
-{
-	if (blocks_heap(area, start))
-		return -EEXIST;
-	return SYS(SYS_mmap, start, area->size, PROT_READ | PROT_WRITE,
-		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (start ? MAP_FIXED_NOREPLACE : 0),
-		   -1, 0);
-}
-
-/* The planned place is taken, as after a huge reservation. Any gap in reach will do. */
-static long reserve_nearby(const struct stub_area *area)
-{
-	long start = reserve_at(area, 0);
-
-	if (start < 0 || in_reach(area, (uint64_t)start))
-		return start;
-	SYS(SYS_munmap, start, area->size);
-	for (int64_t distance = 0; distance < arch_jump_reach; distance += SEARCH_STEP) {
-		const int64_t places[] = {
-			(int64_t)(area->text_start - area->size) - distance,
-			(int64_t)area->text_end + distance,
-		};
-
-		for (int side = 0; side < 2; side++) {
-			if (places[side] <= 0 || !in_reach(area, (uint64_t)places[side]))
-				continue;
-			start = reserve_at(area, (uint64_t)places[side]);
-			if (start >= 0)
-				return start;
-		}
-	}
-	return -ENOMEM;
-}
 
 static long map_code(const struct site_table *table, uint64_t address,
 		     const struct armed_segment *segment, int fd)
@@ -156,9 +98,9 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 		return ARM_NO_ROOM;
 	if (layout->flags & ARMED_HAS_GO && (status = go_prepare(layout)))
 		return status;
-	result = reserve_at(&area, bias + layout->stubs.address - link_size);
+	result = stub_area_reserve_at(&area, bias + layout->stubs.address - link_size);
 	if (result < 0)
-		result = reserve_nearby(&area);
+		result = stub_area_reserve_nearby(&area);
 	if (result < 0)
 		return ARM_NO_ROOM;
 	table = (struct site_table *)result;

@@ -54,6 +54,10 @@ Test(probe_aarch64, the_probe_s_system_calls_spare_scalable_vectors)
 Test(probe_aarch64, the_c_library_s_own_mprotect_is_seen)
 {
 	record_unharmed("stubs protects");
+	/* This puts the C library beyond a jump's reach of the probe. */
+	ok("echo '.bss; .zero 200 << 20' | cc -shared -nostdlib -xassembler -z noexecstack - -o "
+	   "wide");
+	record_unharmed("env LD_PRELOAD=./wide stubs protects");
 }
 
 Test(probe_aarch64, each_instruction_of_a_stub_can_be_unwound)

@@ -16,7 +16,8 @@ static void expect_true_trace(const char *program, const char *arguments)
 	figures = ok("onset record -q %2$s >/dev/null;"
 		     "{ readelf -wf %1$s | sed -n 's/.* FDE .* pc=\\(.*\\)\\.\\..*/\\1/p';"
 		     "readelf -sW %1$s | awk '$4 ~ /FUNC$/ && $7 != \"UND\" { print $2 }'; } |"
-		     "audit share trace.onset %2$s",
+		     /* A static C library compares each variable's name with some of its own. */
+		     "ONSET_SESSION=1 LD_PRELOAD=libc.so.6 audit share trace.onset %2$s",
 		     file, command);
 	cr_log_warn("%s: %s", program, figures);
 }
@@ -29,7 +30,8 @@ Test(probe_aarch64_truth, the_system_s_bash)
 Test(probe_aarch64_truth, a_static_busybox)
 {
 	require("readelf -l $(command -v busybox) | awk '/INTERP/ { exit 1 }'", "a static busybox");
-	expect_true_trace("busybox", "awk -F: '/^r.*t/ { printf \"%s %.2f\", $1, NR / 3 }' /etc/passwd");
+	expect_true_trace("busybox",
+			  "awk -F: '/^r.*t/ { printf \"%s %.2f\", $1, NR / 3 }' /etc/passwd");
 }
 
 /* The second pattern is invalid, so an exception unwinds through signed return addresses. */

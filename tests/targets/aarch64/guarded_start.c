@@ -1,6 +1,6 @@
 /*
- * Stands in for the C library's start files. Debian 12's have no landing pads, and a program's pages
- * are guarded only if all of its objects have.
+ * Stands in for the C library's start files. Debian 12's have no landing pads, and a program's
+ * pages are guarded only if all of its objects have.
  */
 __attribute__((visibility("hidden"))) void *__dso_handle = &__dso_handle;
 

@@ -1,5 +1,8 @@
 /* Go programs as they are. */
+#include "shm/os/arch.h"
 #include "tests/support/harness.h"
+
+#include <elf.h>
 
 SHELL_SUITE(probe_go);
 
@@ -7,6 +10,7 @@ SHELL_SUITE(probe_go);
 #define GO                                                                                         \
 	"env GOPROXY=off GOTOOLCHAIN=local GOFLAGS=-buildvcs=false GOCACHE=$TARGETS/go-cache "     \
 	"GOPATH=$PWD/gopath go"
+#define IS_AARCH64 (SYS_MACHINE == EM_AARCH64)
 #define STRESS "$SOURCE/tests/targets/go/stress_test.go"
 
 static void build(const char *folder, const char *flags)
@@ -91,17 +95,20 @@ Test(probe_go, a_panic_has_its_traceback)
 	expect_within(query("[.processes[0].calls[].name] | join(\" \")"), "runtime.sigpanic");
 }
 
-Test(probe_go, stubs_take_three_words_of_a_goroutine_s_stack)
+Test(probe_go, stubs_take_a_few_words_of_a_goroutine_s_stack)
 {
 	build("limits", "");
 	expect_text(ok("./app stack"), "8");
-	expect_text(ok("onset record -e calls,syscalls -- ./app stack 2>log"), "32");
+	expect_text(ok("onset record -e calls,syscalls -- ./app stack 2>log"),
+		    IS_AARCH64 ? "64" : "32");
 }
 
 Test(probe_go, a_fault_in_displaced_code_is_an_ordinary_panic)
 {
 	build("limits", "");
-	record_unharmed("./app fault");
+	/* There, threads keep it from being restored. */
+	if (!IS_AARCH64)
+		record_unharmed("./app fault");
 	expect_within(ok("./app filtered-fault"), "nil pointer dereference true true");
 	/* Where the site cannot be restored, only the innermost frame is missing. */
 	expect_within(ok("onset record -- ./app filtered-fault 2>log"),
@@ -125,6 +132,7 @@ Test(probe_go, breakpoints_see_the_same_functions_in_the_same_run)
 
 Test(probe_go, stubs_agree_with_objdump)
 {
+	require("test $(uname -m) = x86_64", "x86-64");
 	build_stress("");
 	expect_within(ok("check-stubs app"), " 0 findings");
 	expect_within(ok("check-stubs app --system-calls"), " 0 findings");
@@ -179,6 +187,7 @@ Test(probe_go, order_and_link_say_that_go_takes_no_order)
 
 Test(probe_go, each_layout_of_the_table_is_read_and_a_damaged_one_refused)
 {
+	require("test $(uname -m) = x86_64", "x86-64");
 	ok("for version in 116 118 120 130; do cc -nostdlib -static -s -DVERSION=$version "
 	   "$SOURCE/tests/targets/go_table.S -o go-$version; done");
 	for (int version = 116; version <= 120; version += 2)
