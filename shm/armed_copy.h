@@ -151,6 +151,7 @@ enum armed_flag {
 	ARMED_CHECKS_BRANCH_TARGETS = 1 << 10, /* AArch64's BTI */
 	ARMED_HAS_SCALABLE_VECTORS = 1 << 11,  /* its SVE or SME */
 	ARMED_MISSES_OWN_CALLS = 1 << 12,      /* one that may start a process or a thread */
+	ARMED_EXECS_INLINE = 1 << 13,
 };
 
 struct armed_layout {
@@ -206,9 +207,14 @@ static inline bool armed_is_clone(long number)
 	return number == SYS_clone || number == SYS_clone3;
 }
 
+static inline bool armed_is_exec(long number)
+{
+	return number == SYS_execve || number == SYS_execveat;
+}
+
 static inline bool armed_starts_process(long number)
 {
-	return armed_is_clone(number) || number == SYS_execve || number == SYS_execveat;
+	return armed_is_clone(number) || armed_is_exec(number);
 }
 
 /* In a module with its own calls, the probe must see these begin and return. */

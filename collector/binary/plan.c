@@ -228,16 +228,15 @@ static void place_guards(struct planner *planner, const struct unwind_entry *ent
 			 uint32_t contents)
 {
 	struct plan *plan = &planner->plan;
-	bool has_unguarded_calls = false;
 
 	plan->flags = (makes_own_calls(planner->file) ? ARMED_HAS_OWN_CALLS : 0) |
 		      (contents & COPY_SYSTEM_CALLS ? ARMED_FOR_SYSTEM_CALLS : 0);
 	if (plan->flags && planner->map.span.end <= TICKET_PLACE) {
 		plan->guards = sites_around_system_calls(&planner->map, entries, &plan->flags);
 	} else {
+		plan->flags = 0;
 		if (contents & COPY_FIRST_CALLS)
-			plan->guards = sites_for_guards(&planner->map, &has_unguarded_calls);
-		plan->flags = has_unguarded_calls ? ARMED_HAS_UNGUARDED_CALLS : 0;
+			plan->guards = sites_for_guards(&planner->map, &plan->flags);
 	}
 	plan->flags |= go_code_place_guards(&planner->go, &planner->map, &plan->guards);
 	if (plan->flags & ARMED_TIMES_INITS)

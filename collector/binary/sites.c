@@ -299,7 +299,7 @@ bool site_may_have_number(const struct code_map *map, const struct system_call *
 			       number);
 }
 
-struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
+struct site *sites_for_guards(struct code_map *map, uint32_t *flags)
 {
 	const uint32_t jump_size = arch_of(map->file)->jump_size;
 	struct site *guards = NULL;
@@ -314,6 +314,9 @@ struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
 		/* Unwinders know a return from a signal by its very bytes. */
 		if (decoder.knows_call_number && decoder.call_number == SYS_rt_sigreturn && count)
 			code_map_mark(map, decoded[count - 1].address, MARK_GUARDED);
+		/* A guard could overrun the small stack that such a call often has. */
+		if (decoder.knows_call_number && armed_is_exec(decoder.call_number))
+			*flags |= ARMED_EXECS_INLINE;
 		if (decoder.knows_call_number && !armed_needs_guard(decoder.call_number))
 			continue;
 		/* A fault in loading the arguments would show the stub, but a blind spot is worse.
@@ -325,8 +328,8 @@ struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls)
 		}
 		/* What leaves no room is nearly always a loop that waits. */
 		if (guard.size < jump_size || !call->function.end) {
-			*has_unguarded_calls |=
-				!call->function.end || !site_may_have_number(map, call, SYS_futex);
+			if (!call->function.end || !site_may_have_number(map, call, SYS_futex))
+				*flags |= ARMED_HAS_UNGUARDED_CALLS;
 			continue;
 		}
 		code_map_mark(map, guard.address, MARK_GUARD_START);

@@ -9,10 +9,10 @@
 #include "collector/prepared/prepared.h"
 
 /*
- * Returns an array, by address, and marks it in the map. It says whether a system call that needs a
- * guard has no room for one. Call it before site_choose.
+ * Returns an array, by address, and marks it in the map. It adds ARMED_HAS_UNGUARDED_CALLS and
+ * ARMED_EXECS_INLINE to the flags where they hold. Call it before site_choose.
  */
-struct site *sites_for_guards(struct code_map *map, bool *has_unguarded_calls);
+struct site *sites_for_guards(struct code_map *map, uint32_t *flags);
 
 /* Whether the call's function, or else the code before it, puts this number in a register. */
 bool site_may_have_number(const struct code_map *map, const struct system_call *call,

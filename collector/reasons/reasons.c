@@ -22,12 +22,13 @@ const struct reason *reason_of_unprobed(uint32_t number)
 	static const struct reason reasons[UNPROBED_COUNT] = {
 		[UNPROBED_NONE] = { "out_of_reach",
 				    "it ended before the probe started, or was out of reach" },
-		[UNPROBED_STATIC] = { "static", "it is statically linked" },
+		[UNPROBED_STATIC] = { "static",
+				      "it is statically linked, and the probe was not injected" },
 		[UNPROBED_PRIVILEGED] = { "setuid", "it is setuid or setgid" },
 		[UNPROBED_OTHER_MACHINE] = { "other_machine",
 					     "it is 32-bit, or for another processor" },
-		[UNPROBED_OTHER_LIBC] = { "other_libc", "it uses a C library other than glibc" },
-		[UNPROBED_MUSL] = { "other_libc", "it uses a C library other than glibc" },
+		[UNPROBED_OTHER_LIBC] = { "other_libc", "its C library is neither glibc nor musl" },
+		[UNPROBED_MUSL] = { "other_libc", "it uses musl, and the probe was not injected" },
 		[UNPROBED_INJECTION_REFUSED] = { "injection_refused",
 						 "it is static or uses musl, and onset may not use "
 						 "ptrace on it (Yama, seccomp or a debugger)" },
@@ -161,9 +162,10 @@ const struct reason *reason_of_note(uint32_t number)
 		[NOTE_OWN_CALLS_UNSEEN] = { "own_calls_unseen",
 					    "it starts processes without the dynamic C library, "
 					    "and some of those calls could not be followed" },
-		[NOTE_CHILDREN_UNSEEN] = { "children_unseen",
+		[NOTE_CHILDREN_UNSEEN] = { CHILDREN_UNSEEN_CODE,
 					   "there may be more processes below it: no probe could "
-					   "report them, and perf events were refused, lost or "
+					   "report them, and perf events were refused, late, lost "
+					   "or "
 					   "taken away" },
 		[NOTE_TOO_MANY_MODULES] = { "too_many_modules",
 					    "modules not traced, for lack of room in the probe" },

@@ -116,7 +116,7 @@ static void print_system_calls(FILE *output, const struct time_report *report, s
 					 format_count(howmany(errors, totals->runs)).text);
 	text = memory_format(
 		"%s%s; --json lists them. Those of loading a program "
-		"or that bypass the C library are not counted.",
+		"or that bypass a shared C library are not counted.",
 		format_amount(howmany(count, totals->runs), "system call", "system calls").text,
 		failures ?: "");
 	text_print_wrapped(output, "", text, columns);

@@ -126,7 +126,7 @@ enum arm_status arming_apply(struct armed_module *module, uint64_t bias, const s
 	if (layout->flags & ARMED_MISSES_OWN_CALLS)
 		target_expect_thread();
 	if (layout->flags & ARMED_NAMES_MPROTECT)
-		hook_first_mprotect();
+		hook_first_libc(SYS_mprotect);
 	if (layout->flags & ARMED_MAY_RESET)
 		restoring_hold_back();
 	result = connect_stubs(table, layout, copy_fd, &has_jumps);

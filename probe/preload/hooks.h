@@ -11,4 +11,3 @@ bool hook_loader(void (*handler)(void));
 bool hook_libc(const struct link_map *libc, long number);
 /* The same for the C library that the program started with. */
 bool hook_first_libc(long number);
-#define hook_first_mprotect() hook_first_libc(SYS_mprotect)

@@ -47,6 +47,7 @@ static void note_unseen_calls(const struct module_facts *module, uint32_t flags)
 		recorder_note(NOTE_OWN_CALLS_UNSEEN, 1);
 		must_be_followed = true;
 	}
+	must_be_followed |= flags & ARMED_EXECS_INLINE && !module->is_libc;
 }
 
 static void give_up(const struct module_facts *module, enum arm_status status)

@@ -237,6 +237,17 @@ Test(collector_lookout, what_bypasses_the_wrappers_still_passes_the_probe_on)
 	expect_text(query(SHORT_ONES), "11");
 }
 
+Test(collector_lookout, an_inline_exec_is_listed_or_doubted)
+{
+	require_fault_sampling();
+	ok("cc -O2 -w $SOURCE/tests/targets/inline_exec.c -o app; onset record ./app "
+	   "$TARGETS/calls");
+	expect_text(query("[.processes[] | [program, .probed, .end]]"),
+		    "[[\"app\",true,\"exec\"],[\"calls\",false,\"exit\"]]");
+	ok("deny perf onset record ./app $TARGETS/calls; onset show | lacks 'every process was "
+	   "probed'");
+}
+
 /* It has no network, loads no page, and uses its own sandbox unless it is root. */
 static void expect_chromium_as_strace_sees(const char *user, const char *flags)
 {

@@ -216,8 +216,9 @@ Test(probe_system_calls, calls_that_pass_unseen_are_owned_up_to)
 
 Test(probe_system_calls, what_is_never_counted_is_said)
 {
-	expect_within(ok("onset explain -- ls"),
-		      "Those of loading a program or that bypass the C library are not counted");
+	expect_within(
+		ok("onset explain -- ls"),
+		"Those of loading a program or that bypass a shared C library are not counted");
 	expect_text(explained(".syscalls_left_out_code"), "[\"loading\",\"inline\",\"ending\"]");
 }
 
