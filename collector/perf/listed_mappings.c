@@ -54,7 +54,9 @@ static bool goes_on_in_next(struct perf_mapping **mappings, size_t index)
  * An armed copy lies over a module's code, so the module shows only in the mapping beside it. A
  * page that has been written to may have split the copy's.
  */
-static const struct perf_mapping *find_original(struct perf_mapping **mappings, size_t index)
+static const struct perf_mapping *find_original(struct area_catalog *areas,
+						const struct module_catalog *modules,
+						struct perf_mapping **mappings, size_t index)
 {
 	size_t first = index, last = index;
 
@@ -64,7 +66,16 @@ static const struct perf_mapping *find_original(struct perf_mapping **mappings, 
 		last++;
 	if (mappings[first]->offset)
 		return first && adjoins_next(mappings, first - 1) ? mappings[first - 1] : NULL;
-	return last + 1 < arrlenu(mappings) ? mappings[last + 1] : NULL;
+	/* A loader that is aligned for larger pages has a hole before its data, which others fill.
+	 */
+	while (++last < arrlenu(mappings)) {
+		struct backing *backing = area_catalog_find(areas, mappings[last]);
+
+		if (area_catalog_open_module(areas, backing) &&
+		    !is_armed_copy(areas, modules, backing))
+			return mappings[last];
+	}
+	return NULL;
 }
 
 void listed_mappings_read(struct area_catalog *areas, const struct module_catalog *modules,
@@ -81,7 +92,7 @@ void listed_mappings_read(struct area_catalog *areas, const struct module_catalo
 		if (!mapping->protection)
 			continue;
 		if (is_armed_copy(areas, modules, area_catalog_find(areas, mapping)))
-			file = find_original(mappings, index);
+			file = find_original(areas, modules, mappings, index);
 		if (!file)
 			continue;
 		backing = area_catalog_find(areas, file);
