@@ -140,7 +140,8 @@ Test(collector_usage, colour_is_for_terminals_that_want_it)
 	static const char *const plain[] = { "NO_COLOR=1 TERM=xterm " TERMINAL "run 80",
 					     "NO_COLOR= TERM=dumb " TERMINAL "run 80",
 					     "NO_COLOR= TERM=xterm" };
-	static const char commands[] = "sh -c 'onset doctor; onset record calls-static; onset x'";
+	static const char commands[] =
+		"sh -c 'onset doctor; deny ptrace onset record calls-static; onset x'";
 	const char *coloured;
 
 	require_program("python3");
