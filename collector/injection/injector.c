@@ -4,11 +4,14 @@
 #include "collector/os/process_facts.h"
 #include "formats/base/clock.h"
 #include "formats/base/containers.h"
+#include "formats/base/parallel.h"
+#include "shm/answers.h"
 #include "shm/exec/unprobed.h"
 #include "shm/os/sys.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -17,6 +20,9 @@
 /* A thread that does not stop by then, as in a read from a dead server, is freed by onset's exit.
  */
 #define RELEASE_PATIENCE (1000 * MILLISECOND)
+
+/* About three times what an exec takes. */
+#define EAGERNESS MILLISECOND
 
 #define PEEK (WEXITED | WSTOPPED | WNOWAIT | __WALL)
 
@@ -38,6 +44,7 @@ bool injector_seize(struct injector *injector, int pid, int thread, enum injecti
 	    ptrace(PTRACE_SEIZE, thread, NULL, options))
 		return false;
 	arrput(injector->tracees, ((struct tracee){ .pid = pid, .thread = thread }));
+	injector->eager_until_ns = monotonic_ns() + EAGERNESS;
 	return true;
 }
 
@@ -62,18 +69,23 @@ void injector_release(struct injector *injector, int thread, void *asker)
 }
 
 /* The exec need not have been of the file that the probe had looked at. */
-static bool needs_probe(const struct injector *injector, int pid)
+static bool needs_probe(struct injector *injector, int pid)
 {
 	char path[sizeof("/proc/2147483647/exe")];
 	enum unprobed_reason reason;
+	struct stat file = { 0 };
 	bool is_needed;
 	int fd;
 
 	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	if (!stat(path, &file) && answer_stamp(&file) == injector->needy_file)
+		return true;
 	reason = unprobed_reason_of_file(AT_FDCWD, path);
 	fd = unprobed_needs_injection(reason, NULL) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 	is_needed = fd >= 0 && !injector->attaches_itself(injector->context, fd);
 	sys_close(fd);
+	if (is_needed)
+		injector->needy_file = answer_stamp(&file);
 	return is_needed;
 }
 
@@ -162,6 +174,33 @@ void injector_serve(struct injector *injector)
 			index++;
 		else
 			forget(injector, index);
+}
+
+/*
+ * If so, a thread that does not sleep keeps others waiting, and loses its turn to them. The parent
+ * of a vfork is left out, which wakes at the exec and soon waits again.
+ */
+static bool is_machine_busy(void)
+{
+	char load[64];
+
+	/* The fourth field is RUNNABLE/ALL. */
+	if (!read_small_file("/proc/loadavg", load, sizeof(load)))
+		return true;
+	load[strcspn(load, "/")] = '\0';
+	return strtoul(strrchr(load, ' ') ?: load, NULL, 10) > parallel_processors() + 1;
+}
+
+/* To wake an idle processor can take a third of the whole injection. */
+void injector_serve_eagerly(struct injector *injector)
+{
+	while (arrlen(injector->tracees) && monotonic_ns() < injector->eager_until_ns &&
+	       !is_machine_busy()) {
+		/* The kernel may have woken the tracee on this one. */
+		sched_yield();
+		injector_serve(injector);
+	}
+	injector->eager_until_ns = 0;
 }
 
 void injector_await(struct injector *injector, int child)

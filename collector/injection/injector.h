@@ -18,6 +18,8 @@ struct injector {
 	void *context;
 	void (*on_released)(void *asker);
 	struct tracee *tracees; /* an array */
+	uint64_t eager_until_ns;
+	uint64_t needy_file; /* the answer_stamp of the latest that needed the probe */
 	bool is_closed;
 };
 
@@ -28,6 +30,8 @@ void injector_release(struct injector *injector, int thread, void *asker);
 
 /* Deals with the stops that have come. */
 void injector_serve(struct injector *injector);
+/* The same, for a moment after a seizure, in place of a sleep from which the exec would wake it. */
+void injector_serve_eagerly(struct injector *injector);
 /* The same, until this child, which has one thread, is no longer traced. */
 void injector_await(struct injector *injector, int child);
 

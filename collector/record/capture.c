@@ -487,6 +487,7 @@ int capture_step(struct capture *capture, uint64_t timeout_ns, struct run_end **
 	result = result ?: run_round(capture, is_tick, ends);
 	take_totals_at_cuts(capture);
 	ring_pool_end_round(&capture->pool);
+	injector_serve_eagerly(&capture->injector);
 	if (is_tick)
 		end_tick(capture);
 	return result ? describe_failure(capture, result, error) : 0;
