@@ -27,8 +27,10 @@ const struct reason *reason_of_unprobed(uint32_t number)
 		[UNPROBED_PRIVILEGED] = { "setuid", "it is setuid or setgid" },
 		[UNPROBED_OTHER_MACHINE] = { "other_machine",
 					     "it is 32-bit, or for another processor" },
-		[UNPROBED_OTHER_LIBC] = { "other_libc", "its C library is neither glibc nor musl" },
-		[UNPROBED_MUSL] = { "other_libc", "it uses musl, and the probe was not injected" },
+		[UNPROBED_OTHER_LIBC] = { "other_libc",
+					  "it uses a C library other than glibc or musl" },
+		[UNPROBED_MUSL] = { "other_libc", "it uses a C library other than glibc, and the "
+						  "probe was not injected" },
 		[UNPROBED_INJECTION_REFUSED] = { "injection_refused",
 						 "it is static or uses musl, and onset may not use "
 						 "ptrace on it (Yama, seccomp or a debugger)" },

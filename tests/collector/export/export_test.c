@@ -214,7 +214,7 @@ Test(collector_export, an_llvm_profile_has_an_order_but_no_times)
 
 Test(collector_export, what_the_trace_lacks_is_said)
 {
-	ok("onset record calls-static");
+	ok("deny ptrace onset record calls-static");
 	expect_failure(run("onset export --format csv"), 0, "the trace is incomplete");
 	expect_within(chrome("of(\"process\")[0].args.unprobed_reason"), "static");
 	expect_text(csv("processes", ".[0] | [.calls, (.unprobed_reason | test(\"static\"))]"),
@@ -223,7 +223,7 @@ Test(collector_export, what_the_trace_lacks_is_said)
 
 Test(collector_export, a_whole_run_is_not_blamed_for_the_gaps_of_another)
 {
-	ok("onset record calls; onset record --append calls-static");
+	ok("onset record calls; deny ptrace onset record --append calls-static");
 	expect_text(ok("onset export --format csv --run 0 2>&1 >table"), "");
 	expect_failure(run("onset export --format csv --run 1"), 0, "the trace is incomplete");
 }

@@ -37,7 +37,8 @@ Test(collector_page_browser, tables_sort_and_search)
 
 Test(collector_page_browser, the_waterfall_shows_the_tree_and_zooms)
 {
-	ok("exits 1 onset record sh -c 'regions nested; onset mark done; calls-static; false'");
+	ok("exits 1 deny ptrace onset record sh -c 'regions nested; onset mark done; calls-static; "
+	   "false'");
 	expect_text(
 		visit("",
 		      "print 'texts(\".image .name\").slice(1)' "

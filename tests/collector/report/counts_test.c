@@ -10,7 +10,7 @@ Test(collector_counts, a_process_with_two_unprobed_images_is_one)
 	ok("echo '#include <unistd.h>\nint main(int n, char **a) { return execvp(a[1], a + 1); }' "
 	   "| "
 	   "cc -static -xc - -o relay");
-	outcome = run("onset record -e none ./relay env ./relay env true");
+	outcome = run("deny ptrace onset record -e none ./relay env ./relay env true");
 	expect_text(query("[.processes[] | select(.probed | not)] | length"), "2");
 	expect_failure(outcome, 0, " 1 process was not probed");
 	expect_within(outcome.err, "recorded 1 process;");
