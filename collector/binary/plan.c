@@ -237,6 +237,12 @@ static void place_guards(struct planner *planner, const struct unwind_entry *ent
 		plan->flags = 0;
 		if (contents & COPY_FIRST_CALLS)
 			plan->guards = sites_for_guards(&planner->map, &plan->flags);
+		/* A sanitizer's runtime execs only to symbolize a report, and with its environment.
+		 */
+		if (plan->flags & ARMED_EXECS_INLINE &&
+		    elf_file_mentions(planner->file, "external_symbolizer_path",
+				      sizeof("external_symbolizer_path")))
+			plan->flags &= ~ARMED_EXECS_INLINE;
 	}
 	plan->flags |= go_code_place_guards(&planner->go, &planner->map, &plan->guards);
 	if (plan->flags & ARMED_TIMES_INITS)

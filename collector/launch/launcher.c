@@ -163,12 +163,14 @@ static int spawn_held(struct held_child *child, struct launch_record *launch)
 {
 	const struct launch_request *request = child->request;
 	struct injector *injector = is_injected(request, launch) ? request->injector : NULL;
-	_Alignas(16) char stack[CHILD_STACK_SIZE];
+	char *stack;
 	int pid;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, child->ends))
 		return -1;
-	pid = clone(run_held_child, stack + sizeof(stack), CLONE_VM | SIGCHLD, child);
+	/* Not on this stack, where a sanitizer would keep the marks of frames that never return. */
+	stack = memory_zeroed(1, CHILD_STACK_SIZE);
+	pid = clone(run_held_child, stack + CHILD_STACK_SIZE, CLONE_VM | SIGCHLD, child);
 	sys_close(child->ends[1]);
 	if (pid > 0) {
 		if (injector)
@@ -188,6 +190,7 @@ static int spawn_held(struct held_child *child, struct launch_record *launch)
 			;
 	}
 	sys_close(child->ends[0]);
+	free(stack);
 	return pid;
 }
 

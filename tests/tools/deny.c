@@ -10,6 +10,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -77,6 +78,9 @@ int main(int count, char **arguments)
 		if (feature == end)
 			errx(2, "unknown feature %s", name);
 		deny(feature);
+		/* A sanitized onset needs it to look for leaks. */
+		if (feature->call == SYS_ptrace)
+			setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
 	}
 	execvp(arguments[2], arguments + 2);
 	err(127, "%s", arguments[2]);
