@@ -98,12 +98,14 @@ test-systems:
 
 # Criterion lets a finding pass unless it aborts. It leaks, so only onset is checked for that.
 # The suites that check planted times need a collector at its usual speed. The guide repeats commands
-# of the other suites, `stubs` spends its time in a tool, and one version of LLVM will do.
-sanitize: FILTER ?= @(shm|formats|collector|docs)_!(page_browser|planted|loading|guide|stubs)/!(*_with_llvm_19)
+# of the other suites, as do the manual's examples. `stubs` and chromium spend their time outside
+# onset, and one version of LLVM will do.
+sanitize: FILTER ?= @(shm|formats|collector)_!(page_browser|planted|loading|stubs)/!(*_with_llvm_19|chromium_*|a_slow_collector_*)
 sanitize:
 	@scripts/install-packages build test
 	@$(AGAIN) -s all targets
-	@$(AGAIN) -s BUILD=$(BUILD)/sanitized SANITIZERS='$(SANITIZE)' all $(BUILD)/sanitized/tests/run
+	@$(AGAIN) -s BUILD=$(BUILD)/sanitized SANITIZERS='$(SANITIZE)' CFLAGS='-O1 -g1' \
+		all $(BUILD)/sanitized/tests/run
 	@ASAN_OPTIONS=abort_on_error=1:detect_leaks=0 UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 \
 		SOURCE="$(CURDIR)" BUILD="$(abspath $(BUILD))/sanitized" TARGETS="$(abspath $(TARGETS))" \
 		$(BUILD)/sanitized/tests/run --filter '$(FILTER)'

@@ -46,7 +46,7 @@ int copy_load(const struct cache *cache, const struct module_file *module,
 
 bool copy_has_own_recorder(const struct cache *cache, int module_fd)
 {
-	struct module_file module;
+	struct module_file module = { 0 };
 	struct prepared prepared;
 	char path[PATH_MAX];
 

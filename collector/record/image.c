@@ -380,16 +380,12 @@ static void take_fork(struct image *image, int child, uint64_t time_ns)
 	       ((struct child_event){ .kind = CHILD_FORKED, .pid = child, .time_ns = time_ns }));
 }
 
-static bool take_event(const struct image_reader *reader, const struct ring_event *event)
+/* False for any other kind. */
+static bool take_bodiless_event(const struct image_reader *reader, const struct ring_event *event)
 {
-	struct byte_reader body = { .next = event->body, .remaining = event->value };
 	struct image *image = reader->image;
 
 	switch (event->kind) {
-	case EVENT_CALL:
-		return take_call(reader, event->value, MAIN_THREAD, event->time_ns);
-	case EVENT_THREAD_CALL:
-		return take_thread_call(reader, &body, event->time_ns);
 	case EVENT_EXEC_FAILED:
 		take_failed_exec(image);
 		return true;
@@ -407,21 +403,36 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 	case EVENT_RESET:
 		take_reset(image, event->time_ns);
 		return true;
-	case EVENT_NOT_RESET:
-		return take_not_reset(reader, event);
 	case EVENT_UNLOADING:
 		image->unloading_ns = event->time_ns;
 		return true;
 	case EVENT_MAIN:
 		image->main_ns = event->time_ns;
 		return true;
+	case EVENT_IMPORT_END:
+		take_import_end(image, event);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool take_event(const struct image_reader *reader, const struct ring_event *event)
+{
+	struct byte_reader body = { .next = event->body, .remaining = event->value };
+	struct image *image = reader->image;
+
+	switch (event->kind) {
+	case EVENT_CALL:
+		return take_call(reader, event->value, MAIN_THREAD, event->time_ns);
+	case EVENT_THREAD_CALL:
+		return take_thread_call(reader, &body, event->time_ns);
+	case EVENT_NOT_RESET:
+		return take_not_reset(reader, event);
 	case EVENT_USAGE:
 		return take_usage(image, &body, event->time_ns);
 	case EVENT_IMPORT:
 		return take_import(reader, &body, event->time_ns);
-	case EVENT_IMPORT_END:
-		take_import_end(image, event);
-		return true;
 	case EVENT_SYSTEM_CALL:
 	case EVENT_RETURN:
 	case EVENT_CALLER:
@@ -452,7 +463,7 @@ static bool take_event(const struct image_reader *reader, const struct ring_even
 	case EVENT_VFORK_CHILD:
 		return take_vfork_event(image, &body, event->time_ns);
 	default:
-		return loading_intake_take(reader, event);
+		return take_bodiless_event(reader, event) || loading_intake_take(reader, event);
 	}
 }
 

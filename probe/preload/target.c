@@ -33,9 +33,11 @@ void target_start(char **arguments)
 
 bool target_start_injected(char **arguments, const char *probe_path)
 {
-	if (strlen(probe_path) >= sizeof(injected_probe_path))
+	const size_t size = strlen(probe_path) + 1;
+
+	if (size > sizeof(injected_probe_path))
 		return false;
-	hidden_probe_path = strcpy(injected_probe_path, probe_path);
+	hidden_probe_path = memcpy(injected_probe_path, probe_path, size);
 	target_main_stack_top = (uint64_t)arguments;
 	/* Each clone has a site, or else target_expect_thread is called at once. */
 	target_single_threaded_flag = "true";

@@ -19,7 +19,7 @@ static void expect_true_trace(const char *program, const char *arguments)
 		     /* A static C library compares each variable's name with some of its own. */
 		     "ONSET_SESSION=1 LD_PRELOAD=libc.so.6 audit share trace.onset %2$s",
 		     file, command);
-	cr_log_warn("%s: %s", program, figures);
+	fprintf(stderr, "%s: %s\n", program, figures);
 }
 
 Test(probe_aarch64_truth, the_system_s_bash)
