@@ -41,9 +41,11 @@ Test(collector_page_browser, the_waterfall_shows_the_tree_and_zooms)
 	   "false'");
 	expect_text(
 		visit("",
-		      "print 'texts(\".image .name\").slice(1)' "
+		      /* The shell's child waits for onset to follow it, and so has an image. */
+		      "print 'texts(\".image .name\").slice(1).filter(name => name[0] != \"(\")' "
 		      "print 'texts(\".span\").filter(name => name == \"g/inner\").length' "
-		      "print 'texts(\".mark-name\")' print 'texts(\".tree .badge\")' "
+		      "print 'texts(\".mark-name\")' "
+		      "print 'texts(\".tree .badge\").filter(text => !text.endsWith(\"onset\"))' "
 		      "print 'texts(\".gaps .badge\")' print 'all(\".warning a\").length' "
 		      "hover .span print 'texts(\".tooltip strong\")' "
 		      "note whole '" BAR_WIDTH(

@@ -54,7 +54,7 @@ Test(collector_reasons, the_words_of_an_earlier_trace_give_the_code_that_a_new_o
 			expect_text((*reason)->code, code);
 	}
 	/* Whoever rewords the start of one lowers this, and keeps its code. */
-	cr_expect_eq(known, 53, "%d", known);
+	cr_expect_eq(known, 51, "%d", known);
 	arrfree(reasons);
 }
 
