@@ -14,7 +14,8 @@ ALL_OBJECTS := $(call objects,collector,$(CORE_SOURCES) $(ELF_SOURCES))
 TEST_LIBRARIES := $(LIBRARIES) $(PREPARE_LIBRARIES)
 LINKED_TARGETS := $(addprefix $(T)/,causes marks pages regions)
 PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward own_code system_calls sandbox)
-include tests/targets/$(ARCH)/rules.mk
+# Without a compiler there is no ARCH, until a target below has installed one.
+-include tests/targets/$(ARCH)/rules.mk
 TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%=%-static) \
 	$(PLAIN_TARGETS) $(ARCH_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked \
 	exceptions loader libplugin.so libplugin2.so deny \
