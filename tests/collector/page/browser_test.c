@@ -88,9 +88,9 @@ Test(collector_page_browser, the_waterfall_shows_the_tree_and_zooms)
 
 Test(collector_page_browser, the_keyboard_selects_reads_and_copies_a_process)
 {
-	ok("echo 'for i in $(seq 30); do calls; done; calls fail; calls-static \"$(seq -s, 400)\" "
+	ok("echo 'for i in $(seq 30); do calls; done; calls fail; calls-nopie \"$(seq -s, 400)\" "
 	   "\"a b\"; :' >script;"
-	   "onset record -e none sh script; seq -s, 400 | sed \"s/.*/calls-static & 'a b'/\" "
+	   "onset record -e none sh script; seq -s, 400 | sed \"s/.*/calls-nopie & 'a b'/\" "
 	   ">wanted");
 	expect_text(visit("", ROWS
 			  "focus '[aria-label=\"Show the whole run\"]' press Tab,ArrowDown " COMMAND
