@@ -119,7 +119,9 @@ bool probe_is_readable(const char *probe_path)
 	const long fd = SYS(SYS_openat, AT_FDCWD, probe_path, O_RDONLY | O_CLOEXEC);
 
 	sys_close(fd);
-	return fd >= 0 || fd == -EMFILE;
+	/* Like the exec, the second call does without the capabilities that a user has kept. */
+	return (fd >= 0 || fd == -EMFILE) &&
+	       SYS(SYS_faccessat, AT_FDCWD, probe_path, R_OK) != -EACCES;
 }
 
 enum unprobed_reason unprobed_reason_find(int directory_fd, const char *path,

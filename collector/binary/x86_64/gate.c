@@ -33,25 +33,34 @@ static uint64_t find_gate(const struct code_map *map, const struct system_call *
 
 /*
  * Its start, or 0. It is one jump back to a function that only shifts its arguments and makes the
- * call. Where musl is built for size, as Rust's is, that jump leaves no room after the call.
+ * call. It may follow so closely, as in Rust's musl, that it leaves no room after the call.
  */
 static uint64_t find_bare_gate(const struct code_map *map, const struct system_call *call)
 {
 	enum {
-		SHIFTS_SIZE = 6 * 3 + 5 /* six from registers, and one from the stack */
+		SHIFTS_SIZE = 6 * 3 + 5, /* six from registers, and one from the stack */
+		RETURN = SHIFTS_SIZE + X86_SYSTEM_CALL_SIZE,
 	};
-	/* mov %rdi, %rax */
-	static const uint8_t number[] = { 0x48, 0x89, 0xf8 };
-	/* syscall; ret; and the jump over both and the shifts */
-	static const uint8_t end[] = { 0x0f, 0x05, 0xc3, X86_JUMP, 0xe1, 0xff, 0xff, 0xff };
+	static const uint8_t number[] = { 0x48, 0x89, 0xf8 };	     /* mov %rdi, %rax */
+	static const uint8_t landing[] = { 0xf3, 0x0f, 0x1e, 0xfa }; /* endbr64 */
+	const uint64_t start = call->address - SHIFTS_SIZE;
 	uint64_t available;
-	const uint8_t *code = elf_file_at(map->file, call->address - SHIFTS_SIZE, &available);
+	const uint8_t *code = elf_file_at(map->file, start, &available);
 
-	return code && available >= SHIFTS_SIZE + sizeof(end) &&
-			       !memcmp(code + SHIFTS_SIZE, end, sizeof(end)) &&
-			       memmem(code, SHIFTS_SIZE, number, sizeof(number))
-		       ? call->address + sizeof(end) - X86_JUMP_SIZE
-		       : 0;
+	if (!code || available < RETURN + 2 * X86_JUMP_SIZE + sizeof(landing) ||
+	    code[RETURN] != 0xc3 || !memmem(code, SHIFTS_SIZE, number, sizeof(number)))
+		return 0;
+	for (size_t gate = RETURN + 1; gate < RETURN + X86_JUMP_SIZE; gate++) {
+		/* Either both functions begin with one, or neither. */
+		const size_t lead =
+			memcmp(code + gate, landing, sizeof(landing)) ? 0 : sizeof(landing);
+		const size_t end = gate + lead + X86_JUMP_SIZE;
+
+		if (code[gate + lead] == X86_JUMP &&
+		    start + end + x86_read_displacement(code + gate + lead + 1) == start - lead)
+			return start + gate;
+	}
+	return 0;
 }
 
 uint64_t *x86_find_gate_callers(const struct code_map *map, const struct system_call *call)

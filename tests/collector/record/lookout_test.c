@@ -223,6 +223,9 @@ Test(collector_lookout, the_processes_of_another_user_are_listed)
 	require_strace();
 	ok("chmod 755 .");
 	expect_job_as_strace_sees("", "setpriv --reuid 65534", 0);
+	/* setpriv can still read the probe, until its exec. */
+	ok("mkdir -m 700 private; cp $BUILD/onset $BUILD/libonset-*.so private");
+	expect_job_as_strace_sees("PATH=$PWD/private:$PATH", "setpriv --reuid 65534", 0);
 }
 
 Test(collector_lookout, what_bypasses_the_wrappers_still_passes_the_probe_on)
