@@ -204,7 +204,7 @@ static bool may_have_ended_wait(const struct search *search, const struct run_pr
 {
 	return thread_start(child->threads) < search->end_ns &&
 	       arrlast(child->images)->end != END_RUNNING &&
-	       child->exit_call_ns <= search->waiter->process->exit_call_ns &&
+	       child->exit_call_ns <= search->waiter->process->exit_call_ns + search->error_ns &&
 	       child->end_ns + search->error_ns >= search->start_ns &&
 	       (is_sure || child->end_ns + WAKE_UP_TIME >= search->end_ns);
 }
