@@ -85,8 +85,6 @@ struct arch {
 	uint32_t stack_register, entry_frame_offset;
 	uint8_t red_zone; /* the bytes below the stack pointer that the ABI leaves to a function */
 
-	bool arms_go; /* the probe has the handlers for it */
-
 	bool pins_indirect_calls;
 
 	/* The jump that arms a function: the bytes that it covers, and how far it can lead. */

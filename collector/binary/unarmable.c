@@ -93,7 +93,7 @@ enum unarmable_reason unarmable_reason_find(const struct elf_file *file,
 	}
 	if (has_text_relocations(file))
 		return UNARMABLE_TEXT_RELOCATIONS;
-	if (go_is_in(file) && !(symbols->go.count && arch_of(file)->arms_go))
+	if (go_is_in(file) && !symbols->go.count)
 		return UNARMABLE_GO;
 	if (checks_itself(file, symbols))
 		return UNARMABLE_SELF_CHECKING;

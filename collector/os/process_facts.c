@@ -3,6 +3,7 @@
 #include "formats/base/containers.h"
 #include "shm/os/sys.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -265,22 +266,22 @@ char *process_arguments(int pid)
 	return read_whole_file(proc_path(pid, "cmdline").text);
 }
 
-int *process_threads(int pid)
+int *process_list_numbers(int pid, const char *folder)
 {
-	DIR *folder = opendir(proc_path(pid, "task").text);
-	int *threads = NULL;
+	DIR *listing = opendir(proc_path(pid, folder).text);
+	int *numbers = NULL;
 
-	for (const struct dirent *entry; folder && (entry = readdir(folder));)
-		if (*entry->d_name != '.')
-			arrput(threads, (int)strtol(entry->d_name, NULL, 10));
-	if (folder)
-		closedir(folder);
-	return threads;
+	for (const struct dirent *entry; listing && (entry = readdir(listing));)
+		if (isdigit(*entry->d_name))
+			arrput(numbers, (int)strtol(entry->d_name, NULL, 10));
+	if (listing)
+		closedir(listing);
+	return numbers;
 }
 
 int *process_children(int pid)
 {
-	int *threads = process_threads(pid), *children = NULL;
+	int *threads = process_list_numbers(pid, "task"), *children = NULL;
 
 	array_each(thread, threads) {
 		char name[sizeof("task/-2147483648/children")];

@@ -51,8 +51,9 @@ char *process_environment_entry(int pid, const char *prefix);
 char *process_exe(int pid);
 /* These return arrays. Each argument ends with a NUL, and there are none during an exec or exit. */
 char *process_arguments(int pid);
-int *process_threads(int pid);
 int *process_children(int pid);
+/* The numbers in a folder of the process, such as "task" or "fd", as an array. */
+int *process_list_numbers(int pid, const char *folder);
 
 /* A look at a process that is waiting for its modules. One serves all of its requests. */
 struct process_view {

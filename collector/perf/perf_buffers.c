@@ -58,24 +58,6 @@ struct perf_buffers {
 	bool reads_lost, samples_kernel, is_urgent;
 };
 
-/* What `sample_type` puts in a sample, and at the end of every other record. */
-struct sample {
-	uint64_t instruction;
-	int32_t pid, thread;
-	uint64_t time_ns, address, id;
-};
-
-struct trailer {
-	int32_t pid, thread;
-	uint64_t time_ns, id;
-};
-
-struct mmap2_record {
-	int32_t pid, thread;
-	uint64_t start, size, offset, device, inode, generation;
-	uint32_t protection, flags;
-};
-
 static uint64_t fault_event(bool is_major)
 {
 	return is_major ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN;
@@ -139,15 +121,6 @@ static struct perf_event_attr demanded_event(const struct perf_buffers *buffers,
 	return event;
 }
 
-static uint64_t register_mask(const struct register_numbers *registers)
-{
-	uint64_t mask = 0;
-
-	for (size_t which = 0; which < FRAME_REGISTER_COUNT; which++)
-		mask |= UINT64_C(1) << registers->perf[which];
-	return mask;
-}
-
 static struct perf_event_attr sample_event(const struct perf_buffers *buffers,
 					   const struct buffer *buffer)
 {
@@ -157,7 +130,7 @@ static struct perf_event_attr sample_event(const struct perf_buffers *buffers,
 	event.exclude_kernel = !buffers->samples_kernel;
 	if (buffers->sources.registers) {
 		event.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		event.sample_regs_user = register_mask(buffers->sources.registers);
+		event.sample_regs_user = perf_register_mask(buffers->sources.registers);
 		event.sample_stack_user = STACK_COPY_BYTES;
 	}
 	return event;
@@ -430,12 +403,6 @@ int perf_buffers_follow(struct perf_buffers *buffers, const int *threads, size_t
 	return followed;
 }
 
-static void free_item(struct perf_item *item)
-{
-	free(item->mapping);
-	free(item->stack);
-}
-
 void perf_buffers_free(struct perf_buffers *buffers)
 {
 	if (!buffers)
@@ -448,100 +415,19 @@ void perf_buffers_free(struct perf_buffers *buffers)
 	sys_close(buffers->total_fds[0]);
 	sys_close(buffers->total_fds[1]);
 	array_each(item, buffers->pending)
-		free_item(item);
+		perf_item_free(item);
 	arrfree(buffers->pending);
 	free(buffers);
-}
-
-static struct perf_mapping *copy_mapping(const struct mmap2_record *record)
-{
-	const char *path = (const char *)(record + 1);
-	struct perf_mapping *mapping = memory_resize(NULL, sizeof(*mapping) + strlen(path) + 1);
-
-	*mapping = (struct perf_mapping){ record->start,     record->size,  record->offset,
-					  record->device,    record->inode, record->generation,
-					  record->protection };
-	memcpy(mapping->path, path, strlen(path) + 1);
-	return mapping;
-}
-
-/* After a sample come an ABI and the registers, and then a size, the stack and its true size. */
-static struct stack_copy *copy_stack(const struct register_numbers *numbers,
-				     const struct sample *sample)
-{
-	const uint64_t *words = (const uint64_t *)(sample + 1);
-	const bool has_registers = numbers && words[0] == PERF_SAMPLE_REGS_ABI_64;
-	const uint64_t *stack = words + 1 + FRAME_REGISTER_COUNT;
-	const size_t size = has_registers && *stack ? stack[1 + *stack / sizeof(*stack)] : 0;
-	struct stack_copy *copy = memory_resize(NULL, sizeof(*copy) + size);
-
-	*copy = (struct stack_copy){ { { [REGISTER_PC] = sample->instruction }, 0 }, size };
-	if (!has_registers)
-		return copy;
-	for (size_t which = 0; which < FRAME_REGISTER_COUNT; which++) {
-		const uint64_t lower = (UINT64_C(1) << numbers->perf[which]) - 1;
-
-		copy->registers.values[which] =
-			words[1 + __builtin_popcountll(register_mask(numbers) & lower)];
-		copy->registers.known |= 1U << which;
-	}
-	memcpy(copy->bytes, stack + 1, size);
-	return copy;
-}
-
-static struct perf_item item_of_sample(const struct perf_buffers *buffers,
-				       const struct buffer *buffer,
-				       const struct perf_event_header *header)
-{
-	const struct sample *sample = (const void *)(header + 1);
-	struct perf_item item = {
-		.time_ns = sample->time_ns,
-		.kind = sample->id == buffer->major_id ? ITEM_MAJOR_FAULT : ITEM_MINOR_FAULT,
-		.pid = sample->pid,
-		.thread = sample->thread,
-		.address = sample->address,
-		.instruction = sample->instruction,
-	};
-
-	if (buffer->has_samples) {
-		item.kind = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER
-				    ? ITEM_USER_SAMPLE
-				    : ITEM_KERNEL_SAMPLE;
-		item.stack = copy_stack(buffers->sources.registers, sample);
-	}
-	return item;
 }
 
 static void take_record(struct perf_buffers *buffers, const struct buffer *buffer,
 			const struct perf_event_header *header)
 {
-	const struct trailer *trailer =
-		(const void *)((const char *)header + header->size - sizeof(*trailer));
-	const int32_t *ids = (const void *)(header + 1);
-	struct perf_item item = { .time_ns = trailer->time_ns,
-				  .pid = trailer->pid,
-				  .thread = trailer->thread };
+	const struct sample_format format = { buffer->has_samples, buffer->major_id,
+					      buffers->sources.registers };
+	struct perf_item item;
 
-	if (header->type == PERF_RECORD_SAMPLE) {
-		item = item_of_sample(buffers, buffer, header);
-	} else if (header->type == PERF_RECORD_SWITCH) {
-		item.kind = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)	 ? ITEM_SWITCH_IN
-			    : header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? ITEM_PREEMPTED
-										 : ITEM_BLOCKED;
-	} else if (header->type == PERF_RECORD_MMAP2) {
-		item.kind = ITEM_MAPPING;
-		item.mapping = copy_mapping((const void *)(header + 1));
-	} else if (header->type == PERF_RECORD_COMM && ids[0] == ids[1]) {
-		item.kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? ITEM_EXEC : ITEM_RENAME;
-		item.pid = ids[0];
-		strncpy(item.name, (const char *)&ids[2], sizeof(item.name) - 1);
-	} else if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
-		item.kind = header->type == PERF_RECORD_FORK ? ITEM_NEW_TASK : ITEM_TASK_EXIT;
-		item.pid = ids[0];
-		item.parent = ids[1];
-		item.thread = ids[2];
-		item.creator = trailer->thread;
-	} else {
+	if (!perf_item_decode(header, format, &item)) {
 		if (header->type == PERF_RECORD_LOST)
 			*(buffer->has_samples ? &buffers->reported_lost_samples
 					      : &buffers->reported_lost) +=
@@ -631,7 +517,7 @@ void perf_buffers_drain(struct perf_buffers *buffers,
 	for (; done < arrlenu(buffers->pending) && buffers->pending[done].time_ns <= horizon_ns;
 	     done++) {
 		handler(context, &buffers->pending[done]);
-		free_item(&buffers->pending[done]);
+		perf_item_free(&buffers->pending[done]);
 	}
 	if (done)
 		arrdeln(buffers->pending, 0, done);

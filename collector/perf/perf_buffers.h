@@ -5,48 +5,9 @@
  */
 #pragma once
 
-#include "collector/binary/unwinder.h"
 #include "collector/os/event_loop.h"
+#include "collector/perf/perf_items.h"
 #include "formats/base/error.h"
-
-struct perf_mapping {
-	uint64_t start, size, offset;
-	uint64_t device, inode, generation;
-	uint32_t protection;
-	char path[]; /* or a name such as [heap] */
-};
-
-struct perf_item {
-	uint64_t time_ns;
-	uint64_t position; /* as read, which orders those with the same time */
-	enum {
-		ITEM_MINOR_FAULT,
-		ITEM_MAJOR_FAULT,
-		ITEM_MAPPING,
-		ITEM_EXEC,
-		ITEM_RENAME, /* of a process, not of one of its other threads */
-		ITEM_NEW_TASK,
-		ITEM_TASK_EXIT,
-		ITEM_SWITCH_IN,
-		ITEM_PREEMPTED,
-		ITEM_BLOCKED,
-		ITEM_USER_SAMPLE,
-		ITEM_KERNEL_SAMPLE,
-		ITEM_SAMPLES_LOST,
-	} kind;
-	int pid, thread;
-	int parent; /* for a new or ended task; it is `pid` for a new thread */
-	union {
-		struct {
-			uint64_t address, instruction;
-		};
-		char name[16];	  /* after an exec or a renaming */
-		int creator;	  /* the thread that made a new task */
-		uint64_t loss_ns; /* for how long after it samples were lost */
-	};
-	struct perf_mapping *mapping;
-	struct stack_copy *stack; /* of a sample, or NULL */
-};
 
 /* What to record, besides major faults and the rest that is always there. */
 struct perf_sources {

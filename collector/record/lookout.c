@@ -103,7 +103,7 @@ static int open_events(struct lookout *lookout, const int *threads, size_t count
 /* One that was made meanwhile has the events only if its maker had them by then. */
 static bool has_new_thread(int pid, const int *threads)
 {
-	int *now = process_threads(pid);
+	int *now = process_list_numbers(pid, "task");
 	size_t known = 0;
 	bool has_new;
 
@@ -124,7 +124,7 @@ static bool are_events_futile(const struct lookout *lookout, uint32_t unprobed_r
 /* NULL if the kernel's records of it cannot be had. */
 static struct followed *follow_by_kernel(struct lookout *lookout, int pid, uint32_t run)
 {
-	int *threads = process_threads(pid);
+	int *threads = process_list_numbers(pid, "task");
 	/* After a loss it may have the events already, and a second set would double its children.
 	 */
 	const int count =

@@ -4,7 +4,6 @@
 #include "formats/base/containers.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -120,20 +119,4 @@ void thread_add_children(struct thread_id id, int **pids)
 		if (index == arrlenu(*pids))
 			arrput(*pids, child);
 	}
-}
-
-int *process_list_numbers(int pid, const char *folder)
-{
-	int *numbers = NULL;
-	char path[48];
-	DIR *listing;
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, folder);
-	listing = opendir(path);
-	for (const struct dirent *entry; listing && (entry = readdir(listing));)
-		if (isdigit(*entry->d_name))
-			arrput(numbers, (int)strtol(entry->d_name, NULL, 10));
-	if (listing)
-		closedir(listing);
-	return numbers;
 }

@@ -50,5 +50,3 @@ bool thread_exists(struct thread_id id);
 
 /* Adds the thread's children to the array, unless it has them. */
 void thread_add_children(struct thread_id id, int **pids);
-/* The numbers in a folder of the process, such as "task" or "fd", as an array. */
-int *process_list_numbers(int pid, const char *folder);

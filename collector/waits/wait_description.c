@@ -1,5 +1,6 @@
 #include "collector/waits/wait_description.h"
 
+#include "collector/os/process_facts.h"
 #include "collector/waits/descriptors.h"
 #include "formats/base/clock.h"
 #include "formats/base/containers.h"

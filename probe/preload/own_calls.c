@@ -63,7 +63,7 @@ static bool begin(const struct own_call *call, struct pending_call *pending)
 	pending->number = (int32_t)call->number;
 	if (armed_is_clone(call->number))
 		return own_clone_begin(call, &pending->clone);
-	if (call->number == SYS_execve || call->number == SYS_execveat)
+	if (armed_is_exec(call->number))
 		return (pending->exec = own_exec_begin(call));
 	if (call->number == SYS_setns)
 		pending->clock_origin_ns = probe_clock_before_move();
@@ -91,7 +91,7 @@ void own_calls_before(const struct own_call *call)
 		recorder_note(NOTE_OWN_CALLS_UNSEEN, 1);
 	else if (!begin(call, pending))
 		exchange(token, token, 0);
-	else if (call->number == SYS_execve || call->number == SYS_execveat)
+	else if (armed_is_exec(call->number))
 		own_clone_leave_token(token);
 }
 

@@ -118,7 +118,7 @@ static void expect(uint32_t ticket, long number, const long *arguments)
 		return;
 	if (number == SYS_prctl || number == SYS_seccomp)
 		restrictions_expect(number, arguments);
-	/* This site has the place that hook_mprotect would take. */
+	/* This site has the place that hook_libc would take. */
 	else if (number == SYS_mprotect && recorder_handover() &&
 		 recorder_handover()->config.flags & POOL_RECORD_CALLS)
 		system_call_expect(number, arguments);

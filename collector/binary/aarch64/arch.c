@@ -113,7 +113,6 @@ const struct arch *arch_of(const struct elf_file *file)
 		.relative_relocation = R_AARCH64_RELATIVE,
 		.ifunc_relocation = R_AARCH64_IRELATIVE,
 		.stack_register = A64_STACK_POINTER,
-		.arms_go = true,
 		/* As a jump, one would need another kind of landing pad at its target. */
 		.pins_indirect_calls = true,
 		.jump_size = A64_INSTRUCTION_SIZE,

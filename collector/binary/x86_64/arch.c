@@ -72,7 +72,6 @@ const struct arch *arch_of(const struct elf_file *file)
 		.stack_register = DWARF_RSP,
 		.entry_frame_offset = 8, /* the return address */
 		.red_zone = X86_RED_ZONE,
-		.arms_go = true,
 		.jump_size = X86_JUMP_SIZE,
 		.jump_reach = X86_JUMP_REACH,
 		.max_code_end = X86_JUMP_REACH / 2,
