@@ -39,19 +39,22 @@ PROBE_LINK_FLAGS := -shared -nostdlib -Wl,-z,initfirst,-z,noseparate-code,-z,nor
 sources = $(wildcard $(addsuffix /*.c,$(1)) $(addsuffix /*.S,$(1)))
 SHM_SOURCES := $(call sources,shm shm/*)
 CORE_SOURCES := $(SHM_SOURCES) $(call sources,formats/* $(addprefix collector/,prepared analysis \
-	reasons os injection injection/$(ARCH) launch rings modules cold perf waits record compare order link report page export setup))
+	reasons os injection injection/$(ARCH) launch rings modules prefetch cold perf waits \
+	record compare order link report page export setup))
 CLI_SOURCES := $(call sources,collector/cli)
 ELF_SOURCES := $(call sources,collector/binary collector/binary/$(ARCH))
 PREPARE_SOURCES := $(ELF_SOURCES) $(call sources,collector/prepared formats/base) shm/exec/notes.c
 RECORDER_SOURCES := $(SHM_SOURCES) $(call sources,probe/core)
 PROBE_SOURCES := $(RECORDER_SOURCES) $(call sources,probe/preload probe/injected probe/$(ARCH))
+LAUNCHER_SOURCES := $(call sources,probe/prefetch probe/prefetch/$(ARCH) formats/prefetch) \
+	shm/exec/path_search.c probe/preload/string.c
 
 objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(2))
 
 .PHONY: all probe install uninstall deb dist clean
 .DELETE_ON_ERROR:
 all: $(addprefix $(BUILD)/,onset libonset-prepare.so onset.1 onset.bash onset.pc) probe
-probe: $(BUILD)/libonset-probe.so $(BUILD)/libonset.a $(BUILD)/onset-node.cjs
+probe: $(BUILD)/libonset-probe.so $(BUILD)/libonset.a $(BUILD)/onset-node.cjs $(BUILD)/onset-prefetch
 
 # Each side has a folder of objects, since both compile shm, with different flags.
 $(BUILD)/collector/%.o: % Makefile | $(BUILD)/collector/requirements-met
@@ -82,6 +85,9 @@ $(BUILD)/libonset-prepare.so: $(call objects,collector,$(PREPARE_SOURCES))
 $(BUILD)/libonset-probe.so: $(call objects,probe,$(PROBE_SOURCES)) probe/preload/exports.map
 	$(CC) $(PROBE_LINK_FLAGS) $(filter %.o,$^) -o $@
 
+$(BUILD)/onset-prefetch: $(call objects,probe,$(LAUNCHER_SOURCES))
+	$(CC) -static -nostdlib -Wl,-z,noexecstack,--gc-sections,--build-id $^ -o $@
+
 $(BUILD)/onset-node.cjs: probe/node/onset-node.cjs
 	install -D -m 644 $< $@
 
@@ -100,7 +106,8 @@ $(BUILD)/libonset.a: $(BUILD)/probe/onset.o $(BUILD)/probe/spans.o \
 
 PACKAGING = BUILD="$(BUILD)" VERSION=$(VERSION) CC="$(CC)" scripts/packaging
 
-$(BUILD)/onset.1: $(BUILD)/collector/describe scripts/packaging/onset.1.in $(wildcard scripts/onset-*)
+$(BUILD)/onset.1: $(BUILD)/collector/describe scripts/packaging/onset.1.in $(wildcard scripts/onset-*) \
+	$(BUILD)/onset-prefetch
 	$(PACKAGING)/fill-in man >$@
 
 $(BUILD)/onset.bash: $(BUILD)/collector/describe scripts/packaging/onset.bash.in

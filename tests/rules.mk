@@ -5,7 +5,7 @@ TARGETS ?= $(BUILD)/tests/targets
 TARGET_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Iprobe
 T := $(TARGETS)
 
-FUZZ_EXERCISES := tests/fuzz/exercises.c tests/fuzz/llvm_exercise.c
+FUZZ_EXERCISES := tests/fuzz/exercises.c tests/fuzz/llvm_exercise.c tests/fuzz/list_exercise.c
 # A folder that is named after a processor is built only for that one.
 OTHER_ARCH := $(filter-out $(ARCH),x86_64 aarch64)
 SUITE_SOURCES := $(sort $(shell find tests -name '*_test.c' -not -path '*/$(OTHER_ARCH)/*')) \
@@ -13,11 +13,11 @@ SUITE_SOURCES := $(sort $(shell find tests -name '*_test.c' -not -path '*/$(OTHE
 ALL_OBJECTS := $(call objects,collector,$(CORE_SOURCES) $(ELF_SOURCES))
 TEST_LIBRARIES := $(LIBRARIES) $(PREPARE_LIBRARIES)
 LINKED_TARGETS := $(addprefix $(T)/,causes marks pages regions)
-PLAIN_TARGETS := $(addprefix $(T)/,calls family threads awkward own_code system_calls sandbox)
+PLAIN_TARGETS := $(addprefix $(T)/,calls reader self_tracer family threads awkward own_code system_calls sandbox)
 # Without a compiler there is no ARCH, until a target below has installed one.
 -include tests/targets/$(ARCH)/rules.mk
 TARGET_FILES := $(LINKED_TARGETS) $(LINKED_TARGETS:%=%-nopie) $(LINKED_TARGETS:%=%-static) \
-	$(PLAIN_TARGETS) $(ARCH_TARGETS) $(addprefix $(T)/,calls-nopie calls-static calls-linked \
+	$(PLAIN_TARGETS) $(ARCH_TARGETS) $(addprefix $(T)/,calls-nopie calls-static reader-static calls-linked \
 	exceptions loader libplugin.so libplugin2.so deny \
 	audit check-stubs feed interleave kernel-offers forger many)
 
@@ -31,7 +31,7 @@ $(T)/deny $(T)/interleave $(T)/kernel-offers: $(T)/%: tests/tools/%.c
 	$(CC) $(TARGET_FLAGS) $< -o $@
 $(T)/calls-nopie: tests/targets/calls.c
 	$(CC) $(TARGET_FLAGS) -fno-pie -no-pie $< -o $@
-$(T)/calls-static: tests/targets/calls.c
+$(T)/calls-static $(T)/reader-static: $(T)/%-static: tests/targets/%.c
 	$(CC) $(TARGET_FLAGS) -static $< -o $@
 $(T)/calls-linked: tests/targets/calls.c $(T)/libplugin.so
 	$(CC) $(TARGET_FLAGS) $< -L$(T) -Wl,--no-as-needed,-rpath,'$$ORIGIN' -lplugin -o $@

@@ -15,3 +15,5 @@ bool exercise_elf(const uint8_t *bytes, size_t size);
 bool exercise_trace(const uint8_t *bytes, size_t size);
 /* Any of LLVM's formats. What is accepted must read back from both of the written ones. */
 bool exercise_llvm(const uint8_t *bytes, size_t size);
+/* A prefetch list. Its entries must be within their files, and the same after a seek. */
+bool exercise_list(const uint8_t *bytes, size_t size);

@@ -1,4 +1,4 @@
-/* libFuzzer's entry point. $EXERCISE is ring, elf, llvm or trace. */
+/* libFuzzer's entry point. $EXERCISE is ring, elf, llvm, list or trace. */
 #include "tests/fuzz/exercises.h"
 
 #include <stdlib.h>
@@ -16,6 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		exercise_elf(bytes, size);
 	else if (!strcmp(exercise, "llvm"))
 		exercise_llvm(bytes, size);
+	else if (!strcmp(exercise, "list"))
+		exercise_list(bytes, size);
 	else
 		exercise_trace(bytes, size);
 	return 0;

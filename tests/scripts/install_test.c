@@ -21,7 +21,8 @@ Test(scripts_install, uninstall_removes_what_install_put_and_nothing_else)
 		    "./lib/pkgconfig/onset.pc\n./share/bash-completion/completions/onset\n"
 		    "./share/man/man1/onset.1");
 	expect_text(ok("find root/ ! -perm -o=r"), "");
-	ok("test -x root/bin/onset-wrap; test -s root/share/doc/onset/docs/installing.md;"
+	ok("root/bin/onset-prefetch none true; test -x root/bin/onset-wrap; test -s "
+	   "root/share/doc/onset/docs/installing.md;"
 	   "touch root/bin/onset-other root/lib/onset/mine;" MAKE "uninstall %s",
 	   places);
 	expect_text(ok("cd root; find . -type f -o -name 'onset*' | sort"),
@@ -58,7 +59,7 @@ Test(scripts_install, the_man_page_has_every_word_of_every_help)
 	   "groff -man -Tascii -P-cbou -rLL=999n $BUILD/onset.1 | tr -s ' \\n' ' ' >page;"
 	   "for c in $commands; do words=$(onset $c --help | tr -s ' \\n' ' ' | tr -d '`' | "
 	   "sed 's/^usage: //; s/ example: / Example: /'); grep -qF -e \"$words\" page; done;"
-	   "grep -q 'onset-wrap add' page");
+	   "grep -q 'onset-wrap add' page; grep -q 'onset-prefetch LIST COMMAND .ARG' page");
 }
 
 Test(scripts_install, the_completion_knows_every_option_in_the_help)
@@ -98,13 +99,13 @@ static void expect_completions(const char *script)
 		   "'onset order --linker g' 'onset order --linker=b' 'onset record -e calls,f' "
 		   "'onset show som' 'onset record -o som' 'onset record -r 2 calls-st' "
 		   "'onset span x -- calls-st' 'onset cache cl' 'onset cache list cl' "
-		   "'onset help doc'",
+		   "'onset help doc' 'onset-prefetch som' 'onset-prefetch list calls-st'",
 		   script),
 		"onset record\nonset record --wait-all\nonset order --linker gold\n"
 		"onset order --linker=bfd\nonset record -e calls,faults\nonset show some.onset\n"
 		"onset record -o some.onset\nonset record -r 2 calls-static\n"
 		"onset span x -- calls-static\nonset cache clear\nonset cache list cl\n"
-		"onset help doctor");
+		"onset help doctor\nonset-prefetch some.onset\nonset-prefetch list calls-static");
 }
 
 Test(scripts_install, bash_completes_at_a_terminal)
