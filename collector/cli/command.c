@@ -239,3 +239,10 @@ void print_coloured(FILE *output, enum colour colour, const char *text)
 	else
 		fprintf(output, "\033[%dm%s\033[%dm", colour, text, COLOUR_NONE);
 }
+
+const char *option_output(const char *use_of_stdout)
+{
+	if (!strcmp(optarg, "-"))
+		exit_for_usage("standard output %s; give -o a file", use_of_stdout);
+	return optarg;
+}

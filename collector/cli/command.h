@@ -43,7 +43,7 @@ struct command {
 extern const struct command explain_command, record_command, show_command, merge_command,
 	order_command, link_command, faults_command, compare_command, timers_command, diff_command,
 	mark_command, span_command, report_command, export_command, doctor_command, prepare_command,
-	cache_command;
+	cache_command, prefetch_command;
 
 /* Runs it, and makes sure that standard output was written. */
 int command_run(const struct command *command, int count, char **arguments);
@@ -55,6 +55,8 @@ int next_option(int count, char **arguments);
 /* These read `optarg`, and exit if it is not valid. */
 uint64_t option_number(const char *option, uint64_t lowest, uint64_t highest);
 uint64_t option_seconds_as_ns(const char *option);
+/* The file of -o, for a command whose standard output is taken, as the words say. */
+const char *option_output(const char *use_of_stdout);
 /* A glob for modules. A path to an existing file is resolved, as traces store it. Free it. */
 char *option_module_pattern(void);
 

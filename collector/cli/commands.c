@@ -3,12 +3,25 @@
 #include "collector/report/text.h"
 #include "formats/base/containers.h"
 
-const struct command *const commands[] = { &explain_command, &record_command,  &show_command,
-					   &merge_command,   &order_command,   &link_command,
-					   &faults_command,  &compare_command, &timers_command,
-					   &diff_command,    &report_command,  &export_command,
-					   &mark_command,    &span_command,    &doctor_command,
-					   &prepare_command, &cache_command,   NULL };
+const struct command *const commands[] = { &explain_command,
+					   &record_command,
+					   &show_command,
+					   &merge_command,
+					   &order_command,
+					   &link_command,
+					   &prefetch_command,
+					   &faults_command,
+					   &compare_command,
+					   &timers_command,
+					   &diff_command,
+					   &report_command,
+					   &export_command,
+					   &mark_command,
+					   &span_command,
+					   &doctor_command,
+					   &prepare_command,
+					   &cache_command,
+					   NULL };
 
 char *commands_help(void)
 {

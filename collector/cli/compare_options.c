@@ -41,7 +41,7 @@ const char compare_help[] =
 	"  -S, --shell SHELL         run the commands with this (default: " DEFAULT_SHELL
 	" if any\n"
 	"                            of them needs a shell); -N for none\n"
-	"  --cold                    evict the programs and their libraries before each run\n"
+	"  --cold                    evict the programs and their files before each run\n"
 	"  --until MARK              measure up to this mark, and then stop the command\n"
 	"  --until-output TEXT       the same, when it has written this text\n"
 	"  --timeout SECONDS         stop a run that takes longer, as a failure\n"

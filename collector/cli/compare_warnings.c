@@ -69,14 +69,13 @@ void compare_warn(const struct benchmark *benchmark, const struct comparison *co
 		warn_user("one run cannot show a difference; use -r 10 or more");
 }
 
-static char *describe_ending(const struct benchmark *benchmark)
+char *describe_failed_run(const struct timed_outcome *outcome, const struct run_limits *limits)
 {
-	const struct timed_outcome *outcome = &benchmark->failure.outcome;
 	char *goal, *ending;
 
 	if (outcome->ending == ENDED_BY_TIMEOUT)
 		return memory_format("timed out after %s",
-				     format_time_limit(benchmark->options.limits.timeout_ns).text);
+				     format_time_limit(limits->timeout_ns).text);
 	if (WIFSIGNALED(outcome->status))
 		return memory_format("was ended by %s",
 				     format_signal(WTERMSIG(outcome->status)).text);
@@ -85,7 +84,7 @@ static char *describe_ending(const struct benchmark *benchmark)
 				     WEXITSTATUS(outcome->status) == EXIT_NOT_FOUND
 					     ? " (command not found)"
 					     : "");
-	goal = describe_goal(&benchmark->options.limits.goal);
+	goal = describe_goal(&limits->goal);
 	ending = memory_format("ended before %s", goal);
 	free(goal);
 	return ending;
@@ -93,7 +92,7 @@ static char *describe_ending(const struct benchmark *benchmark)
 
 void compare_describe_failure(const struct benchmark *benchmark, struct error *error)
 {
-	char *ending = describe_ending(benchmark);
+	char *ending = describe_failed_run(&benchmark->failure.outcome, &benchmark->options.limits);
 
 	error_set(error, 0, "%s: it %s. Use --show-output to see why%s.",
 		  benchmark->failure.line->text, ending,

@@ -7,3 +7,5 @@
 void compare_warn(const struct benchmark *benchmark, const struct comparison *comparison);
 /* Puts the benchmark's failure into words. */
 void compare_describe_failure(const struct benchmark *benchmark, struct error *error);
+/* "failed with status 3". The caller frees it. */
+char *describe_failed_run(const struct timed_outcome *outcome, const struct run_limits *limits);

@@ -2,9 +2,9 @@
 
 #include "collector/cli/command.h"
 #include "collector/cli/ending.h"
+#include "collector/cli/goal_options.h"
 #include "collector/cli/inputs.h"
 #include "collector/cli/record_job.h"
-#include "collector/cli/start_up_messages.h"
 #include "formats/model/event_kinds.h"
 
 #include <errno.h>
@@ -14,10 +14,7 @@ enum {
 	OPTION_JSON = 256,
 	OPTION_ROWS,
 	OPTION_COLD,
-	OPTION_UNTIL,
-	OPTION_UNTIL_OUTPUT,
-	OPTION_TERMINAL,
-	OPTION_TIMEOUT,
+	OPTION_EVICT,
 	DEFAULT_ROWS = 8,
 };
 
@@ -32,28 +29,19 @@ static void take_run_option(struct record_job *job, int option)
 {
 	struct batch_options *batch = &job->recording.batch;
 
-	if (option == 'o' && !strcmp(optarg, "-"))
-		exit_for_usage("standard output is for the explanation; give -o a file");
 	if (option == 'o')
-		job->path = optarg;
+		job->path = option_output("is for the explanation");
 	else if (option == 'r')
 		batch->repeats = option_number("-r", 1, BATCH_MAX_RUNS);
-	else if (option == OPTION_COLD)
-		batch->is_cold = true;
-	else if (option == OPTION_UNTIL)
-		batch->limits.goal.mark = option_goal("--until");
-	else if (option == OPTION_UNTIL_OUTPUT)
-		batch->limits.goal.text = option_goal("--until-output");
-	else if (option == OPTION_TERMINAL)
-		batch->limits.goal.wants_terminal = true;
+	else if (option == OPTION_EVICT)
+		job->evicted_path = optarg;
 	else
-		batch->limits.timeout_ns = option_seconds_as_ns("--timeout");
+		take_goal_option(&batch->limits, option);
+	batch->is_cold |= option == OPTION_COLD || option == OPTION_EVICT;
 }
 
 static void take_options(struct question *question, int count, char **arguments)
 {
-	const struct goal *goal = &question->job.recording.batch.limits.goal;
-
 	for (int option; (option = next_option(count, arguments)) != -1;) {
 		if (option == OPTION_OPERAND && question->file)
 			exit_for_usage("explain takes one file, or a command after --");
@@ -72,8 +60,7 @@ static void take_options(struct question *question, int count, char **arguments)
 		exit_for_usage("explain takes a file or a command, not both; -o names the trace");
 	if (question->has_run_options && optind == count)
 		exit_for_usage("that option is for running a command, which goes after --");
-	if (goal->wants_terminal && !goal->text)
-		exit_for_usage("--terminal has no effect without --until-output");
+	check_goal_options(&question->job.recording.batch.limits);
 }
 
 static int explain(const struct question *question, const char *path, struct error *error)
@@ -138,7 +125,8 @@ const struct command explain_command = {
 		"  --json               print JSON, with every cause and the critical path\n"
 		"  -o, --output FILE    where to keep the trace (default " DEFAULT_TRACE ")\n"
 		"  -r, --runs N         run it N times, and give means\n"
-		"  --cold               evict the program and its libraries before each run\n"
+		"  --cold               evict the program and its files before each run\n"
+		"  --evict LIST         the same, with all the files of this prefetch list\n"
 		"  --until MARK         end the run at this mark, and stop the command\n"
 		"  --until-output TEXT  the same, when it has written this text\n"
 		"  --terminal           with that: give it a terminal, so that it does not buffer\n"
@@ -147,18 +135,14 @@ const struct command explain_command = {
 		"example:\n"
 		"  onset explain -- gcc -O2 hello.c\n",
 	.short_options = "-:ho:r:",
-	.long_options =
-		(const struct option[]){
-			{ "json", no_argument, NULL, OPTION_JSON },
-			{ "rows", required_argument, NULL, OPTION_ROWS },
-			{ "output", required_argument, NULL, 'o' },
-			{ "runs", required_argument, NULL, 'r' },
-			{ "cold", no_argument, NULL, OPTION_COLD },
-			{ "until", required_argument, NULL, OPTION_UNTIL },
-			{ "until-output", required_argument, NULL, OPTION_UNTIL_OUTPUT },
-			{ "terminal", no_argument, NULL, OPTION_TERMINAL },
-			{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
-			HELP_OPTION,
-			{ 0 } },
+	.long_options = (const struct option[]){ { "json", no_argument, NULL, OPTION_JSON },
+						 { "rows", required_argument, NULL, OPTION_ROWS },
+						 { "output", required_argument, NULL, 'o' },
+						 { "runs", required_argument, NULL, 'r' },
+						 { "cold", no_argument, NULL, OPTION_COLD },
+						 { "evict", required_argument, NULL, OPTION_EVICT },
+						 GOAL_OPTIONS,
+						 HELP_OPTION,
+						 { 0 } },
 	.run = run,
 };

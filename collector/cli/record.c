@@ -1,10 +1,10 @@
 #include "collector/cli/choices.h"
 #include "collector/cli/command.h"
 #include "collector/cli/ending.h"
+#include "collector/cli/goal_options.h"
 #include "collector/cli/inputs.h"
 #include "collector/cli/limit_options.h"
 #include "collector/cli/record_job.h"
-#include "collector/cli/start_up_messages.h"
 #include "formats/model/event_kinds.h"
 
 enum {
@@ -14,11 +14,8 @@ enum {
 	OPTION_COMMANDS,
 	OPTION_WEIGHT,
 	OPTION_WAIT_ALL,
-	OPTION_TIMEOUT,
 	OPTION_COLD,
-	OPTION_UNTIL,
-	OPTION_UNTIL_OUTPUT,
-	OPTION_TERMINAL,
+	OPTION_EVICT,
 	OPTION_NO_IO_URING,
 	MAX_JOBS = 1024,
 };
@@ -69,27 +66,13 @@ static void take_events(uint32_t *flags)
 	arrfree(words);
 }
 
-static void take_start_up_option(struct recording *recording, int option)
-{
-	if (option == OPTION_COLD)
-		recording->batch.is_cold = true;
-	else if (option == OPTION_UNTIL)
-		recording->batch.limits.goal.mark = option_goal("--until");
-	else if (option == OPTION_UNTIL_OUTPUT)
-		recording->batch.limits.goal.text = option_goal("--until-output");
-	else
-		recording->batch.limits.goal.wants_terminal = true;
-}
-
 static void take_option(struct record_job *job, int option)
 {
 	struct recording *recording = &job->recording;
 
 	switch (option) {
 	case 'o':
-		if (!strcmp(optarg, "-"))
-			exit_for_usage("standard output belongs to the command; give -o a file");
-		job->path = optarg;
+		job->path = option_output("belongs to the command");
 		break;
 	case 'e':
 		take_events(&recording->options.events);
@@ -115,6 +98,10 @@ static void take_option(struct record_job *job, int option)
 	case OPTION_COMMANDS:
 		job->commands_path = optarg;
 		break;
+	case OPTION_EVICT:
+		job->evicted_path = optarg;
+		recording->batch.is_cold = true;
+		break;
 	case OPTION_WEIGHT:
 		recording->options.weight = option_number("--weight", 1, UINT64_MAX);
 		break;
@@ -124,12 +111,12 @@ static void take_option(struct record_job *job, int option)
 	case OPTION_NO_IO_URING:
 		recording->options.avoids_io_uring = true;
 		break;
-	case OPTION_TIMEOUT:
-		recording->batch.limits.timeout_ns = option_seconds_as_ns("--timeout");
+	case OPTION_COLD:
+		recording->batch.is_cold = true;
 		break;
 	default:
 		if (!take_limit_option(&recording->options.limits, option))
-			take_start_up_option(recording, option);
+			take_goal_option(&recording->batch.limits, option);
 	}
 }
 
@@ -143,8 +130,7 @@ static void check_options(const struct record_job *job, bool has_command)
 		exit_for_usage("--modules has no effect without -e calls");
 	if (recording->batch.is_cold && recording->batch.jobs > 1)
 		exit_for_usage("--cold does not go with -j: each run would warm the others");
-	if (recording->batch.limits.goal.wants_terminal && !recording->batch.limits.goal.text)
-		exit_for_usage("--terminal has no effect without --until-output");
+	check_goal_options(&recording->batch.limits);
 }
 
 static int end_as_the_command_did(const struct record_job *job, int own_status)
@@ -200,7 +186,8 @@ const struct command record_command = {
 		"  -j, --jobs N         run N at once\n"
 		"  --commands FILE      run each line with sh -c; - is standard input\n"
 		"  --weight N           count each run N times when ordering\n"
-		"  --cold               evict the program and its libraries before each run\n"
+		"  --cold               evict the program and its files before each run\n"
+		"  --evict LIST         the same, with all the files of this prefetch list\n"
 		"  --until MARK         end the trace at this mark, and stop the command\n"
 		"  --until-output TEXT  the same, when it has written this text\n"
 		"  --terminal           with that: give it a terminal, so that it does not buffer\n"
@@ -216,27 +203,24 @@ const struct command record_command = {
 		"  onset record -o a.onset -- gcc -O2 hello.c\n",
 	.short_options = "+:ho:e:r:j:q",
 	.long_options =
-		(const struct option[]){
-			{ "output", required_argument, NULL, 'o' },
-			{ "events", required_argument, NULL, 'e' },
-			{ "runs", required_argument, NULL, 'r' },
-			{ "jobs", required_argument, NULL, 'j' },
-			{ "quiet", no_argument, NULL, 'q' },
-			{ "append", no_argument, NULL, OPTION_APPEND },
-			{ "modules", required_argument, NULL, OPTION_MODULES },
-			{ "commands", required_argument, NULL, OPTION_COMMANDS },
-			{ "weight", required_argument, NULL, OPTION_WEIGHT },
-			{ "wait-all", no_argument, NULL, OPTION_WAIT_ALL },
-			{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
-			{ "no-io-uring", no_argument, NULL, OPTION_NO_IO_URING },
-			{ "cold", no_argument, NULL, OPTION_COLD },
-			{ "until", required_argument, NULL, OPTION_UNTIL },
-			{ "until-output", required_argument, NULL, OPTION_UNTIL_OUTPUT },
-			{ "terminal", no_argument, NULL, OPTION_TERMINAL },
-			{ "counters", required_argument, NULL, OPTION_COUNTERS },
-			LIMIT_OPTIONS,
-			HELP_OPTION,
-			{ 0 } },
+		(const struct option[]){ { "output", required_argument, NULL, 'o' },
+					 { "events", required_argument, NULL, 'e' },
+					 { "runs", required_argument, NULL, 'r' },
+					 { "jobs", required_argument, NULL, 'j' },
+					 { "quiet", no_argument, NULL, 'q' },
+					 { "append", no_argument, NULL, OPTION_APPEND },
+					 { "modules", required_argument, NULL, OPTION_MODULES },
+					 { "commands", required_argument, NULL, OPTION_COMMANDS },
+					 { "weight", required_argument, NULL, OPTION_WEIGHT },
+					 { "wait-all", no_argument, NULL, OPTION_WAIT_ALL },
+					 { "no-io-uring", no_argument, NULL, OPTION_NO_IO_URING },
+					 { "cold", no_argument, NULL, OPTION_COLD },
+					 { "evict", required_argument, NULL, OPTION_EVICT },
+					 GOAL_OPTIONS,
+					 { "counters", required_argument, NULL, OPTION_COUNTERS },
+					 LIMIT_OPTIONS,
+					 HELP_OPTION,
+					 { 0 } },
 	.wraps_a_command = true,
 	.run = run,
 };

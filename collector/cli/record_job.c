@@ -86,6 +86,21 @@ static int record_into(struct record_job *job, const struct launcher *launcher,
 	return 0;
 }
 
+static int read_evicted(struct record_job *job, struct error *error)
+{
+	int result;
+
+	if (!job->evicted_path)
+		return 0;
+	result = list_file_read(&job->evicted, job->evicted_path, error);
+	job->recording.batch.evicted = &job->evicted.use;
+	if (job->evicted.stale)
+		warn_user(
+			"%s has stale entries, whose files stay warm; see `onset prefetch --check`",
+			job->evicted_path);
+	return result;
+}
+
 int record_job_run(struct record_job *job, char **command, struct error *error)
 {
 	struct batch_options *batch = &job->recording.batch;
@@ -97,13 +112,14 @@ int record_job_run(struct record_job *job, char **command, struct error *error)
 	result = job->commands_path ? batch_commands_read(&batch->commands, job->commands_path,
 							  batch->repeats, error)
 				    : batch_commands_find(&batch->commands, command, error);
-	return result ?: recording_open_output(&output, job->path, job->appends, error) ?:
+	return result ?: read_evicted(job, error) ?: recording_open_output(&output, job->path, job->appends, error) ?:
 		 output_close(&output, record_into(job, &job->launcher, &output, error), error);
 }
 
 void record_job_free(struct record_job *job)
 {
 	recording_free(&job->recording);
+	list_contents_free(&job->evicted);
 	free(job->written_path);
 	array_each(pattern, job->recording.options.module_patterns)
 		free((char *)*pattern);

@@ -2,18 +2,21 @@
 #pragma once
 
 #include "collector/cli/progress.h"
+#include "collector/prefetch/list_file.h"
 #include "collector/record/recording.h"
 
 struct record_job {
 	struct recording recording;
 	const char *path;
 	const char *commands_path; /* in place of a command, or NULL */
+	const char *evicted_path;  /* a prefetch list with the files for --cold, or NULL */
 	bool appends;
 	bool is_quiet;
 	bool is_summarised_later; /* the caller says what the trace has and lacks */
 	char *written_path;	  /* where the trace has ended up, or NULL without one */
 	/* Its own. */
 	struct launcher launcher;
+	struct list_contents evicted;
 	bool has_hinted;
 	struct progress_line progress;
 };

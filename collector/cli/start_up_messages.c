@@ -107,8 +107,15 @@ void warn_of_warmth(const struct cold_tally *tally, const char *command, bool is
 		warn_user("%sif %s program started others, they are unknown and stayed warm. "
 			  "%s",
 			  prefix, tally->blind_spot == UNPROBED_STATIC ? "a static" : "an unprobed",
-			  command ? "Finding them needs perf events; see `onset doctor`."
+			  command ? "Finding them needs ptrace or perf events; see `onset doctor`."
 				  : "Recording with -e faults finds them.");
+	if (tally->lacks_data && command)
+		warn_user("%sdata files may have stayed warm: ptrace, which finds them, could not "
+			  "follow all of it. `onset prefetch` shows why.",
+			  prefix);
+	else if (tally->lacks_data && !is_quiet)
+		tell("data files that no command line names stayed warm; --evict LIST evicts them, "
+		     "and so does -r with -e syscalls");
 	if (tally->prepared_runs)
 		warn_user("%s had to prepare a binary, which reads all of it. Record again.",
 			  format_amount(tally->prepared_runs, "run", "runs").text);

@@ -1,7 +1,10 @@
 #include "collector/cold/cold_start.h"
 
+#include "collector/cold/data_files.h"
 #include "collector/modules/copies.h"
+#include "formats/base/clock.h"
 #include "formats/base/containers.h"
+#include "formats/prefetch/list.h"
 
 #include <link.h>
 #include <string.h>
@@ -58,13 +61,18 @@ static char **find_armed_copies(const struct cold_start *cold)
 	return copies;
 }
 
-static enum warmth evict_file(const struct program_file *file, const char *copy)
+static enum warmth evict_file(struct program_file *file, const char *copy)
 {
 	enum warmth own, of_copy;
 
 	if (is_shared_with_onset(file->path))
 		return WARMTH_SHARED_WITH_ONSET;
 	own = page_cache_evict(file->path, UINT64_MAX);
+	/* A command may delete its data. That file is then neither cold nor warm. */
+	if (own == WARMTH_UNREADABLE && file->role == ROLE_DATA) {
+		file->size = 0;
+		return WARMTH_NONE;
+	}
 	/* Only the copy's code is checked. The names after it stay mapped in the collector. */
 	of_copy = copy ? page_cache_evict(copy, file->size) : WARMTH_NONE;
 	return own ?: of_copy ? WARMTH_OF_COPY : WARMTH_NONE;
@@ -77,6 +85,8 @@ void cold_start_evict(struct cold_start *cold)
 	char **copies = find_armed_copies(cold);
 
 	array_clear(cold->warmth);
+	array_each(file, cold->files.list)
+		file->was_data = false;
 	for (size_t index = 0; index < arrlenu(copies); index++) {
 		const enum warmth warmth = evict_file(&cold->files.list[index], copies[index]);
 
@@ -85,6 +95,15 @@ void cold_start_evict(struct cold_start *cold)
 		free(copies[index]);
 	}
 	arrfree(copies);
+	cold->evicted_ns = clock_ns(CLOCK_REALTIME_COARSE);
+}
+
+static void remember(struct known_path **paths, const char *path)
+{
+	if (!*paths)
+		sh_new_strdup(*paths);
+	if (shgeti(*paths, path) < 0)
+		shputs(*paths, (struct known_path){ (char *)path });
 }
 
 void cold_start_learn(void *context, const char *path, bool is_program)
@@ -96,10 +115,12 @@ void cold_start_learn(void *context, const char *path, bool is_program)
 		return;
 	}
 	/* Listing its libraries takes a process, which would disturb the run. */
-	if (!cold->used_programs)
-		sh_new_strdup(cold->used_programs);
-	if (shgeti(cold->used_programs, path) < 0)
-		shputs(cold->used_programs, (struct known_path){ (char *)path });
+	remember(&cold->used_programs, path);
+}
+
+void cold_start_learn_data(void *cold, const char *path)
+{
+	remember(&((struct cold_start *)cold)->opened_paths, path);
 }
 
 void cold_start_settle(struct cold_start *cold)
@@ -107,11 +128,28 @@ void cold_start_settle(struct cold_start *cold)
 	for (size_t index = 0; index < shlenu(cold->used_programs); index++)
 		program_files_add_program(&cold->files, cold->used_programs[index].key);
 	shfree(cold->used_programs);
+	for (size_t index = 0; index < shlenu(cold->opened_paths); index++)
+		data_files_add_opened(&cold->files, cold->opened_paths[index].key,
+				      cold->evicted_ns);
+	shfree(cold->opened_paths);
+	/* What was evicted as data has run from an armed copy that was not. */
+	for (size_t index = 0; cold->arming.is_on && index < arrlenu(cold->warmth); index++) {
+		const struct program_file *file = &cold->files.list[index];
+
+		if (file->was_data && program_file_gets_armed(file, cold->arming.module_patterns))
+			cold->warmth[index] = cold->warmth[index] ?: WARMTH_UNFORESEEN;
+	}
 	for (size_t index = arrlenu(cold->warmth); index < arrlenu(cold->files.list); index++) {
 		const bool is_shared = is_shared_with_onset(cold->files.list[index].path);
 
 		arrput(cold->warmth, is_shared ? WARMTH_SHARED_WITH_ONSET : WARMTH_UNFORESEEN);
 	}
+}
+
+/* It only starts a command that is known. */
+static bool is_prefetch_launcher(const struct program_file *file)
+{
+	return !strcmp(file->alias, PREFETCH_LAUNCHER);
 }
 
 enum coldness cold_start_judge(const struct cold_start *cold)
@@ -125,7 +163,7 @@ enum coldness cold_start_judge(const struct cold_start *cold)
 		const struct program_file *file = &cold->files.list[index];
 		__auto_type side = cold->warmth[index] ? &warm : &evicted;
 
-		if (cold->warmth[index] == WARMTH_SHARED_WITH_ONSET)
+		if (cold->warmth[index] == WARMTH_SHARED_WITH_ONSET || is_prefetch_launcher(file))
 			continue;
 		side->files[file->role]++;
 		side->bytes += file->role == ROLE_SHELL ? 0 : file->size;
@@ -142,6 +180,7 @@ void cold_start_free(struct cold_start *cold)
 	program_files_free(&cold->files);
 	arrfree(cold->warmth);
 	shfree(cold->used_programs);
+	shfree(cold->opened_paths);
 }
 
 static void add_warm_file(struct cold_tally *tally, const char *path, enum warmth warmth)
@@ -155,9 +194,10 @@ static void add_warm_file(struct cold_tally *tally, const char *path, enum warmt
 void cold_tally_add(struct cold_tally *tally, const struct cold_start *cold, enum coldness verdict)
 {
 	tally->runs[verdict]++;
+	tally->lacks_data |= cold->lacks_data;
 	tally->has_armed_copies |= cold->has_evicted_copies;
 	array_each(file, cold->files.list)
-		if (file->unprobed_reason && !cold->sees_all_files &&
+		if (file->unprobed_reason && !cold->sees_all_files && !is_prefetch_launcher(file) &&
 		    !(program_file_is_probed(file) &&
 		      (cold->arming.is_on || cold->arming.shows_system_calls)))
 			tally->blind_spot = file->unprobed_reason;

@@ -32,6 +32,7 @@ struct cold_tally {
 	struct known_path *warm_paths;	 /* a set of their paths */
 	uint64_t prepared_runs;		 /* warmed by the preparation of a binary */
 	bool has_armed_copies;		 /* armed copies ran in place of some of the files */
+	bool lacks_data;		 /* as in struct cold_start */
 	enum unprobed_reason blind_spot; /* of an unprobed program that may have started others */
 };
 
@@ -49,16 +50,21 @@ struct cold_start {
 	struct program_files files;
 	enum warmth *warmth;		  /* an array: of each file, at the last eviction */
 	struct known_path *used_programs; /* a set: by the current run, and not looked into yet */
+	struct known_path *opened_paths;  /* the same */
+	uint64_t evicted_ns;		  /* by the clock that dates files */
 	struct cold_arming arming;
 	bool has_evicted_copies;
 	bool sees_all_files; /* also those that an unprobed program starts */
+	bool lacks_data;     /* nothing has shown which data files it uses */
 };
 
 /* Just before a run. It prepares the armed copies that are missing, which can take seconds. */
 void cold_start_evict(struct cold_start *cold);
 /* During a run: hears of a file that it uses. This is a file_handler for a struct cold_start. */
 void cold_start_learn(void *cold, const char *path, bool is_program);
-/* After a run: adds the programs that it used, with their libraries, for the next eviction. */
+/* The same for a path that it opens. */
+void cold_start_learn_data(void *cold, const char *path);
+/* After a run: adds its programs, their libraries and its data, for the next eviction. */
 void cold_start_settle(struct cold_start *cold);
 
 /* The verdict on the run since the last eviction, by what has been settled so far. */

@@ -16,7 +16,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct program_file *program_files_add(struct program_files *files, const char *path)
+static struct program_file *add_file(struct program_files *files, const char *path,
+				     enum file_role role)
 {
 	char *real = realpath(path, NULL);
 	struct stat file;
@@ -28,13 +29,30 @@ struct program_file *program_files_add(struct program_files *files, const char *
 	}
 	known = shgeti(files->places, real);
 	if (known >= 0) {
+		struct program_file *entry = &files->list[files->places[known].value];
+
 		free(real);
-		return &files->list[files->places[known].value];
+		if (role == ROLE_DATA)
+			return NULL;
+		if (entry->role == ROLE_DATA)
+			*entry = (struct program_file){ entry->path, entry->alias, role,
+							(uint64_t)file.st_size, .was_data = true };
+		return entry;
 	}
 	shput(files->places, real, arrlenu(files->list));
 	arrput(files->list, ((struct program_file){ real, memory_format("%s", base_name(path)),
-						    .size = (uint64_t)file.st_size }));
+						    role, .size = (uint64_t)file.st_size }));
 	return &arrlast(files->list);
+}
+
+struct program_file *program_files_add(struct program_files *files, const char *path)
+{
+	return add_file(files, path, ROLE_LIBRARY);
+}
+
+struct program_file *program_files_add_data(struct program_files *files, const char *path)
+{
+	return add_file(files, path, ROLE_DATA);
 }
 
 static bool read_loader_path(const char *program, char loader[PATH_MAX])
@@ -159,7 +177,7 @@ void program_files_add_plugin(struct program_files *files, const char *path)
 
 bool program_file_is_probed(const struct program_file *file)
 {
-	return file->role != ROLE_SCRIPT && !file->is_searched &&
+	return file->role != ROLE_SCRIPT && file->role != ROLE_DATA && !file->is_searched &&
 	       (!file->unprobed_reason || unprobed_needs_injection(file->unprobed_reason, NULL));
 }
 

@@ -1,4 +1,4 @@
-/* The files that a command runs as code: its programs and scripts, and their libraries. */
+/* The files that a command uses: its programs and scripts, their libraries, and its data. */
 #pragma once
 
 #include "shm/exec/unprobed.h"
@@ -12,6 +12,7 @@ enum file_role {
 	ROLE_SCRIPT,
 	ROLE_SHELL,
 	ROLE_PROGRAM,
+	ROLE_DATA, /* or whatever else is not known to run */
 	ROLE_COUNT,
 };
 
@@ -19,7 +20,8 @@ struct program_file {
 	char *path;  /* with its links resolved */
 	char *alias; /* the base name that it was found by */
 	enum file_role role;
-	uint64_t size;
+	uint64_t size; /* of data, only as much as is used */
+	bool was_data; /* until it was seen to run */
 	/* Of a program, or of every program that is known to load a library. */
 	enum unprobed_reason unprobed_reason;
 	bool is_listed_in_part; /* the loader failed to find one of its libraries */
@@ -35,10 +37,12 @@ struct program_files {
 };
 
 /*
- * Adds a file as a library, unless it is there already. Returns its entry, which moves
+ * Adds a file as a library, unless it is there already as code. Returns its entry, which moves
  * when the next one is added, or NULL if there is no such file.
  */
 struct program_file *program_files_add(struct program_files *files, const char *path);
+/* Adds it as data. NULL if it is there already, or if there is no such file. */
+struct program_file *program_files_add_data(struct program_files *files, const char *path);
 /* Adds a program with its interpreter, and with the libraries that the loader lists for it. */
 void program_files_add_program(struct program_files *files, const char *path);
 /* The same for a library that a program may open. */

@@ -1,16 +1,20 @@
 #include "collector/cold/program_search.h"
 
 #include "collector/analysis/module_match.h"
+#include "collector/cold/data_files.h"
 #include "collector/launch/launcher.h"
 #include "collector/launch/shell_words.h"
 #include "collector/os/process_facts.h"
 #include "formats/base/containers.h"
+#include "formats/prefetch/list.h"
 
 #include <string.h>
 
 /* Words of the shell, and programs, that are followed by the command that they run. */
 #define KEYWORDS " ! { if then elif else while until do exec command "
-#define WRAPPERS " env nice ionice nohup setsid stdbuf taskset chrt setarch time timeout "
+#define WRAPPERS                                                                                   \
+	" env nice ionice nohup setsid stdbuf taskset chrt setarch time "                          \
+	"timeout " PREFETCH_LAUNCHER " "
 /* Programs of these names exist, but a shell does not run them. */
 #define BUILTINS " true false echo printf test [ kill pwd "
 #define SPLIT_OPTION "--split-string="
@@ -135,6 +139,8 @@ static void search_command(struct search search, const char *path, char *const *
 	else if (is_word_among(base_name(path), WRAPPERS))
 		search_wrapped(search, !strcmp(base_name(path), "env"), arguments + 1);
 	shell_words_free(command);
+	if (search.files)
+		data_files_add_named(search.files, arguments);
 }
 
 void program_search(struct program_files *files, const char *path, char *const *arguments)

@@ -6,7 +6,7 @@
 
 #include "collector/cold/program_files.h"
 
-/* Adds the command's own program and those to `files`, with their libraries. */
+/* Adds the command's own program and those to `files`, with their libraries and named data. */
 void program_search(struct program_files *files, const char *path, char *const *arguments);
 
 typedef void program_handler(void *context, const char *path);

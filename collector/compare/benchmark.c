@@ -1,6 +1,7 @@
 #include "collector/compare/benchmark.h"
 
 #include "collector/analysis/round_order.h"
+#include "collector/cold/data_files.h"
 #include "collector/rings/probe_session.h"
 #include "formats/base/clock.h"
 #include "formats/base/containers.h"
@@ -11,8 +12,10 @@
 
 #define TIME_PER_COMMAND (3 * SECOND)
 
+/* In the order of the rounds. */
 enum run_kind {
 	RUN_DISCOVERY,
+	RUN_DATA_DISCOVERY,
 	RUN_WARMUP,
 	RUN_TIMED,
 };
@@ -51,13 +54,6 @@ static int run_hook(struct benchmark *benchmark, struct command_line *line, stru
 	return result;
 }
 
-static bool has_failed(const struct benchmark *benchmark, const struct timed_outcome *outcome)
-{
-	return outcome->status ||
-	       outcome->ending != (goal_is_set(&benchmark->options.limits.goal) ? ENDED_AT_GOAL
-										: ENDED_BY_ITSELF);
-}
-
 /* The eviction was checked, but something may have read the files back before the run did. */
 static bool judge_coldness(struct benchmark_entry *entry, const struct measured_run *run)
 {
@@ -76,7 +72,7 @@ static void count_run(struct benchmark *benchmark, struct benchmark_entry *entry
 
 	*run = outcome->measured;
 	run->is_cold = benchmark->options.is_cold && judge_coldness(entry, run);
-	run->has_failed = has_failed(benchmark, outcome);
+	run->has_failed = timed_run_has_failed(&benchmark->options.limits, outcome);
 	entry->timed_out += outcome->ending == ENDED_BY_TIMEOUT;
 	entry->failed += outcome->ending == ENDED_BY_ITSELF && outcome->status;
 	entry->missed +=
@@ -86,13 +82,48 @@ static void count_run(struct benchmark *benchmark, struct benchmark_entry *entry
 	entry->left_processes += outcome->left_processes;
 }
 
+/* A cold benchmark's first two warm-ups are its discovery runs, so it has two at least. */
+static uint64_t untimed_rounds(const struct benchmark_options *options)
+{
+	return options->is_cold && options->warmups < RUN_WARMUP ? RUN_WARMUP : options->warmups;
+}
+
 static void report_progress(const struct benchmark *benchmark)
 {
 	const struct benchmark_options *options = &benchmark->options;
-	const uint64_t untimed = options->warmups ?: options->is_cold;
 
 	options->on_progress(options->context, benchmark->finished_runs, benchmark->failed_runs,
-			     (untimed + benchmark->planned_rounds) * arrlenu(benchmark->entries));
+			     (untimed_rounds(options) + benchmark->planned_rounds) *
+				     arrlenu(benchmark->entries));
+}
+
+/* Node sets up an io_uring whether or not it reads through it, so that is no such sign. */
+static bool may_have_missed_files(const struct use_caveats *caveats)
+{
+	for (enum blind_spot spot = 0; spot < BLIND_SPOT_COUNT; spot++)
+		if (*caveats->blind_spots[spot] && spot != BLIND_TO_ASYNCHRONOUS_READS)
+			return true;
+	return false;
+}
+
+/* Its failure ends nothing, since ptrace may be refused, or make the run too slow for its limit. */
+static void discover_data(struct benchmark *benchmark, struct cold_start *cold,
+			  const struct timed_run *run)
+{
+	struct timed_outcome outcome;
+	struct file_use use = { 0 };
+	struct error unused;
+
+	cold->lacks_data = runner_trace(&benchmark->runner, run, &use, &outcome, &unused) ||
+			   may_have_missed_files(&use.caveats) ||
+			   (!benchmark->options.ignores_failure &&
+			    timed_run_has_failed(&run->limits, &outcome));
+	cold->sees_all_files |= !cold->lacks_data;
+	data_files_add_used(&cold->files, &use);
+	data_files_add_named(&cold->files, run->arguments);
+	file_use_free(&use);
+	benchmark->finished_runs++;
+	report_progress(benchmark);
 }
 
 static int run_once(struct benchmark *benchmark, struct benchmark_entry *entry, enum run_kind kind,
@@ -102,6 +133,7 @@ static int run_once(struct benchmark *benchmark, struct benchmark_entry *entry, 
 	struct timed_outcome outcome;
 	struct timed_run run;
 	int result = run_hook(benchmark, &entry->prepare, error);
+	bool has_failed;
 
 	if (result || is_over(benchmark))
 		return result;
@@ -109,6 +141,10 @@ static int run_once(struct benchmark *benchmark, struct benchmark_entry *entry, 
 	if (result)
 		return result;
 	run.limits = options->limits;
+	if (kind == RUN_DATA_DISCOVERY) {
+		discover_data(benchmark, &entry->cold, &run);
+		return 0;
+	}
 	if (options->is_cold && kind == RUN_TIMED)
 		cold_start_evict(&entry->cold);
 	result = kind == RUN_DISCOVERY ? runner_discover_files(&benchmark->runner, &run,
@@ -117,26 +153,27 @@ static int run_once(struct benchmark *benchmark, struct benchmark_entry *entry, 
 	if (result || is_over(benchmark))
 		return result;
 	entry->cold.sees_all_files |= outcome.saw_all_files;
-	if (has_failed(benchmark, &outcome) && !options->ignores_failure) {
+	has_failed = timed_run_has_failed(&run.limits, &outcome);
+	if (has_failed && !options->ignores_failure) {
 		benchmark->failure = (struct benchmark_failure){ &entry->command, outcome, true };
 		return 0;
 	}
 	if (kind == RUN_TIMED)
 		count_run(benchmark, entry, &outcome);
-	benchmark->failed_runs += has_failed(benchmark, &outcome);
+	benchmark->failed_runs += has_failed;
 	benchmark->finished_runs++;
 	report_progress(benchmark);
 	return 0;
 }
 
-/* A cold benchmark's first warm-up is its discovery run, so it has one at least. */
 static int warm_up(struct benchmark *benchmark, struct error *error)
 {
 	const struct benchmark_options *options = &benchmark->options;
 	int result = 0;
 
-	for (uint64_t round = 0; round < (options->warmups ?: options->is_cold); round++) {
-		const enum run_kind kind = options->is_cold && !round ? RUN_DISCOVERY : RUN_WARMUP;
+	for (uint64_t round = 0; round < untimed_rounds(options); round++) {
+		const enum run_kind kind =
+			options->is_cold && round < RUN_WARMUP ? (enum run_kind)round : RUN_WARMUP;
 
 		array_each(entry, benchmark->entries) {
 			if (result || is_over(benchmark))

@@ -3,6 +3,7 @@
 #include "collector/compare/file_discovery.h"
 #include "collector/launch/tree_stop.h"
 #include "collector/os/helper.h"
+#include "collector/prefetch/tracer.h"
 
 #include <errno.h>
 #include <string.h>
@@ -20,7 +21,8 @@ struct runner_report {
 struct job {
 	struct timed_run run;
 	struct runner_report *report;
-	int list_fd; /* for a discovery run, or -1 */
+	int (*work)(void *job);
+	int list_fd; /* for what it learns of files */
 };
 
 int runner_open(struct runner *runner, struct error *error)
@@ -55,16 +57,40 @@ bool runner_is_stopped(struct runner *runner)
 	return runner->relay.first_fatal;
 }
 
-static int work(void *context)
+static int finish(struct runner_report *report, int result)
+{
+	report->result = result;
+	report->is_whole = true;
+	return 0;
+}
+
+static int measure(void *context)
 {
 	const struct job *job = context;
 	struct runner_report *report = job->report;
 
-	report->result = job->list_fd < 0
-				 ? timed_run_measure(&job->run, &report->outcome, &report->error)
-				 : file_discovery_run(&job->run, job->list_fd, &report->outcome,
-						      &report->error);
-	report->is_whole = true;
+	return finish(report, timed_run_measure(&job->run, &report->outcome, &report->error));
+}
+
+static int discover(void *context)
+{
+	const struct job *job = context;
+	struct runner_report *report = job->report;
+
+	return finish(report, file_discovery_run(&job->run, job->list_fd, &report->outcome,
+						 &report->error));
+}
+
+static int trace(void *context)
+{
+	const struct job *job = context;
+	struct runner_report *report = job->report;
+	struct file_use use = { 0 };
+	const int result = tracer_run(measure, context, &use, &report->error);
+
+	if (result)
+		return finish(report, result);
+	report->is_whole &= file_use_send(&use, job->list_fd);
 	return 0;
 }
 
@@ -81,7 +107,7 @@ static int run_job(struct runner *runner, struct job job, struct timed_outcome *
 		return 0;
 	job.report = report;
 	report->is_whole = false;
-	result = helper_start(&child, "onset-run", NULL, work, &job);
+	result = helper_start(&child, "onset-run", NULL, job.work, &job);
 	if (result)
 		return error_set(error, -result, "cannot start a process: %s. Check `ulimit -u`.",
 				 strerror(-result));
@@ -103,21 +129,43 @@ static int run_job(struct runner *runner, struct job job, struct timed_outcome *
 int runner_time(struct runner *runner, const struct timed_run *run, struct timed_outcome *outcome,
 		struct error *error)
 {
-	return run_job(runner, (struct job){ *run, .list_fd = -1 }, outcome, error);
+	return run_job(runner, (struct job){ *run, .work = measure }, outcome, error);
+}
+
+static int open_list(int *fd, struct error *error)
+{
+	*fd = memfd_create("onset-files", MFD_CLOEXEC);
+	if (*fd < 0)
+		return error_set(error, errno, "cannot list a run's files: %s. Check `ulimit -n`.",
+				 strerror(errno));
+	return 0;
+}
+
+int runner_trace(struct runner *runner, const struct timed_run *run, struct file_use *use,
+		 struct timed_outcome *outcome, struct error *error)
+{
+	struct job job = { *run, .work = trace };
+	int result = open_list(&job.list_fd, error);
+
+	if (result)
+		return result;
+	result = run_job(runner, job, outcome, error);
+	file_use_receive(use, job.list_fd);
+	close(job.list_fd);
+	return result;
 }
 
 int runner_discover_files(struct runner *runner, const struct timed_run *run,
 			  struct program_files *files, struct timed_outcome *outcome,
 			  struct error *error)
 {
-	const int list_fd = memfd_create("onset-files", MFD_CLOEXEC);
-	int result;
+	struct job job = { *run, .work = discover };
+	int result = open_list(&job.list_fd, error);
 
-	if (list_fd < 0)
-		return error_set(error, errno, "cannot list a run's files: %s. Check `ulimit -n`.",
-				 strerror(errno));
-	result = run_job(runner, (struct job){ *run, .list_fd = list_fd }, outcome, error);
-	file_discovery_read(list_fd, files);
-	close(list_fd);
+	if (result)
+		return result;
+	result = run_job(runner, job, outcome, error);
+	file_discovery_read(job.list_fd, files);
+	close(job.list_fd);
 	return result;
 }

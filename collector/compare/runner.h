@@ -4,6 +4,7 @@
 #include "collector/cold/program_files.h"
 #include "collector/compare/timed_run.h"
 #include "collector/launch/signal_relay.h"
+#include "collector/prefetch/file_use.h"
 
 struct runner_report;
 
@@ -18,10 +19,13 @@ void runner_close(struct runner *runner);
 /* Takes the signals that have come between runs. */
 bool runner_is_stopped(struct runner *runner);
 
-/* The results of these two are as for launcher_start. */
+/* The results of these three are as for launcher_start. */
 int runner_time(struct runner *runner, const struct timed_run *run, struct timed_outcome *outcome,
 		struct error *error);
-/* Adds the files that the run uses to `files`. It measures nothing. */
+/* Learns what the run reads and maps, under ptrace. Its figures mean nothing. */
+int runner_trace(struct runner *runner, const struct timed_run *run, struct file_use *use,
+		 struct timed_outcome *outcome, struct error *error);
+/* Adds the files that the run uses as code to `files`. It measures nothing. */
 int runner_discover_files(struct runner *runner, const struct timed_run *run,
 			  struct program_files *files, struct timed_outcome *outcome,
 			  struct error *error);

@@ -3,6 +3,7 @@
 #include "collector/launch/signal_relay.h"
 #include "collector/rings/mark_watch.h"
 #include "formats/base/containers.h"
+#include "formats/prefetch/list.h"
 #include "shm/exec/environment.h"
 
 #include <errno.h>
@@ -165,7 +166,8 @@ static int start(struct measurement *measurement, struct error *error)
 	const struct timed_run *run = measurement->run;
 	const int *watched = measurement->supervisor.output.streams;
 	const int unwatched = run->shows_output ? -1 : measurement->null_fd;
-	const int streams[] = { measurement->null_fd, watched[0] >= 0 ? watched[0] : unwatched,
+	const int streams[] = { run->keeps_input ? -1 : measurement->null_fd,
+				watched[0] >= 0 ? watched[0] : unwatched,
 				watched[1] >= 0 ? watched[1] : unwatched };
 	const struct launch_request request = { run->path, run->arguments, .streams = streams };
 	char session_entry[SESSION_ENTRY_SIZE];
@@ -250,11 +252,26 @@ static void finish_figures(struct measurement *measurement)
 		*peak = NAN;
 }
 
+/* The launcher's reader works for the command, so its reads count even if it ends later. */
+static void await_readers(struct measurement *measurement)
+{
+	int *children = process_children(getpid());
+	struct process_stat child;
+
+	array_each(pid, children)
+		if (process_stat_read(*pid, &child) && !strcmp(child.name, READER_NAME))
+			waitid(P_PID, (id_t)*pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT);
+	arrfree(children);
+	reap(measurement);
+}
+
 static void conclude(struct measurement *measurement)
 {
 	const struct supervisor *supervisor = &measurement->supervisor;
 	struct timed_outcome *outcome = measurement->outcome;
 
+	if (measurement->has_children && !measurement->has_figures)
+		await_readers(measurement);
 	outcome->left_processes = measurement->has_children && !measurement->has_figures;
 	finish_figures(measurement);
 	outcome->ending = supervisor->ending;

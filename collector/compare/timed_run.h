@@ -25,9 +25,16 @@ struct timed_run {
 	const char *path;
 	char *const *arguments;
 	struct run_limits limits;
-	bool shows_output;
+	bool shows_output, keeps_input;
 	struct counted_event counted; /* what to report as instructions */
 };
+
+static inline bool timed_run_has_failed(const struct run_limits *limits,
+					const struct timed_outcome *outcome)
+{
+	return outcome->status ||
+	       outcome->ending != (goal_is_set(&limits->goal) ? ENDED_AT_GOAL : ENDED_BY_ITSELF);
+}
 
 /* Call it in the fresh process, which must then exit. The result is as for launcher_start. */
 int timed_run_measure(const struct timed_run *run, struct timed_outcome *outcome,

@@ -1,5 +1,6 @@
 #include "collector/record/batch.h"
 
+#include "collector/cold/data_files.h"
 #include "collector/cold/program_search.h"
 #include "collector/launch/job_control.h"
 #include "collector/launch/signal_relay.h"
@@ -117,9 +118,15 @@ static int start_run(struct batch *batch, struct error *error)
 	if (batch->cold_starts) {
 		struct cold_start *cold = &batch->cold_starts[index];
 
-		if (!cold->files.list)
+		if (!cold->files.list) {
 			program_search(&cold->files, command->path, command->arguments);
+			if (batch->options->evicted)
+				data_files_add_used(&cold->files, batch->options->evicted);
+		}
 		capture_report_files(batch->capture, cold_start_learn, cold);
+		cold->lacks_data =
+			!capture_report_opens(batch->capture, cold_start_learn_data, cold) &&
+			!batch->options->evicted;
 		request.before_start = evict;
 		request.context = cold;
 	}
@@ -347,8 +354,10 @@ static void close_batch(struct batch *batch)
 	}
 	arrfree(batch->active);
 	signal_relay_close(&batch->relay);
-	if (batch->cold_starts)
+	if (batch->cold_starts) {
 		capture_report_files(batch->capture, NULL, NULL);
+		capture_report_opens(batch->capture, NULL, NULL);
+	}
 	array_each(cold, batch->cold_starts)
 		cold_start_free(cold);
 	arrfree(batch->cold_starts);

@@ -3,6 +3,7 @@
 
 #include "collector/cold/cold_start.h"
 #include "collector/launch/supervisor.h"
+#include "collector/prefetch/file_use.h"
 #include "collector/record/batch_commands.h"
 #include "collector/record/capture.h"
 
@@ -18,7 +19,8 @@ struct batch_options {
 	uint32_t jobs;
 	struct run_limits limits; /* of each run */
 	bool waits_for_all;
-	bool is_cold; /* it needs `jobs` to be 1 */
+	bool is_cold;			/* it needs `jobs` to be 1 */
+	const struct file_use *evicted; /* what a cold run is known to use, or NULL */
 	struct cold_arming arming;
 	/* Called after every step, so it must be cheap. */
 	void (*on_progress)(void *context, const struct batch_progress *progress);

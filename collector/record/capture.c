@@ -329,6 +329,14 @@ void capture_report_files(struct capture *capture, file_handler *handler, void *
 	module_catalog_publish_in(capture->catalog, handler ? (struct answer_table){ 0 } : answers);
 }
 
+bool capture_report_opens(struct capture *capture, void (*handler)(void *context, const char *path),
+			  void *context)
+{
+	capture->system_calls.on_open = handler;
+	capture->system_calls.context = context;
+	return capture->options->events & TRACE_SYSTEM_CALLS;
+}
+
 void capture_answer_ahead(struct capture *capture)
 {
 	module_catalog_answer_ahead(capture->catalog);

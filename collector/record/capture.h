@@ -24,6 +24,9 @@ void capture_free(struct capture *capture);
 
 /* Libraries are reported only while calls are recorded. */
 void capture_report_files(struct capture *capture, file_handler *handler, void *context);
+/* The same for each path that is opened. False if that is unknown, for want of -e syscalls. */
+bool capture_report_opens(struct capture *capture, void (*handler)(void *context, const char *path),
+			  void *context);
 /*
  * Reports the files in the kernel's records so far. False without perf events: the libraries of
  * unprobed programs then go unreported.

@@ -28,6 +28,9 @@ struct system_call_catalog {
 		uint64_t key;
 	} * paths; /* a set of their hashes */
 	size_t path_bytes;
+	/* Hears of each path that is opened, or is NULL. */
+	void (*on_open)(void *context, const char *path);
+	void *context;
 };
 
 struct call_facts system_call_catalog_find(struct system_call_catalog *catalog,

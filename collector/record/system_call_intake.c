@@ -205,6 +205,8 @@ static bool take_return(const struct image_reader *reader, struct byte_reader *b
 		open.call.path =
 			system_call_catalog_path(reader->system_calls, reader->writer, path);
 	show_to_loading(reader, &open, &event, path);
+	if (!open.call.error && open.use == OPENS && path && reader->system_calls->on_open)
+		reader->system_calls->on_open(reader->system_calls->context, path);
 	if (!open.call.error)
 		follow_descriptors(intake, &open, &event, path);
 	if (open.stack)

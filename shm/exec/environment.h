@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* It lies beside the probe, which has Node load it. */
+#define NODE_SCRIPT_NAME "onset-node.cjs"
+
 struct environment_change {
 	const char *probe_path;	   /* NULL takes the probe out of LD_PRELOAD */
 	const char *session_entry; /* NULL takes the session out */

@@ -22,3 +22,13 @@ static inline void expect_all_ended(const char *pid_file)
 
 /* A jq filter over out.json. */
 #define exported(filter) ok("jq -cr '%s' out.json", filter)
+
+static inline void require_eviction(void)
+{
+	require("head -c 8192 /dev/urandom >probe && sync probe && dd if=probe iflag=nocache "
+		"count=0 && test $(fincore -no PAGES probe) = 0",
+		"a temporary folder whose files can be evicted, and fincore");
+}
+
+/* LeakSanitizer needs ptrace. */
+#define WITHOUT_LEAK_CHECK "ASAN_OPTIONS=detect_leaks=0 "

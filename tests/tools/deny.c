@@ -43,6 +43,9 @@ static const struct feature features[] = {
 	{ "range_locks", SYS_fcntl, 1, F_OFD_GETLK, ENOLCK },
 	{ "unnamed_files", SYS_openat, 2, O_WRONLY | O_TMPFILE | O_CLOEXEC, EOPNOTSUPP },
 	{ "ptrace", SYS_ptrace, 0, 0, EPERM },
+	{ "userfaultfd", SYS_userfaultfd, 0, 0, EPERM },
+	{ "nowait", SYS_preadv2, 0, 0, EOPNOTSUPP },
+	{ "clone", SYS_clone, 0, 0, EAGAIN },
 	{ "connect", SYS_connect, 0, 0, ECONNREFUSED },
 };
 

@@ -7,8 +7,10 @@
 #include <err.h>
 #include <linux/io_uring.h>
 #include <linux/perf_event.h>
+#include <linux/userfaultfd.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -51,6 +53,13 @@ static bool offers_io_uring(void)
 	return ring >= 0 && !syscall(SYS_io_uring_enter, ring, 0, 0, 0, NULL, 0);
 }
 
+/* The feature is UFFD_FEATURE_WP_ASYNC. */
+static bool offers_async_userfaultfd(void)
+{
+	return !ioctl((int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY), UFFDIO_API,
+		      &(struct uffdio_api){ .api = UFFD_API, .features = 1 << 15 });
+}
+
 static const struct {
 	const char *name;
 	bool (*is_offered)(void);
@@ -58,6 +67,7 @@ static const struct {
 	{ "perf-events", offers_perf_events },
 	{ "instruction-counter", offers_instruction_counter },
 	{ "io_uring", offers_io_uring },
+	{ "async-userfaultfd", offers_async_userfaultfd },
 };
 
 int main(int count, char **arguments)
@@ -65,5 +75,6 @@ int main(int count, char **arguments)
 	for (size_t index = 0; count == 2 && index < sizeof(features) / sizeof(*features); index++)
 		if (!strcmp(arguments[1], features[index].name))
 			return features[index].is_offered() ? 0 : LACKING;
-	errx(BAD_USAGE, "usage: kernel-offers perf-events|instruction-counter|io_uring");
+	errx(BAD_USAGE,
+	     "usage: kernel-offers perf-events|instruction-counter|io_uring|async-userfaultfd");
 }

@@ -5,10 +5,7 @@ SHELL_SUITE(collector_cold);
 /* Each test has copies of its own, which no other process maps. */
 static void copy_programs(void)
 {
-	require("head -c 8192 /dev/urandom >probe && sync probe && dd if=probe iflag=nocache "
-		"count=0 && "
-		"test $(fincore -no PAGES probe) = 0",
-		"a temporary folder whose files can be evicted, and fincore");
+	require_eviction();
 	ok("cp $TARGETS/{calls,calls-linked,libplugin.so,libplugin2.so} .; head -c 99999 calls "
 	   ">data");
 }
@@ -22,7 +19,7 @@ Test(collector_cold, record_evicts_what_a_script_names_and_nothing_else)
 	ok("rm probe; printf '#!/bin/sh\\n%%s\\nX=1 env ./calls-linked data >/dev/null\\n' "
 	   "'" LIST_EVICTED "' >script; chmod +x script; sync *; cat * >/dev/null");
 	expect_text(ok("onset record -q -e none --cold -o /dev/null ./script"),
-		    "calls-linked libplugin.so");
+		    "calls-linked data libplugin.so");
 }
 
 Test(collector_cold, record_prepares_first_and_evicts_the_armed_copy)
@@ -129,8 +126,8 @@ Test(collector_cold, what_a_static_program_starts_is_evicted_or_said_to_be_unkno
 	expect_text(query("[.runs[].cold]"), "[false,true]");
 	expect_failure(run("onset record -q -e none --cold ./first"), 0,
 		       "they are unknown and stayed warm");
-	expect_failure(run("deny perf onset compare -r 1 --cold ./first"), 0,
-		       "they are unknown and stayed warm");
+	expect_failure(run(WITHOUT_LEAK_CHECK "deny perf,ptrace onset compare -r 1 --cold ./first"),
+		       0, "they are unknown and stayed warm");
 	require_fault_sampling();
 	expect_failure(run("onset record -e faults --cold -r 2 ./first"), 0,
 		       "/second: not known until");

@@ -1,14 +1,7 @@
 /* Which files --cold finds behind a command. One that it has missed gets a warning. */
-#include "tests/support/harness.h"
+#include "tests/support/start_up.h"
 
 SHELL_SUITE(collector_program_files);
-
-static void require_eviction(void)
-{
-	require("cp $TARGETS/calls probe && sync probe && dd if=probe iflag=nocache count=0 && "
-		"test $(fincore -no PAGES probe) = 0",
-		"a temporary folder whose files can be evicted, and fincore");
-}
 
 /* Fails unless `file` is out of the page cache when ./app starts, which must not read it. */
 static void expect_evicted(const char *file)
