@@ -3,6 +3,9 @@
 #include "collector/analysis/code_sites.h"
 #include "collector/analysis/import_stretches.h"
 #include "formats/base/clock.h"
+#include "formats/model/waits.h"
+#include "formats/prefetch/list.h"
+#include "shm/os/base_name.h"
 
 #include <sys/param.h>
 
@@ -273,6 +276,29 @@ static struct time_advice advice_for(const struct explanation *explanation,
 	}
 }
 
+static bool is_read_from_disk(const struct cause_key *cause)
+{
+	const char *call = cause->action ?: CALL_PAGE_FAULT;
+
+	return cause->state == STATE_DISK &&
+	       (!strcmp(call, CALL_PAGE_FAULT) || strstr(call, "read") || strstr(call, "exec"));
+}
+
+/* Some waits remain, but the reader also takes over the kernel's work of starting the reads. */
+static struct time_advice advice_to_prefetch(const struct explanation *explanation)
+{
+	struct time_advice advice = { .kind = ADVISE_PREFETCH };
+	bool would_help = explanation->cold_runs;
+
+	for (size_t index = 0; index < hmlenu(explanation->starts); index++)
+		would_help &= strcmp(base_name(explanation->starts[index].key ?: ""),
+				     PREFETCH_LAUNCHER) != 0;
+	array_each(cause, explanation->causes)
+		advice.ns += would_help && is_read_from_disk(&cause->key) ? cause->ns : 0;
+	advice.gain_ns = advice.ns;
+	return advice;
+}
+
 static int largest_gain_first(const void *left, const void *right)
 {
 	const struct time_advice *a = left, *b = right;
@@ -284,8 +310,11 @@ struct time_advice *advise_on_time(const struct explanation *explanation,
 				   const struct topic *topics)
 {
 	const uint64_t least_ns = MAX(explanation->wall_ns / WORTHWHILE_PART, MILLISECOND);
+	const struct time_advice prefetch = advice_to_prefetch(explanation);
 	struct time_advice *all = NULL;
 
+	if (prefetch.gain_ns >= least_ns)
+		arrput(all, prefetch);
 	array_each(topic, topics) {
 		const struct time_advice advice = advice_for(explanation, topic);
 

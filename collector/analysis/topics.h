@@ -63,10 +63,11 @@ struct time_advice {
 		ADVISE_EXIT,
 		ADVISE_PROCESSES,
 		ADVISE_PROCESSOR,
+		ADVISE_PREFETCH,
 	} kind;
-	const struct topic *topic;
-	uint64_t ns;	  /* that it is about */
-	uint64_t gain_ns; /* an estimate */
+	const struct topic *topic; /* NULL for ADVISE_PREFETCH, which is about many */
+	uint64_t ns;		   /* that it is about */
+	uint64_t gain_ns;	   /* an estimate */
 };
 
 /* An array, with the largest gain first. docs/explaining.md gives the estimates. */

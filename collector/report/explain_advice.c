@@ -218,9 +218,14 @@ static const char *place_of(const struct topic *topic)
 
 char *explain_advice_text(const struct time_report *report, const struct time_advice *advice)
 {
-	char *place = name_in_brief(place_of(advice->topic));
-	char *text = advise_on_topic(report, advice, place);
+	char *place, *text;
 
+	if (advice->kind == ADVISE_PREFETCH)
+		return memory_format(
+			"Read its files ahead: run `onset prefetch -o LIST -- COMMAND` "
+			"once, and start it with `onset-prefetch LIST COMMAND`.");
+	place = name_in_brief(place_of(advice->topic));
+	text = advise_on_topic(report, advice, place);
 	free(place);
 	return text;
 }

@@ -139,6 +139,7 @@ static void put_advice(yajl_gen json, const struct time_report *report)
 		[ADVISE_LOADER] = "loader",	  [ADVISE_CONSTRUCTORS] = "constructors",
 		[ADVISE_IMPORT] = "import",	  [ADVISE_EXIT] = "exit",
 		[ADVISE_PROCESSES] = "processes", [ADVISE_PROCESSOR] = "processor",
+		[ADVISE_PREFETCH] = "prefetch",
 	};
 
 	json_begin_array(json, "advice");
