@@ -45,7 +45,7 @@ static const char *follow(const char *page, const char *headings)
 {
 	return ok("some awk '/^```/ { is_fenced = !is_fenced } is_fenced { next } /^#/ { heading = "
 		  "$0 }"
-		  "heading ~ /%s/ && /^    (\\$ )?(onset|onset-wrap|cc|make|find) / "
+		  "heading ~ /%s/ && /^    (\\$ )?(onset|onset-wrap|onset-prefetch|cc|make|find) / "
 		  "{ sub(/^ *\\$?/, \"\"); print }' $SOURCE/docs/%s >commands; . ./commands 2>&1",
 		  headings, page);
 }
@@ -148,6 +148,12 @@ Test(docs_examples, start_ups)
 {
 	make_programs_to_compare();
 	expect_within(follow("start-ups.md", "."), "Command 2: ./app-ordered");
+}
+
+Test(docs_examples, prefetch)
+{
+	ok("echo 'int main(void) { return 0; }' >hello.c");
+	expect_within(follow("prefetch.md", "^# "), "still prefetched");
 }
 
 /* Without "Many machines", which needs ssh. */
