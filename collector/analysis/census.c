@@ -216,11 +216,6 @@ static void count_image(struct census *census, const struct trace_image *image, 
 	count_calls(census, image, is_met);
 }
 
-static int ascending(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* A program that was probed, and yet is no module, was left out by --modules. */
 static void find_left_out(struct census *census)
 {
@@ -235,13 +230,13 @@ static void find_left_out(struct census *census)
 		if (module->is_program)
 			arrput(traced, census_key_of_path(module->path));
 	}
-	array_sort(traced, ascending);
+	array_sort(traced, compare_uint64);
 	for (size_t index = 0; index < hmlenu(census->programs); index++) {
 		const struct counted_program *program = &census->programs[index];
 
 		if (!program->has_calls || program->doubt == DOUBT_UNPROBED ||
-		    (traced &&
-		     bsearch(&program->key, traced, arrlenu(traced), sizeof(*traced), ascending)))
+		    (traced && bsearch(&program->key, traced, arrlenu(traced), sizeof(*traced),
+				       compare_uint64)))
 			continue;
 		lacks_program = true;
 		find_module(census, (struct counted_module){ program->key, program->path,

@@ -45,11 +45,6 @@ static bool weigh(struct advice *advice, const struct fault_summary *summary, do
 	       gain_ns * 100 >= wall_percent * (double)summary->wall_ns;
 }
 
-static int ascending(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* An ordered program has its faults in one small part of its code. */
 static bool is_scattered(struct advice *advice, const struct fault_summary *summary,
 			 uint64_t *addresses)
@@ -60,7 +55,7 @@ static bool is_scattered(struct advice *advice, const struct fault_summary *summ
 	if (advice->is_go || advice->code_size < LARGE_CODE_BYTES ||
 	    count < MIN_CODE_FAULTS * advice->usage->start_ups)
 		return false;
-	array_sort(addresses, ascending);
+	array_sort(addresses, compare_uint64);
 	advice->kind = ADVICE_ORDER;
 	advice->faults = count;
 	advice->spread = addresses[count - 1 - count / 10] - addresses[count / 10];

@@ -3,11 +3,6 @@
 #include "collector/analysis/delays.h"
 #include "collector/analysis/image_events.h"
 
-static int ascending(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static uint64_t percentile(const uint64_t *sorted, unsigned percent)
 {
 	return sorted[(arrlenu(sorted) * percent + 99) / 100 - 1];
@@ -17,7 +12,7 @@ static struct spread spread_of(uint64_t *values)
 {
 	if (!values)
 		return (struct spread){ 0 };
-	array_sort(values, ascending);
+	array_sort(values, compare_uint64);
 	return (struct spread){ percentile(values, 50), percentile(values, 90),
 				percentile(values, 99), percentile(values, 100) };
 }

@@ -31,11 +31,6 @@ struct planner {
 	struct plan plan;
 };
 
-static int compare_addresses(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static bool is_loaded_code(const struct elf_file *file, struct address_range range)
 {
 	array_each(segment, file->segments)
@@ -69,7 +64,7 @@ static struct address_range *find_code_areas(const struct elf_file *file, bool *
 		if (header->sh_flags & SHF_EXECINSTR && is_loaded_code(file, range))
 			arrput(areas, range);
 	}
-	array_sort(areas, compare_addresses);
+	array_sort(areas, compare_uint64);
 	for (size_t index = 1; index < arrlenu(areas); index++)
 		overlap |= areas[index].start < areas[index - 1].end;
 	*are_sections = areas && !overlap;
@@ -83,7 +78,7 @@ static struct address_range *find_code_areas(const struct elf_file *file, bool *
 		if (segment->p_type == PT_LOAD && is_loaded_code(file, range))
 			arrput(areas, range);
 	}
-	array_sort(areas, compare_addresses);
+	array_sort(areas, compare_uint64);
 	return areas;
 }
 
@@ -174,7 +169,7 @@ static enum skip_reason judge(struct planner *planner, const struct unwind_entry
 		return SKIP_NOT_AN_ENTRY;
 	/* The loader may call these before the probe starts, so a trace would miss that call. */
 	if (planner->resolvers && bsearch(&start, planner->resolvers, arrlenu(planner->resolvers),
-					  sizeof(uint64_t), compare_addresses))
+					  sizeof(uint64_t), compare_uint64))
 		return SKIP_IFUNC_RESOLVER;
 	if (entry->is_bare && !is_compiled_code(planner, start))
 		return SKIP_NO_UNWIND_ENTRY;
@@ -219,7 +214,7 @@ static void mark_known_starts(struct planner *planner, const struct symbol_table
 	mark_landing_pads(planner, entries);
 	go_code_mark(&planner->go, &planner->map);
 	code_map_mark(&planner->map, planner->file->header.e_entry, MARK_FROM_OUTSIDE);
-	array_sort(planner->resolvers, compare_addresses);
+	array_sort(planner->resolvers, compare_uint64);
 	if (is_static_program(planner->file))
 		arrfree(planner->resolvers);
 }
@@ -416,6 +411,6 @@ struct planned_function *plan_compiled(const struct elf_file *file,
 						  .range = { section->header.sh_addr,
 							     section->header.sh_addr +
 								     section->header.sh_size } }));
-	array_sort(functions, compare_addresses);
+	array_sort(functions, compare_uint64);
 	return functions;
 }

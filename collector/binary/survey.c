@@ -4,6 +4,7 @@
 #include "collector/binary/bare_functions.h"
 #include "collector/binary/own_calls.h"
 #include "collector/binary/references.h"
+#include "collector/binary/relocation_survey.h"
 #include "collector/binary/symbol_table.h"
 #include "collector/binary/unwind.h"
 
@@ -236,6 +237,7 @@ static void survey_file(struct program *program, const struct elf_file *file, co
 	if (arch_of(file) && program->functions) {
 		judge_padding(program, file);
 		references_find(program, file);
+		program->relocations = relocation_survey(file);
 	}
 	symbol_table_free(&symbols);
 }

@@ -1,8 +1,10 @@
 /* `onset link`: its options, and the words for each ending of the link pipeline. */
 #include "collector/cli/command.h"
+#include "collector/cli/deployment_options.h"
 #include "collector/cli/ending.h"
 #include "collector/cli/inputs.h"
 #include "collector/cli/link_finding.h"
+#include "collector/cli/link_options_advice.h"
 #include "collector/cli/order_summary.h"
 #include "collector/link/pipeline.h"
 #include "collector/report/text.h"
@@ -19,6 +21,7 @@ enum {
 struct options {
 	char **profiles; /* an array */
 	char *pattern;
+	struct deployment deployment;
 	bool is_quiet;
 };
 
@@ -40,6 +43,7 @@ static void summarise(const struct link_result *result, bool is_quiet)
 			tell("%s", finding);
 		summarise_costs(&verification->costs, "a mean start-up");
 		summarise_payoff(plain->program.code_size, verification->costs.read_ahead);
+		advise_link_options(result);
 	}
 	summarise_losses(&result->set, result->poorly_covered);
 	if (verification->finding == FINDING_PARTLY_ORDERED)
@@ -159,7 +163,7 @@ static void parse_options(int count, char **arguments, struct options *options)
 			options->is_quiet = true;
 		} else if (option == OPTION_PROFILE) {
 			arrput(options->profiles, optarg);
-		} else {
+		} else if (!deployment_options_take(option, &options->deployment)) {
 			free(options->pattern);
 			options->pattern = option_module_pattern();
 		}
@@ -178,6 +182,7 @@ static int run(int count, char **arguments)
 
 	parse_options(count, arguments, &options);
 	request.words = arguments + optind;
+	request.deployment = options.deployment;
 	request.module_pattern = options.pattern;
 	link_pipeline_run(&request, &result);
 	status = report_ending(&result, options.is_quiet);
@@ -199,7 +204,8 @@ const struct command link_command = {
 		"\n"
 		"  --profile FILE       the traces, of this build or an earlier one; repeatable\n"
 		"                       (default " DEFAULT_TRACE ")\n"
-		"  --module GLOB        whose traces to use (default: the most like the output)\n"
+		"  --module GLOB        whose traces to use (default: the most like the "
+		"output)\n" DEPLOYMENT_HELP
 		"  -q, --quiet          print only warnings and errors\n"
 		"\n"
 		"example:\n"
@@ -210,6 +216,7 @@ const struct command link_command = {
 		(const struct option[]){ { "profile", required_argument, NULL, OPTION_PROFILE },
 					 { "module", required_argument, NULL, OPTION_MODULE },
 					 { "quiet", no_argument, NULL, 'q' },
+					 DEPLOYMENT_OPTIONS,
 					 HELP_OPTION,
 					 { 0 } },
 	.wraps_a_command = true,

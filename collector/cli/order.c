@@ -1,6 +1,7 @@
 /* `onset order`: its options, its output file and its messages. */
 #include "collector/analysis/module_choice.h"
 #include "collector/cli/command.h"
+#include "collector/cli/deployment_options.h"
 #include "collector/cli/destination.h"
 #include "collector/cli/inputs.h"
 #include "collector/cli/order_summary.h"
@@ -19,7 +20,6 @@ enum {
 	OPTION_LINKER,
 	OPTION_LINK_MAP,
 	OPTION_TEST_TRACES,
-	OPTION_READ_AHEAD,
 };
 
 struct options {
@@ -27,7 +27,7 @@ struct options {
 	char *pattern;
 	enum linker linker;
 	uint64_t test_count;
-	uint64_t read_ahead_bytes; /* 0 for the machine's */
+	struct deployment deployment;
 	bool is_verbose;
 };
 
@@ -68,9 +68,7 @@ static void parse_options(int count, char **arguments, struct options *options)
 			options->map_path = optarg;
 		} else if (option == OPTION_TEST_TRACES) {
 			options->test_count = option_number("--num-test-traces", 0, UINT32_MAX);
-		} else if (option == OPTION_READ_AHEAD) {
-			options->read_ahead_bytes = option_number("--read-ahead", 4, 1 << 20) << 10;
-		} else {
+		} else if (!deployment_options_take(option, &options->deployment)) {
 			free(options->pattern);
 			options->pattern = option_module_pattern();
 		}
@@ -91,7 +89,8 @@ static int make_order(struct job *job, struct error *error)
 		summarise_matches(&job->set, matched, job->path, job->options.is_verbose);
 	job->training_count = count - job->options.test_count;
 	order_make(&job->order, matched, job->training_count,
-		   job->options.map_path ? &job->map : NULL, job->options.linker);
+		   job->options.map_path ? &job->map : NULL, job->options.linker,
+		   job->options.deployment);
 	if (job->order.called)
 		return 0;
 	if (job->order.fixed)
@@ -157,11 +156,7 @@ static int write_order(const struct job *job, struct error *error)
 
 static struct read_ahead read_ahead_of(const struct job *job)
 {
-	struct read_ahead read_ahead = machine_read_ahead(job->path);
-
-	read_ahead.bytes = job->options.read_ahead_bytes ?: read_ahead.bytes;
-	read_ahead.is_assumed &= !job->options.read_ahead_bytes;
-	return read_ahead;
+	return deployment_override(job->options.deployment, machine_read_ahead(job->path));
 }
 
 static void predict(const struct job *job, size_t first, size_t count, const char *whose)
@@ -182,7 +177,7 @@ static void warn_of_guesses(const struct job *job)
 		     "to use those, place untraced functions and predict faults.");
 	else if (!job->matched.is_whole)
 		tell("%s is gone, changed or stripped, so only the traced functions are placed. "
-		     "Name a build with --against, to place untraced and likely ones too.",
+		     "Name a build with --against, to place the others too.",
 		     job->path);
 	if (job->order.atoms.map_is_foreign && job->matched.has_sizes)
 		warn_user("%s: its addresses are not those of %s, so only its section names are "
@@ -264,8 +259,8 @@ const struct command order_command = {
 		"  --against ELF        order another build, or the unstripped twin of this one\n"
 		"  --linker NAME        lld (the default), gold, or bfd for GNU ld\n"
 		"  --link-map FILE      the binary's -Wl,-Map file, for the names of its sections\n"
-		"  --num-test-traces N  withhold the last N traces, and score the order on them\n"
-		"  --read-ahead KIB     for the predicted faults (default: that of the disk)\n"
+		"  --num-test-traces N  withhold the last N traces, and score the order on "
+		"them\n" DEPLOYMENT_HELP
 		"  -v, --verbose        list every function that the binary lacks\n"
 		"\n"
 		"example:\n"
@@ -280,7 +275,7 @@ const struct command order_command = {
 			{ "linker", required_argument, NULL, OPTION_LINKER },
 			{ "link-map", required_argument, NULL, OPTION_LINK_MAP },
 			{ "num-test-traces", required_argument, NULL, OPTION_TEST_TRACES },
-			{ "read-ahead", required_argument, NULL, OPTION_READ_AHEAD },
+			DEPLOYMENT_OPTIONS,
 			{ "verbose", no_argument, NULL, 'v' },
 			HELP_OPTION,
 			{ 0 } },

@@ -55,10 +55,9 @@ void summarise_order(const struct order *order, const char *path, size_t trace_c
 {
 	tell("ordered %s of %s from %s", format_amount(order->called, "function", "functions").text,
 	     path, format_amount(trace_count, "trace", "traces").text);
-	if (order->invisible || order->likely)
-		tell("also placed %s that cannot be traced, and %s likely in other start-ups",
-		     format_count(order->invisible).text,
-		     format_amount(order->likely, "that is", "that are").text);
+	if (order->invisible || order->untraced)
+		tell("also placed %s that cannot be traced, and %s for other start-ups",
+		     format_count(order->invisible).text, format_count(order->untraced).text);
 }
 
 static struct short_text format_mean(double mean)
@@ -77,14 +76,16 @@ void summarise_costs(const struct cost_comparison *costs, const char *whose)
 	char *cold = memory_format("major faults, at %s KiB of read-ahead:",
 				   format_count(costs->read_ahead.bytes >> 10).text);
 
-	tell("predicted for the code of %s:", whose);
+	tell("predicted for the code of %s, on Linux %s:", whose,
+	     costs->read_ahead.is_centred ? "before " FIRST_FORWARDS_RELEASE
+					  : FIRST_FORWARDS_RELEASE " and later");
 	tell_row("4 KiB pages:", costs->before.pages, costs->after.pages, costs->floor.pages);
 	tell_row("minor faults, when it is in memory:", costs->before.blocks, costs->after.blocks,
 		 costs->floor.blocks);
 	tell_row(cold, costs->before.reads, costs->after.reads, costs->floor.reads);
 	if (costs->read_ahead.is_assumed)
 		tell("  that read-ahead is assumed, since the file system does not tell its own; "
-		     "`onset order --read-ahead KIB` takes another");
+		     "--read-ahead KIB gives another");
 	free(cold);
 }
 

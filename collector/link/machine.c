@@ -2,6 +2,7 @@
 
 #include "collector/modules/companions.h"
 #include "collector/modules/unarmed.h"
+#include "collector/order/deployment.h"
 #include "collector/os/process_facts.h"
 #include "formats/base/clock.h"
 #include "shm/exec/elf_headers.h"
@@ -129,7 +130,8 @@ struct read_ahead machine_read_ahead(const char *path)
 	struct utsname system;
 	struct stat file;
 
-	read_ahead.is_centred = !uname(&system) && strverscmp(system.release, "6.17") < 0;
+	read_ahead.is_centred =
+		!uname(&system) && deployment_kernel_of(system.release) == KERNEL_READS_AROUND;
 	read_ahead.is_assumed =
 		stat(path, &file) || !(read_device_setting(file.st_dev, &read_ahead.bytes) ||
 				       read_btrfs_setting(path, &read_ahead.bytes));

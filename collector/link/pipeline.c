@@ -190,20 +190,25 @@ static enum link_ending match_output(struct pipeline *pipeline)
 	return ending;
 }
 
-static enum link_ending verify(struct link_result *result, const struct program *linked)
+static enum link_ending verify(struct pipeline *pipeline, const struct program *linked)
 {
+	struct link_result *result = pipeline->result;
+
 	result->verification =
 		verify_link(&result->order, &result->plain, linked, result->line.has_script,
-			    machine_read_ahead(result->line.output));
+			    deployment_override(pipeline->request->deployment,
+						machine_read_ahead(result->line.output)));
 	return result->verification.finding <= FINDING_PARTLY_ORDERED ? GO_ON : LINK_NOT_VERIFIED;
 }
 
-static enum link_ending make_order(struct link_result *result)
+static enum link_ending make_order(struct pipeline *pipeline)
 {
+	struct link_result *result = pipeline->result;
+
 	if (!result->plain.program.has_symbol_table)
 		return LINK_OUTPUT_WITHOUT_SYMBOLS;
 	order_make(&result->order, &result->plain, arrlenu(result->plain.start_ups), &result->map,
-		   result->map.linker);
+		   result->map.linker, pipeline->request->deployment);
 	if (result->order.atoms.map_is_foreign)
 		return LINK_OUTPUT_NOT_THE_LINKERS;
 	if (result->order.called)
@@ -211,7 +216,7 @@ static enum link_ending make_order(struct link_result *result)
 	if (!result->order.fixed && !result->order.nameless)
 		return LINK_OUTPUT_WITHOUT_CALLED_FUNCTIONS;
 	/* No function can move, so this link shows why as well as a second one would. */
-	return verify(result, &result->plain.program);
+	return verify(pipeline, &result->plain.program);
 }
 
 /*
@@ -265,10 +270,11 @@ static enum link_ending link_with_order(struct pipeline *pipeline, bool keeps_sy
 	return LINK_ORDER_REJECTED;
 }
 
-static enum link_ending verify_output(struct link_result *result)
+static enum link_ending verify_output(struct pipeline *pipeline)
 {
 	struct program program;
-	const enum link_ending ending = read_output(result, &program) ?: verify(result, &program);
+	const enum link_ending ending =
+		read_output(pipeline->result, &program) ?: verify(pipeline, &program);
 
 	program_free(&program);
 	return ending;
@@ -279,7 +285,7 @@ static enum link_ending apply_order(struct pipeline *pipeline)
 	enum link_ending ending = write_order(pipeline);
 
 	ending = ending ?: link_with_order(pipeline, true);
-	ending = ending ?: verify_output(pipeline->result);
+	ending = ending ?: verify_output(pipeline);
 	/* Only a result with symbols can be verified, so a stripped one takes a third link. */
 	if (!ending && pipeline->result->line.needs_third_link)
 		ending = link_with_order(pipeline, false);
@@ -345,7 +351,7 @@ void link_pipeline_run(const struct link_request *request, struct link_result *r
 	ending = ending ?: link_with_map(&pipeline);
 	ending = ending ?: check_linker(result->map.linker, &result->line);
 	ending = ending ?: match_output(&pipeline);
-	ending = ending ?: make_order(result);
+	ending = ending ?: make_order(&pipeline);
 	ending = ending ?: apply_order(&pipeline);
 	if (ending == LINK_ORDERED)
 		pass_on_messages(&pipeline);

@@ -20,6 +20,7 @@
 struct link_request {
 	char *const *words;	    /* the command; it ends with NULL */
 	const char *module_pattern; /* NULL for the module that is most like the output */
+	struct deployment deployment;
 	/* Called at most once, and only for a command that could be ordered. */
 	int (*read_traces)(void *context, struct trace_set *set, struct error *error);
 	void *context;

@@ -22,11 +22,6 @@ static inline float4 float4_min(float4 a, float4 b)
 	return float4_where(a < b, a) + float4_where(a >= b, b);
 }
 
-static inline float4 float4_max(float4 a, float4 b)
-{
-	return float4_where(a > b, a) + float4_where(a <= b, b);
-}
-
 static inline float float4_sum(float4 value)
 {
 	return (value[0] + value[1]) + (value[2] + value[3]);

@@ -1,15 +1,10 @@
 #include "collector/order/groups.h"
 
+/* These only bound the time. A split has all but settled by then. */
 enum {
-	MAX_DEPTH = 64,
+	MAX_DEPTH = MAX_SCENARIOS,
 	MAX_ROUNDS = 8,
-	MAX_SEEDS = 3,
 };
-
-/* A function among unused ones causes a read of about so many times its size. */
-#define READ_AMPLIFICATION 128.0F
-/* What a split costs a scenario that uses both sides, as a share of its bytes in the lesser. */
-#define SPLIT_PRICE 0.15F
 
 /* Of a set of hot atoms: its size, and the bytes of it that each scenario is expected to use. */
 struct totals {
@@ -19,6 +14,8 @@ struct totals {
 
 struct splitter {
 	const struct scenarios *scenarios;
+	/* An atom among unused ones causes a read of so many times its size. */
+	float amplification;
 	uint32_t *members;
 	size_t count;
 	uint8_t *sides;
@@ -33,25 +30,6 @@ static void add_atom(const struct scenarios *scenarios, struct totals *totals,
 		totals->wanted.vectors[index] += hot->size * hot->chance.vectors[index];
 }
 
-/*
- * The share of a group that a scenario reads, from the share that it uses. It rises from 0 with a
- * slope of READ_AMPLIFICATION, and levels off at 1.
- */
-static float4 share_read(float4 density)
-{
-	return READ_AMPLIFICATION * density / (1 + (READ_AMPLIFICATION - 1) * density);
-}
-
-static float cost_of(const struct scenarios *scenarios, const struct totals *totals)
-{
-	float4 cost = { 0 };
-
-	for (size_t index = 0; index < scenarios->vector_count; index++)
-		cost += scenarios->weight.vectors[index] *
-			share_read(totals->wanted.vectors[index] / totals->size);
-	return float4_sum(cost) * totals->size;
-}
-
 /* Returns false if a side is empty. */
 static bool weigh_sides(struct splitter *splitter)
 {
@@ -63,9 +41,10 @@ static bool weigh_sides(struct splitter *splitter)
 }
 
 /*
- * Moves each atom to the side whose cost it raises less, by the tangent of the cost at the present
- * totals. The cost is concave, so it lies below its tangent, and a round never raises it. Returns
- * whether any atom moved.
+ * The share of a side that a scenario reads rises with the share that it uses, its density: from 0
+ * with the slope of the amplification, and levelling off at 1. This moves each atom to the side
+ * whose cost it raises less, by the tangent at the present totals. The cost is concave, so it lies
+ * below its tangent, and a round never raises it. Returns whether any atom moved.
  */
 static bool reassign(struct splitter *splitter)
 {
@@ -80,11 +59,11 @@ static bool reassign(struct splitter *splitter)
 			const float4 weight =
 				scenarios->weight.vectors[index] * (side ? -1.0F : 1.0F);
 			const float4 density = totals->wanted.vectors[index] / totals->size;
-			const float4 divisor = 1 + (READ_AMPLIFICATION - 1) * density;
-			const float4 slope = READ_AMPLIFICATION / (divisor * divisor);
+			const float4 divisor = 1 + (splitter->amplification - 1) * density;
+			const float4 slope = splitter->amplification / (divisor * divisor);
 
 			slopes.vectors[index] += weight * slope;
-			offset += weight * (share_read(density) - slope * density);
+			offset += weight * slope * density * (divisor - 1);
 		}
 	}
 	for (size_t member = 0; member < splitter->count; member++) {
@@ -101,65 +80,34 @@ static bool reassign(struct splitter *splitter)
 	return has_moved;
 }
 
-static bool is_worth_it(const struct splitter *splitter, const struct totals *whole)
-{
-	const struct scenarios *scenarios = splitter->scenarios;
-	const struct totals *a = &splitter->totals[0], *b = &splitter->totals[1];
-	float price = 0;
-
-	for (size_t scenario = 0; scenario < scenarios->count; scenario++) {
-		const float left = a->wanted.each[scenario], right = b->wanted.each[scenario];
-
-		price += SPLIT_PRICE * scenarios->weight.each[scenario] *
-			 (left < right ? left : right);
-	}
-	/* The small factor keeps a rounding error from passing for a gain. */
-	return cost_of(scenarios, whole) * (1 - 1e-5F) - cost_of(scenarios, a) -
-		       cost_of(scenarios, b) >
-	       price;
-}
-
-/* The seed is a scenario: at first, the atoms that it uses most are on one side. */
-static bool try_split(struct splitter *splitter, const struct totals *whole, size_t seed)
-{
-	const float density = whole->wanted.each[seed] / whole->size;
-
-	for (size_t index = 0; index < splitter->count; index++)
-		splitter->sides[index] =
-			splitter->scenarios->hot_atoms[splitter->members[index]].chance.each[seed] <
-			density;
-	for (size_t round = 0; weigh_sides(splitter); round++)
-		if (round == MAX_ROUNDS || !reassign(splitter))
-			return is_worth_it(splitter, whole);
-	return false;
-}
-
-/* Takes as seeds the scenarios that read most unused bytes of the group. */
+/* The seed is the scenario that would read most unused bytes. At first its atoms are one side. */
 static bool find_split(struct splitter *splitter)
 {
 	const struct scenarios *scenarios = splitter->scenarios;
-	union per_scenario waste = { 0 };
 	struct totals whole = { 0 };
+	float most_waste = 0;
+	size_t seed = 0;
 
 	for (size_t index = 0; index < splitter->count; index++)
 		add_atom(scenarios, &whole, &scenarios->hot_atoms[splitter->members[index]]);
-	for (size_t index = 0; index < scenarios->vector_count; index++) {
-		const float4 density = whole.wanted.vectors[index] / whole.size;
+	for (size_t scenario = 0; scenario < scenarios->count; scenario++) {
+		const float density = whole.wanted.each[scenario] / whole.size;
+		const float share_read = splitter->amplification * density /
+					 (1 + (splitter->amplification - 1) * density);
+		const float waste = scenarios->weight.each[scenario] * (share_read - density);
 
-		waste.vectors[index] =
-			scenarios->weight.vectors[index] * (share_read(density) - density);
+		if (waste > most_waste) {
+			most_waste = waste;
+			seed = scenario;
+		}
 	}
-	for (size_t attempt = 0; attempt < MAX_SEEDS; attempt++) {
-		size_t seed = 0;
-
-		for (size_t scenario = 1; scenario < scenarios->count; scenario++)
-			seed = waste.each[scenario] > waste.each[seed] ? scenario : seed;
-		if (waste.each[seed] <= 0)
-			break;
-		if (try_split(splitter, &whole, seed))
+	for (size_t index = 0; index < splitter->count; index++)
+		splitter->sides[index] =
+			scenarios->hot_atoms[splitter->members[index]].chance.each[seed] <
+			whole.wanted.each[seed] / whole.size;
+	for (size_t round = 0; weigh_sides(splitter); round++)
+		if (round == MAX_ROUNDS || !reassign(splitter))
 			return true;
-		waste.each[seed] = 0;
-	}
 	return false;
 }
 
@@ -233,7 +181,7 @@ static void sort_by_first_use(struct groups *groups, const struct scenarios *sce
 	free(keys);
 }
 
-void groups_find(struct groups *groups, const struct scenarios *scenarios)
+void groups_find(struct groups *groups, const struct scenarios *scenarios, uint64_t window_bytes)
 {
 	const uint32_t count = (uint32_t)arrlenu(scenarios->hot_atoms);
 	struct splitter splitter = { .scenarios = scenarios, .sides = memory_zeroed(count, 1) };
@@ -244,6 +192,7 @@ void groups_find(struct groups *groups, const struct scenarios *scenarios)
 		arrput(groups->members, hot);
 		all.size += scenarios->hot_atoms[hot].size;
 	}
+	splitter.amplification = 1 + (float)window_bytes * (float)count / all.size;
 	arrput(groups->tree, all);
 	for (size_t depth = 0, next = 0; depth < MAX_DEPTH; depth++)
 		for (const size_t end = arrlenu(groups->tree); next < end; next++)

@@ -2,9 +2,8 @@
  * Splits the hot atoms into groups that the same scenarios use, by recursive bisection.
  *
  * A group costs a scenario the bytes that it reads of it, and a scenario that uses even a few of
- * its atoms reads most of it. A group is split while that lowers the mean cost. As in k-means, a
- * split starts from a seed, and atoms then change sides until none gains. Each leaf ends up sorted
- * by first use.
+ * its atoms reads most of it. As in k-means, a split starts from a seed, and atoms then change
+ * sides until none lowers the mean cost. Each leaf ends up sorted by first use.
  */
 #pragma once
 
@@ -22,5 +21,5 @@ struct groups {
 	uint32_t *members;  /* an array of all the hot atoms' numbers */
 };
 
-void groups_find(struct groups *groups, const struct scenarios *scenarios);
+void groups_find(struct groups *groups, const struct scenarios *scenarios, uint64_t window_bytes);
 void groups_free(struct groups *groups);

@@ -1,22 +1,25 @@
 #include "collector/order/order.h"
 
+#include "collector/order/arrangement.h"
 #include "collector/order/block_heads.h"
-#include "collector/order/chains.h"
-#include "collector/order/likely_atoms.h"
+#include "collector/order/cold_atoms.h"
+#include "collector/order/seams.h"
 
-static uint32_t *lay_out_hot_atoms(const struct atoms *atoms, struct footprint *footprints)
+static uint32_t *lay_out_hot_atoms(const struct atoms *atoms, struct footprint *footprints,
+				   struct deployment deployment)
 {
+	const struct deployment_machines machines = deployment_machines(deployment);
 	struct scenarios scenarios;
 	struct groups groups;
-	uint32_t *chained, *layout;
+	uint32_t *layout;
 
 	scenarios_cluster(&scenarios, atoms, footprints);
-	groups_find(&groups, &scenarios);
-	chained = chains_arrange(&scenarios, &groups);
-	layout = block_heads_place(&scenarios, &groups, chained);
+	groups_find(&groups, &scenarios, machines.each[0].bytes);
+	layout = arrangement_find(&scenarios, &groups, &machines);
+	if (!block_heads_place(&scenarios, &machines, layout))
+		seams_clear(&scenarios, &machines, layout);
 	array_each(number, layout)
 		*number = scenarios.hot_atoms[*number].atom;
-	arrfree(chained);
 	groups_free(&groups);
 	scenarios_free(&scenarios);
 	return layout;
@@ -47,7 +50,7 @@ static void count_functions(struct order *order, const struct matched_program *m
 				order->called += is_called[function];
 				order->sharing +=
 					is_called[function] && section->function_count > 1;
-				order->likely += place >= order->hot_count;
+				order->untraced += place >= order->hot_count;
 				order->invisible += place < order->hot_count &&
 						    !is_called[function] &&
 						    program->functions[function].is_invisible;
@@ -58,7 +61,7 @@ static void count_functions(struct order *order, const struct matched_program *m
 }
 
 void order_make(struct order *order, const struct matched_program *matched, size_t count,
-		const struct link_map *map, enum linker linker)
+		const struct link_map *map, enum linker linker, struct deployment deployment)
 {
 	struct footprint *footprints;
 
@@ -66,13 +69,9 @@ void order_make(struct order *order, const struct matched_program *matched, size
 	atoms_find(&order->atoms, &matched->program, map, linker);
 	footprints = footprints_make(&matched->program, &order->atoms, matched->start_ups, count);
 	if (footprints) {
-		uint32_t *likely = likely_atoms_find(&matched->program, &order->atoms, footprints);
-
-		order->layout = lay_out_hot_atoms(&order->atoms, footprints);
+		order->layout = lay_out_hot_atoms(&order->atoms, footprints, deployment);
 		order->hot_count = arrlenu(order->layout);
-		array_each(atom, likely)
-			arrput(order->layout, *atom);
-		arrfree(likely);
+		cold_atoms_append(&order->layout, &matched->program, &order->atoms);
 	}
 	count_functions(order, matched, count);
 	footprints_free(footprints);

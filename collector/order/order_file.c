@@ -135,7 +135,7 @@ void order_file_write(uint8_t **text, const struct order *order, const struct pr
 		const struct map_entry *entry = section->entry;
 
 		if (place == order->hot_count)
-			put(&writer, "# Likely, though in no trace\n");
+			put(&writer, "# In no trace\n");
 		if (writer.linker == LINKER_LLD) {
 			put(&writer, program_name(program, function, 0));
 			put(&writer, "\n");

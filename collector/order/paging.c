@@ -3,47 +3,32 @@
 #include "collector/order/footprints.h"
 
 enum {
-	/* Not this machine's page size: the figures are in 4 KiB pages everywhere. */
-	PAGE_BYTES = 4096,
 	BLOCK_PAGES = 16,
 	/* Bounds the memory, whatever addresses and sizes a file claims: 4 GiB of code. */
 	MAX_PAGES = 1 << 20,
 };
 
 /*
- * The arrays are by page, and `mapped` by block. An entry is set if it has the number of the
+ * `touched` is by page, and `mapped` by block. An entry is set if it has the number of the
  * present start-up, so they need no clearing between start-ups.
  */
 struct memory {
-	uint32_t *touched, *read, *mapped;
+	uint32_t *touched, *mapped;
 	uint32_t start_up;
-	uint64_t window; /* in pages */
-	bool is_centred;
+	struct file_reads reads;
 	struct paging_cost cost;
 };
 
-static uint64_t window_of(struct read_ahead read_ahead)
+static void touch(struct memory *memory, uint32_t page)
 {
-	const uint64_t pages = read_ahead.bytes / PAGE_BYTES;
-
-	return pages < 1 ? 1 : pages < MAX_PAGES ? pages : MAX_PAGES;
-}
-
-static void touch(struct memory *memory, uint64_t page)
-{
-	const uint64_t first = page - (memory->is_centred ? memory->window / 2 : 0);
-
 	if (memory->touched[page] == memory->start_up)
 		return;
 	memory->touched[page] = memory->start_up;
 	memory->cost.pages++;
 	memory->cost.blocks += memory->mapped[page / BLOCK_PAGES] != memory->start_up;
 	memory->mapped[page / BLOCK_PAGES] = memory->start_up;
-	if (memory->read[page] == memory->start_up)
-		return;
-	memory->cost.reads++;
-	for (uint64_t index = 0; index < memory->window; index++)
-		memory->read[(first + index) % MAX_PAGES] = memory->start_up;
+	file_reads_touch(&memory->reads, page);
+	memory->cost.reads = memory->reads.major_faults;
 }
 
 static void add_share(struct paging_cost *mean, struct paging_cost cost, double share)
@@ -69,14 +54,13 @@ struct paging_cost paging_cost(const struct program *program, const uint64_t *ad
 	const double total = total_weight(start_ups, count);
 	struct memory memory = {
 		.touched = memory_zeroed(MAX_PAGES, sizeof(uint32_t)),
-		.read = memory_zeroed(MAX_PAGES, sizeof(uint32_t)),
 		.mapped = memory_zeroed(MAX_PAGES / BLOCK_PAGES, sizeof(uint32_t)),
-		.window = window_of(read_ahead),
-		.is_centred = read_ahead.is_centred,
 	};
 	struct paging_cost mean = { 0 };
 
+	file_reads_init(&memory.reads, MAX_PAGES);
 	for (size_t index = 0; index < count; index++) {
+		file_reads_restart(&memory.reads, read_ahead);
 		memory.start_up++;
 		memory.cost = (struct paging_cost){ 0 };
 		array_each(number, start_ups[index].functions) {
@@ -91,7 +75,7 @@ struct paging_cost paging_cost(const struct program *program, const uint64_t *ad
 		add_share(&mean, memory.cost, start_up_weight(&start_ups[index]) / total);
 	}
 	free(memory.touched);
-	free(memory.read);
+	file_reads_free(&memory.reads);
 	free(memory.mapped);
 	return mean;
 }
@@ -118,7 +102,8 @@ struct paging_cost paging_floor(const struct program *program, const struct star
 			  (struct paging_cost){
 				  units_for(bytes, PAGE_BYTES),
 				  units_for(bytes, PAGE_BYTES * BLOCK_PAGES),
-				  units_for(bytes, PAGE_BYTES * window_of(read_ahead)) },
+				  units_for(bytes,
+					    (uint64_t)PAGE_BYTES * read_ahead_window(read_ahead)) },
 			  start_up_weight(&start_ups[index]) / total);
 	}
 	return mean;

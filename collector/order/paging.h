@@ -5,14 +5,8 @@
 #pragma once
 
 #include "collector/analysis/start_ups.h"
+#include "collector/order/reads.h"
 #include "formats/model/program.h"
-
-/* How the kernel answers a fault on code that is not in memory. */
-struct read_ahead {
-	uint64_t bytes;
-	bool is_centred; /* around the fault, as before Linux 6.17, and not from it onwards */
-	bool is_assumed; /* the size is Linux's default, for want of the true one */
-};
 
 /* Means over the start-ups, by weight. */
 struct paging_cost {

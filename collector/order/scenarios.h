@@ -39,14 +39,3 @@ struct scenarios {
 void scenarios_cluster(struct scenarios *scenarios, const struct atoms *atoms,
 		       struct footprint *footprints);
 void scenarios_free(struct scenarios *scenarios);
-
-/* The mean of a number over the scenarios, by weight. */
-static inline float scenarios_mean(const struct scenarios *scenarios,
-				   const union per_scenario *value)
-{
-	float4 sum = { 0 };
-
-	for (size_t index = 0; index < scenarios->vector_count; index++)
-		sum += scenarios->weight.vectors[index] * value->vectors[index];
-	return float4_sum(sum);
-}

@@ -202,11 +202,6 @@ static void add_extent(void *context, bool is_section, const char *name, uint64_
 				       is_code }));
 }
 
-static int ascending(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The ctime is left out, since deleting a file changes that and not the content. */
 static bool is_unchanged(const struct backing *module)
 {
@@ -228,7 +223,7 @@ static void describe_one(struct area_catalog *catalog, struct backing *module,
 
 	for (size_t index = 0; index < hmlenu(module->touched); index++)
 		arrput(addresses, module->touched[index].key);
-	array_sort(addresses, ascending);
+	array_sort(addresses, compare_uint64);
 	if (module->fd < 0 && !module->jit_pid)
 		module->fd = open_same_file(module, &(struct stat){ 0 });
 	if (module->jit_pid

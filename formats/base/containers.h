@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 /* The handler must not return. Without one, the program aborts. */
@@ -48,3 +49,8 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *memory_format(const
 
 /* For comparison functions: negative, zero or positive. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+static inline int compare_uint64(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

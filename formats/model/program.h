@@ -17,6 +17,14 @@ struct program_function {
 	bool needs_counted_stubs;	 /* nor would one without COVERAGE_OF_COUNTED_STUBS */
 };
 
+/* Those that only add the module's address to a word. */
+struct relative_relocations {
+	uint64_t count;
+	uint64_t table_bytes, packed_bytes; /* as it is, and as DT_RELR would have it */
+	uint64_t own_pages;		    /* of 4 KiB, to which no other relocation writes */
+	bool is_packed, is_of_pie;
+};
+
 struct program {
 	struct program_function *functions; /* by address */
 	uint32_t *names;		    /* offsets into `text` */
@@ -35,6 +43,7 @@ struct program {
 	 * two. This tells whether the program has function sections where there is no link map.
 	 */
 	uint32_t joined_pairs, separate_pairs;
+	struct relative_relocations relocations;
 	bool has_symbol_table;
 	char build_id[132];
 	uint64_t code_hash, code_size; /* as in a trace */

@@ -53,11 +53,6 @@ struct replay {
 	size_t next_endless;
 };
 
-static int ascending(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /*
  * The numbers of the beginnings that never end, as after a longjmp. This takes a pass of its own:
  * regions may overlap, so one that is still open when its outer region ends may yet end later.
@@ -77,7 +72,7 @@ static uint64_t *find_endless(const struct event_block *blocks)
 	while (open_tokens_take_any(&tokens, &number))
 		arrput(numbers, number);
 	open_tokens_free(&tokens);
-	array_sort(numbers, ascending);
+	array_sort(numbers, compare_uint64);
 	return numbers;
 }
 

@@ -68,26 +68,17 @@ disk_name() {
 }
 
 # cold_runs DISK ROUNDS RUNS PROGRAM...: for each line of the file RUNS, a line with the cold major
-# faults of each program, and then its cold time over the first's.
+# faults of each program, and then its cold time over the first's. DISK may also be guest-KIB.
 cold_runs() (
-	set -f
-	disk=$1
-	rounds=$2
-	runs=$3
+	disk=$1 rounds=$2 runs=$3
 	shift 3
-	if [ "$disk" != own ]; then
-		# shellcheck disable=SC2016,SC2046 # for the inner shell; a list of words
-		exec "$SOURCE/scripts/bench/scratch-disk.py" "$disk" "$@" -- \
-			sh -euc '. "$SOURCE/scripts/bench/common.sh"; cold_runs own "$@"' sh \
-			"$rounds" "$runs" $(printf 'disk/%s ' "$@")
-	fi
-	while read -r arguments; do
-		# shellcheck disable=SC2046,SC2086 # lists of words
-		interleave "$rounds" $(printf -- '--evict %s ' "$@") \
-			$(for program; do echo ::: "./$program" $arguments; done) >figures </dev/null
-		awk '$3 == 0 { print "the file stayed in memory, as on tmpfs: build on a disk" >"/dev/stderr"; exit 1 }
-			{ faults = faults " " $3; times = times " " $2 } END { print faults times }' figures
-	done <"$runs"
+	elsewhere="./cold-runs $rounds $runs $(printf 'disk/%s ' "$@")"
+	cp "$SOURCE/scripts/bench/cold-runs" .
+	case $disk in
+	own) ./cold-runs "$rounds" "$runs" "$@" ;;
+	guest-*) "$SOURCE/scripts/bench/old-kernel" "${disk#guest-}" "$@" -- "$elsewhere" ;;
+	*) "$SOURCE/scripts/bench/scratch-disk.py" "$disk" "$@" -- sh -c "$elsewhere" ;;
+	esac
 )
 
 # Writes the runs of the five training scenarios to ./five, and riscv's to ./riscv.

@@ -17,7 +17,7 @@ static inline bool exercise_program(const struct matched_program *matched,
 	struct order order;
 	bool *is_placed, holds = true;
 
-	order_make(&order, matched, count, map, linker);
+	order_make(&order, matched, count, map, linker, (struct deployment){ 0 });
 	is_placed = memory_zeroed(arrlenu(order.atoms.list), sizeof(*is_placed));
 	array_each(atom, order.layout) {
 		holds &= !is_placed[*atom];

@@ -39,7 +39,7 @@ static struct verification verify(uint32_t close_before, uint32_t close_after)
 	struct verification verification;
 	struct order order;
 
-	order_make(&order, &plain, 1, NULL, LINKER_LLD);
+	order_make(&order, &plain, 1, NULL, LINKER_LLD, (struct deployment){ 0 });
 	verification = verify_link(&order, &plain, &ordered.program, false,
 				   (struct read_ahead){ .bytes = 128 << 10 });
 	order_free(&order);

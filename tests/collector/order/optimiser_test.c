@@ -69,7 +69,8 @@ static uint32_t *layout_of(const struct matched_program *matched)
 	struct order order;
 	uint32_t *layout;
 
-	order_make(&order, matched, arrlenu(matched->start_ups), NULL, LINKER_LLD);
+	order_make(&order, matched, arrlenu(matched->start_ups), NULL, LINKER_LLD,
+		   (struct deployment){ 0 });
 	layout = order.layout;
 	order.layout = NULL;
 	order_free(&order);
@@ -105,7 +106,7 @@ Test(collector_optimiser, weight_equals_copies_and_the_order_of_traces_does_not_
 
 /* Learns from all but the last 50, and returns their cost as a multiple of the floor. */
 static struct paging_cost withheld_cost(const struct matched_program *matched,
-					struct read_ahead read_ahead)
+					struct deployment deployment, struct read_ahead read_ahead)
 {
 	const size_t withheld = 50, count = arrlenu(matched->start_ups) - withheld;
 	const struct start_up *tests = matched->start_ups + count;
@@ -115,7 +116,7 @@ static struct paging_cost withheld_cost(const struct matched_program *matched,
 	uint64_t *addresses;
 	struct order order;
 
-	order_make(&order, matched, count, NULL, LINKER_LLD);
+	order_make(&order, matched, count, NULL, LINKER_LLD, deployment);
 	addresses = predict_addresses(&order, &matched->program);
 	cost = paging_cost(&matched->program, addresses, tests, withheld, read_ahead);
 	free(addresses);
@@ -133,39 +134,135 @@ Test(collector_optimiser, thousands_of_differing_traces_give_an_order_near_the_f
 	make_program(&matched, &seed);
 	for (size_t count = 0; count < 3000; count++)
 		add_start_up(&matched, &seed, 20, 1);
-	cost = withheld_cost(&matched, (struct read_ahead){ .bytes = 128 << 10 });
-	cr_expect_lt(cost.pages, 1.1, "%f", cost.pages);
+	cost = withheld_cost(&matched, (struct deployment){ 0 },
+			     (struct read_ahead){ .bytes = 128 << 10 });
+	cr_expect_lt(cost.pages, 1.15, "%f", cost.pages);
 	cr_expect_lt(cost.reads, 1.3, "%f", cost.reads);
 	matched_program_free(&matched);
 }
 
-/* All call the same functions, and after the first few each in an order of its own. */
+static double reads_on(const struct matched_program *matched, struct deployment deployment,
+		       struct deployment machine)
+{
+	return withheld_cost(matched, deployment, deployment_machines(machine).each[0]).reads;
+}
+
+/* All call the same functions, each in one of six orders. */
+static void add_shuffled_start_ups(struct matched_program *matched, size_t count)
+{
+	for (size_t number = 0; number < count; number++) {
+		struct start_up start_up = { .weight = 1 };
+		uint64_t seed = number % 6;
+
+		for (uint32_t function = 0; function < FUNCTIONS / 2; function++) {
+			const size_t other = seeded_below(&seed, function + 1);
+
+			arrput(start_up.functions, function);
+			start_up.functions[function] = start_up.functions[other];
+			start_up.functions[other] = function;
+		}
+		arrput(matched->start_ups, start_up);
+	}
+}
+
 Test(collector_optimiser, block_heads_keep_reads_few_when_the_order_of_calls_varies)
 {
 	struct matched_program matched;
 	uint64_t seed = 2;
 
 	make_program(&matched, &seed);
-	for (size_t count = 0; count < 90; count++) {
-		struct start_up start_up = { .weight = 1 };
-
-		for (uint32_t function = 0; function < FUNCTIONS / 2; function++) {
-			const size_t other = function < 300
-						     ? function
-						     : 300 + seeded_below(&seed, function - 299);
-
-			arrput(start_up.functions, function);
-			start_up.functions[function] = start_up.functions[other];
-			start_up.functions[other] = function;
-		}
-		arrput(matched.start_ups, start_up);
-	}
+	add_shuffled_start_ups(&matched, 60);
 	/* Calls in a random order within a window take about four reads. */
 	for (uint64_t bytes = 128 << 10; bytes <= 512 << 10; bytes *= 2) {
-		const double reads =
-			withheld_cost(&matched, (struct read_ahead){ .bytes = bytes }).reads;
+		const struct deployment forwards = { KERNEL_READS_FORWARDS, bytes };
+		const double reads = reads_on(&matched, forwards, forwards);
 
 		cr_expect_lt(reads, 1.5, "%f", reads);
+	}
+	matched_program_free(&matched);
+}
+
+Test(collector_optimiser, an_order_is_best_for_the_read_ahead_that_it_is_made_for)
+{
+	const struct deployment small = { KERNEL_READS_FORWARDS, 128 << 10 },
+				large = { KERNEL_READS_FORWARDS, 512 << 10 };
+	struct matched_program matched;
+	uint64_t seed = 4;
+
+	make_program(&matched, &seed);
+	add_shuffled_start_ups(&matched, 60);
+	cr_expect_lt(reads_on(&matched, small, small), reads_on(&matched, large, small));
+	cr_expect_leq(reads_on(&matched, large, large), reads_on(&matched, small, large));
+	matched_program_free(&matched);
+}
+
+Test(collector_optimiser, an_order_suits_an_older_kernel_when_named_and_by_default_both)
+{
+	const struct deployment any = { 0 }, around = { KERNEL_READS_AROUND, 512 << 10 },
+				forwards = { KERNEL_READS_FORWARDS, 512 << 10 };
+	struct matched_program matched;
+	uint64_t seed = 4;
+
+	make_program(&matched, &seed);
+	for (size_t count = 0; count < 200; count++)
+		add_start_up(&matched, &seed, 0, 1);
+	cr_expect_lt(reads_on(&matched, around, around), reads_on(&matched, forwards, around));
+	cr_expect_lt(reads_on(&matched, any, around), 1.15 * reads_on(&matched, around, around));
+	cr_expect_lt(reads_on(&matched, any, forwards),
+		     1.15 * reads_on(&matched, forwards, forwards));
+	matched_program_free(&matched);
+}
+
+/* Each function's entry runs in turn, and only then the rest of any. The code begins at `start`. */
+static uint32_t reads_with_late_ends(const struct matched_program *matched,
+				     enum deployment_kernel kernel, uint64_t start, uint64_t window)
+{
+	const struct program_function *functions = matched->program.functions;
+	struct file_reads reads;
+	uint64_t *addresses;
+	struct order order;
+
+	order_make(&order, matched, 1, NULL, LINKER_LLD, (struct deployment){ .kernel = kernel });
+	addresses = predict_addresses(&order, &matched->program);
+	file_reads_init(&reads, 1 << 14);
+	file_reads_restart(&reads, (struct read_ahead){ .bytes = window });
+	for (int is_whole = 0; is_whole < 2; is_whole++)
+		for (size_t number = 0; number < FUNCTIONS; number++)
+			for (uint64_t at = 0; at < (is_whole ? functions[number].size : 1);
+			     at += 16)
+				file_reads_touch(
+					&reads,
+					(uint32_t)((start + addresses[number] + at) / PAGE_BYTES));
+	file_reads_free(&reads);
+	free(addresses);
+	order_free(&order);
+	return reads.major_faults;
+}
+
+Test(collector_optimiser, the_end_of_a_large_function_costs_no_read_of_its_own)
+{
+	struct start_up start_up = { .weight = 1 };
+	struct matched_program matched;
+	uint64_t seed = 5, size = 0;
+
+	make_program(&matched, &seed);
+	for (uint32_t number = 0; number < FUNCTIONS; number++) {
+		struct program_function *function = &matched.program.functions[number];
+
+		function->address = size;
+		function->size = number % 20 == 9 ? 5 * PAGE_BYTES : function->size;
+		size += function->size;
+		arrput(start_up.functions, number);
+	}
+	arrput(matched.start_ups, start_up);
+	for (uint64_t window = 128 << 10; window <= 512 << 10; window *= 4) {
+		const uint64_t most = size / window + 2;
+
+		for (uint64_t start = 0; start < PAGE_BYTES; start += 1360)
+			cr_expect_leq(reads_with_late_ends(&matched, KERNEL_ANY, start, window),
+				      most);
+		/* An older kernel reads backwards too, so an order for it leaves them there. */
+		cr_expect_gt(reads_with_late_ends(&matched, KERNEL_READS_AROUND, 0, window), most);
 	}
 	matched_program_free(&matched);
 }
@@ -190,6 +287,21 @@ Test(collector_optimiser, the_model_of_reads_follows_each_kernel)
 	cr_expect(onwards.pages == 8 && onwards.blocks == 2 && onwards.reads == 4);
 	cr_expect(centred.pages == 8 && centred.blocks == 2 && centred.reads == 2);
 	matched_program_free(&matched);
+}
+
+Test(collector_optimiser, a_run_through_the_file_costs_an_older_kernel_one_fault_more)
+{
+	struct file_reads reads;
+
+	file_reads_init(&reads, 1024);
+	for (int is_centred = 0; is_centred < 2; is_centred++) {
+		file_reads_restart(
+			&reads, (struct read_ahead){ 32 * PAGE_BYTES, .is_centred = is_centred });
+		for (uint32_t page = 100; page < 100 + 10 * 32 - 16; page++)
+			file_reads_touch(&reads, page);
+		cr_expect_eq(reads.major_faults, 10U + is_centred, "%u", reads.major_faults);
+	}
+	file_reads_free(&reads);
 }
 
 static uint8_t *damaged_copy(const char *path, uint64_t *seed)

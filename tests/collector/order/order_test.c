@@ -3,7 +3,7 @@
 
 SHELL_SUITE(collector_order);
 
-#define ONLY_TRACED " 2>/dev/null | sed '/^# Likely/q' | grep '^f[0-9]' | xargs"
+#define ONLY_TRACED " 2>/dev/null | sed '/^# In no trace/q' | grep '^f[0-9]' | xargs"
 
 Test(collector_order, shared_functions_come_first_and_weight_decides_between_the_rest)
 {
@@ -15,6 +15,27 @@ Test(collector_order, shared_functions_come_first_and_weight_decides_between_the
 	expect_text(ok("onset order a a heavy" ONLY_TRACED), "f200 f100 f180 f90 f140 f70");
 	ok("onset merge -q -o weighted --weighted-input=10,b a");
 	expect_text(ok("onset order weighted"), ok("onset order b b b b b a b b b b b"));
+}
+
+Test(collector_order, the_kernel_and_the_read_ahead_can_be_named)
+{
+	build_sparse_program();
+	ok("onset record ./app 10");
+	for (const char *const *command = (const char *[]){ "order -o order", "link", NULL };
+	     *command; command++) {
+		const char *rest = **command == 'l' ? "-- cc app.o -o out" : "";
+		const char *old =
+			run("onset %s --kernel 6.1.0-59-amd64 --read-ahead 64 %s", *command, rest)
+				.err;
+
+		expect_within(old, "on Linux before 6.17");
+		expect_within(old, "at 64 KiB of read-ahead");
+		expect_within(run("onset %s --kernel 7.0 %s", *command, rest).err,
+			      "on Linux 6.17 and later");
+		expect_failure(run("onset %s --kernel bookworm %s", *command, rest),
+			       *rest ? 125 : 2, "such as 6.1");
+	}
+	expect_text(ok("onset order --kernel any"), ok("onset order"));
 }
 
 Test(collector_order, a_late_call_counts_for_less_than_an_early_one)
@@ -76,14 +97,14 @@ Test(collector_order, a_link_map_gives_the_names_that_cannot_be_guessed)
 		    ok("onset order --linker bfd --link-map map"));
 }
 
-/* `never` and its callee lie far from all that runs. `bare` has no unwind entry. */
+/* `never` lies far behind its callee. `bare` has no unwind entry. */
 static void build_branching_program(const char *flags)
 {
 	ok("{ echo '#define F __attribute__((noipa)) void';"
 	   "echo '#define BODY __asm__ volatile(\".fill 20, 1, 0x90\")';"
 	   "filler() { seq -f \"F $1%%g(void) { BODY; }\" 20; }; filler d;"
-	   "echo 'F callee_of_never(void) { BODY; } F never(void) { callee_of_never(); }'; filler "
-	   "a;"
+	   "echo 'F callee_of_never(void) { BODY; }'; filler e;"
+	   "echo 'F never(void) { callee_of_never(); }'; filler a;"
 	   "echo 'F callee(void) { BODY; }'; filler b;"
 	   "echo 'F in_table(void) { BODY; }'; filler c;"
 	   "echo 'void bare(void); static void (*volatile table[])(void) = { in_table, in_table };"
@@ -104,10 +125,10 @@ Test(collector_order, what_no_trace_saw_is_placed_by_what_leads_to_it)
 							  "-Wl,-z,pack-relative-relocs", NULL };
 	     *flags; flags++) {
 		build_branching_program(*flags);
-		expect_text(ok("onset order | grep -xE '[a-z_]{4,}|# Likely.*' | grep -v -e tm_cl "
-			       "-e ^_ "
-			       "-e ^frame | cut -d, -f1 | xargs"),
-			    "main first bare second # Likely callee in_table sibling");
+		expect_text(ok("onset order | grep -xE '[a-z_]{4,}|#.*' | grep -v -e tm_cl -e ^_ "
+			       "-e ^frame | xargs"),
+			    "main first bare second # In no trace never callee_of_never callee "
+			    "in_table sibling");
 		ok("onset order | sed '/^#/q' | grep -x frame_dummy");
 	}
 }
@@ -115,12 +136,14 @@ Test(collector_order, what_no_trace_saw_is_placed_by_what_leads_to_it)
 Test(collector_order, calls_through_the_plt_of_a_library_are_followed)
 {
 	ok("{ echo 'void callee(void) {}'; seq -f 'void unused%%g(void) {}' 30;"
-	   "echo 'void entry(int n) { if (n > 5) callee(); }'; } >lib.c;"
+	   "echo 'void rare(void) { callee(); } void entry(int n) { if (n > 5) rare(); }'; } "
+	   ">lib.c;"
 	   "echo 'void entry(int); int main(int n) { entry(n); }' >app.c;"
 	   "cc -fPIC -shared -ffunction-sections lib.c -o libx.so; cc app.c ./libx.so -o app;"
 	   "onset record ./app");
-	expect_text(ok("onset order --module libx.so | grep -xE 'entry|callee|unused9' | xargs"),
-		    "entry callee");
+	expect_text(
+		ok("onset order --module libx.so | grep -xE 'entry|rare|callee|unused9' | xargs"),
+		"entry unused9 rare callee");
 	expect_failure(run("onset order --against libx.so"), 1, "traces with --module");
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What `fetch-root` and `fetch-kernel` share: a store that all checkouts use, and apt for arm64.
+# For what a guest boots from: a store that all checkouts use, and apt for Debian's $architecture.
 PATH=$PATH:/usr/sbin:/sbin
 
 # private_apt get|cache ARGUMENT...: with this machine's sources but a state of its own, so it installs
@@ -10,7 +10,7 @@ private_apt() {
 	"$tool" -qq -o Dir::State::lists="$PWD/apt/lists" -o Dir::State::status=/dev/null \
 		-o Dir::State::extended_states="$PWD/apt/states" -o Dir::Cache="$PWD/apt" \
 		-o Debug::NoLocking=true -o APT::Sandbox::User="$(id -un)" \
-		-o APT::Architecture=arm64 -o APT::Architectures=arm64 "$@"
+		-o APT::Architecture="${architecture:?}" -o APT::Architectures="$architecture" "$@"
 }
 
 # stored NAME FUNCTION: prints the folder that the function fills, from within, if it is not there yet.
@@ -22,12 +22,12 @@ stored() {
 	exec 9>"$folder.lock"
 	flock 9
 	if [ ! -d "$folder" ]; then
-		echo "Making $folder from Debian's packages for arm64" >&2
+		echo "Making $folder from Debian's packages for $architecture" >&2
 		rm -rf "$folder.partial"
 		mkdir -p "$folder.partial/apt/lists/partial" "$folder.partial/apt/archives/partial"
 		(
 			cd "$folder.partial" || exit
-			# One source without arm64 is no reason to stop: the download says if it matters.
+			# One source without it is no reason to stop: the download says if it matters.
 			private_apt get update || true
 			"$2"
 			rm -r apt
