@@ -204,14 +204,21 @@ static struct image *conclude(struct timeline *timeline, struct image *image, ui
 	return image;
 }
 
+/* Where no launch tells. Loading is part of a start-up, and comes before the probe's first event.
+ */
+static uint64_t start_of(const struct image *image)
+{
+	const bool has_exec_record =
+		image->kernel.origin == KERNEL_SAW_EXEC && !image->kernel.is_polled;
+
+	return image->source == IMAGE_FROM_KERNEL || has_exec_record ? image->kernel.start_ns
+								     : image->start_ns;
+}
+
 /* When the next image began, or 0 without one. */
 static uint64_t next_start(const struct timeline *timeline)
 {
-	const struct image *next = arrlen(timeline->images) ? timeline->images[0] : NULL;
-
-	if (!next)
-		return 0;
-	return (next->source == IMAGE_FROM_KERNEL ? next->kernel.start_ns : next->start_ns) ?: 1;
+	return arrlen(timeline->images) ? start_of(timeline->images[0]) ?: 1 : 0;
 }
 
 struct image *timeline_take_from_kernel(struct timeline *timeline,
@@ -235,9 +242,8 @@ static void begin(struct timeline *timeline, struct image *image)
 	timeline->launch = image->exec;
 	image->exec = NULL;
 	image->trace.origin = is_fork ? ORIGIN_FORK : ORIGIN_EXEC;
-	/* Loading is part of a start-up, and comes before the probe's first event. */
 	image->trace.start_ns =
-		image->launch && !is_fork ? image->launch->time_ns : image->start_ns;
+		image->launch && !is_fork ? image->launch->time_ns : start_of(image);
 }
 
 static struct image *take_unprobed(struct timeline *timeline, const struct timeline_bounds *bounds)

@@ -251,6 +251,17 @@ Test(collector_lookout, an_inline_exec_is_listed_or_doubted)
 	   "probed'");
 }
 
+/* With only faults recorded, a static program has no probe to announce its exec. */
+Test(collector_lookout, a_program_starts_before_its_loading_also_after_an_unannounced_exec)
+{
+	require_fault_sampling();
+	ok("onset record -e faults -- onset-prefetch no-list true; onset export --format csv "
+	   ">events;"
+	   "grep -q '\"true\",\"minor_fault\",.*/ld-' events");
+	expect_text(ok("grep '^0,1,' events | sort -s -t, -k9,9n | head -n 1 | cut -d, -f5"),
+		    "\"exec\"");
+}
+
 /* It has no network, loads no page, and uses its own sandbox unless it is root. */
 static void expect_chromium_as_strace_sees(const char *user, const char *flags)
 {
