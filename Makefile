@@ -85,6 +85,9 @@ $(BUILD)/libonset-prepare.so: $(call objects,collector,$(PREPARE_SOURCES))
 $(BUILD)/libonset-probe.so: $(call objects,probe,$(PROBE_SOURCES)) probe/preload/exports.map
 	$(CC) $(PROBE_LINK_FLAGS) $(filter %.o,$^) -o $@
 
+# So that a recording follows the launcher's forks and its exec, whatever the compiler makes of them.
+$(call objects,probe,$(call sources,probe/prefetch formats/prefetch)): PROBE_FLAGS += -DSYS_LEAVES_ROOM
+
 $(BUILD)/onset-prefetch: $(call objects,probe,$(LAUNCHER_SOURCES))
 	$(CC) -static -nostdlib -Wl,-z,noexecstack,--gc-sections,--build-id $^ -o $@
 

@@ -4,6 +4,13 @@
  */
 #pragma once
 
+/* onset can watch a call that has room for a site on either side. Each nop is a jump's size. */
+#ifdef SYS_LEAVES_ROOM
+#define SYS_WITH_ROOM(call, nop) nop "\n" call "\n" nop
+#else
+#define SYS_WITH_ROOM(call, nop) call
+#endif
+
 #if defined(__x86_64__)
 
 #define SYS_MACHINE EM_X86_64
@@ -18,7 +25,7 @@ static inline long sys_call(long number, long a, long b, long c, long d, long e,
 	register long r9 __asm__("r9") = f;
 	long result;
 
-	__asm__ volatile("syscall"
+	__asm__ volatile(SYS_WITH_ROOM("syscall", "nopl 1(%%rax, %%rax)")
 			 : "=a"(result)
 			 : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
 			 : "rcx", "r11", "memory");
@@ -47,7 +54,7 @@ static inline long sys_call(long number, long a, long b, long c, long d, long e,
 	register long x4 __asm__("x4") = e;
 	register long x5 __asm__("x5") = f;
 
-	__asm__ volatile("svc 0"
+	__asm__ volatile(SYS_WITH_ROOM("svc 0", "nop")
 			 : "+r"(x0)
 			 : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
 			 : "memory");

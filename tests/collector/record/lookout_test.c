@@ -114,7 +114,8 @@ Test(collector_lookout, a_filter_against_sockets_leaves_the_probe_the_pool)
 
 Test(collector_lookout, a_filter_is_judged_by_every_system_call_of_the_probe)
 {
-	ok("cd $SOURCE; grep -rhoP 'SYS\\(\\KSYS_\\w+' probe shm | sort -u >$OLDPWD/made;"
+	ok("cd $SOURCE; grep -rhoP 'SYS\\(\\KSYS_\\w+' --exclude-dir=prefetch probe shm | sort -u "
+	   ">$OLDPWD/made;"
 	   "test -s $OLDPWD/made");
 	expect_text(
 		ok("grep -oP 'SYS_\\w+' $SOURCE/probe/core/filters.c | sort -u | comm -13 - made"),

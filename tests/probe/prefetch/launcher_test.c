@@ -141,6 +141,16 @@ Test(probe_launcher, it_finds_and_fails_as_env_does)
 	expect_failure(run("onset-prefetch list"), 2, "usage:");
 }
 
+Test(probe_launcher, a_recording_follows_its_forks_and_its_exec)
+{
+	require_injection();
+	write_cold_list();
+	ok("deny perf onset record --wait-all -- onset-prefetch list true");
+	expect_text(query("[.processes[] | [program, .start, .probed, .notes]] | sort"),
+		    "[[\"onset-prefetch\",\"exec\",true,[]],[\"onset-prefetch\",\"fork\",true,[]],"
+		    "[\"onset-prefetch\",\"fork\",true,[]],[\"true\",\"exec\",true,[]]]");
+}
+
 Test(probe_launcher, a_wrapper_puts_it_in_front_of_a_program)
 {
 	write_cold_list();
