@@ -1,9 +1,9 @@
 #include "collector/compare/timed_run.h"
 
+#include "collector/cold/prefetch_readers.h"
 #include "collector/launch/signal_relay.h"
 #include "collector/rings/mark_watch.h"
 #include "formats/base/containers.h"
-#include "formats/prefetch/list.h"
 #include "shm/exec/environment.h"
 
 #include <errno.h>
@@ -252,26 +252,16 @@ static void finish_figures(struct measurement *measurement)
 		*peak = NAN;
 }
 
-/* The launcher's reader works for the command, so its reads count even if it ends later. */
-static void await_readers(struct measurement *measurement)
-{
-	int *children = process_children(getpid());
-	struct process_stat child;
-
-	array_each(pid, children)
-		if (process_stat_read(*pid, &child) && !strcmp(child.name, READER_NAME))
-			waitid(P_PID, (id_t)*pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT);
-	arrfree(children);
-	reap(measurement);
-}
-
 static void conclude(struct measurement *measurement)
 {
 	const struct supervisor *supervisor = &measurement->supervisor;
 	struct timed_outcome *outcome = measurement->outcome;
 
-	if (measurement->has_children && !measurement->has_figures)
-		await_readers(measurement);
+	/* Their reads count as the command's. */
+	if (measurement->has_children && !measurement->has_figures) {
+		prefetch_readers_await_children();
+		reap(measurement);
+	}
 	outcome->left_processes = measurement->has_children && !measurement->has_figures;
 	finish_figures(measurement);
 	outcome->ending = supervisor->ending;

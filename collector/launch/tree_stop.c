@@ -3,7 +3,6 @@
 #include "formats/base/containers.h"
 #include "shm/os/sys.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -53,20 +52,14 @@ static bool send_signal(const struct process_stat *process, int signal)
 /* An array of the processes that could be the run's. */
 static struct process_stat *scan(const struct tree_stop *stop)
 {
-	DIR *folder = stop->owner.lacks_proc ? NULL : opendir("/proc");
+	int *pids = stop->owner.lacks_proc ? NULL : process_list_all();
 	struct process_stat *all = NULL, process;
 
-	if (!folder)
-		return NULL;
-	for (const struct dirent *item; (item = readdir(folder));) {
-		const int pid = (int)strtol(item->d_name, NULL, 10);
-
-		if (pid > 0 &&
-		    !(stop->owner.disowns && stop->owner.disowns(stop->owner.context, pid)) &&
-		    process_stat_read(pid, &process))
+	array_each(pid, pids)
+		if (!(stop->owner.disowns && stop->owner.disowns(stop->owner.context, *pid)) &&
+		    process_stat_read(*pid, &process))
 			arrput(all, process);
-	}
-	closedir(folder);
+	arrfree(pids);
 	return all;
 }
 

@@ -266,9 +266,9 @@ char *process_arguments(int pid)
 	return read_whole_file(proc_path(pid, "cmdline").text);
 }
 
-int *process_list_numbers(int pid, const char *folder)
+static int *list_numbers(const char *folder)
 {
-	DIR *listing = opendir(proc_path(pid, folder).text);
+	DIR *listing = opendir(folder);
 	int *numbers = NULL;
 
 	for (const struct dirent *entry; listing && (entry = readdir(listing));)
@@ -277,6 +277,16 @@ int *process_list_numbers(int pid, const char *folder)
 	if (listing)
 		closedir(listing);
 	return numbers;
+}
+
+int *process_list_all(void)
+{
+	return list_numbers("/proc");
+}
+
+int *process_list_numbers(int pid, const char *folder)
+{
+	return list_numbers(proc_path(pid, folder).text);
 }
 
 int *process_children(int pid)

@@ -52,6 +52,7 @@ char *process_exe(int pid);
 /* These return arrays. Each argument ends with a NUL, and there are none during an exec or exit. */
 char *process_arguments(int pid);
 int *process_children(int pid);
+int *process_list_all(void);
 /* The numbers in a folder of the process, such as "task" or "fd", as an array. */
 int *process_list_numbers(int pid, const char *folder);
 

@@ -1,6 +1,7 @@
 #include "collector/record/batch.h"
 
 #include "collector/cold/data_files.h"
+#include "collector/cold/prefetch_readers.h"
 #include "collector/cold/program_search.h"
 #include "collector/launch/job_control.h"
 #include "collector/launch/signal_relay.h"
@@ -104,6 +105,8 @@ static size_t command_of(const struct batch *batch, uint64_t run)
 
 static void evict(void *cold)
 {
+	/* That of an earlier run would bring the files back. */
+	prefetch_readers_await_group();
 	cold_start_evict(cold);
 }
 

@@ -46,6 +46,19 @@ Test(collector_cold_data, record_evicts_the_data_of_the_command_line_and_of_a_li
 	expect_failure(run("onset record --evict a true"), 125, "it is no prefetch list");
 }
 
+/* The stand-in has the reader's name, and reads long after its run has ended. */
+Test(collector_cold_data, record_waits_for_the_reader_of_an_earlier_run_before_it_evicts)
+{
+	place_reader("");
+	ok("printf '#!/bin/sh\nsleep .2; cat a >/dev/null\n' >prefetch-reader; chmod +x "
+	   "prefetch-reader;"
+	   "echo 'if [ -e ran ]; then sleep .4; fincore -nro PAGES $1 >pages; else touch ran; "
+	   "./prefetch-reader & "
+	   "until grep -q ^prefetch /proc/$!/comm; do :; done; fi' >script;"
+	   "onset record -e none --cold -r 2 sh script a");
+	expect_text(ok("cat pages"), "0");
+}
+
 Test(collector_cold_data, a_recording_of_system_calls_learns_the_data_for_its_later_runs)
 {
 	struct outcome outcome;
