@@ -16,8 +16,9 @@
 enum {
 	/* The kernel cuts a request down to the disk's read-ahead, by default 128 KiB. */
 	PAGES_PER_REQUEST = 32,
-	/* Asked for before the exec, so that the command cannot overtake the reader at once. */
-	HEAD_START_PAGES = 256,
+	/* Half of this leaves the disk idle at times, and four times this gains less. */
+	BATCH_PAGES = 256,
+	/* One batch precedes the exec, so that the command cannot overtake the reader at once. */
 	HEAD_START_ENTRIES = 32,
 	/* If a fifth of a list is out of memory, this many samples find that in 35 starts of 36. */
 	SAMPLES = 16,
@@ -26,6 +27,15 @@ enum {
 static struct list_reader list;
 static struct list_entry entry;
 static uint64_t requested_pages, taken_entries;
+
+static bool is_reader;
+
+/* The latest whole batch. */
+static struct {
+	int fd;
+	uint64_t last_page; /* in that file */
+	uint64_t end;	    /* in requested pages */
+} batch = { .fd = -1 };
 
 static long count_waits(void)
 {
@@ -75,6 +85,24 @@ static bool is_warm(void)
 	return has_all;
 }
 
+/*
+ * Waits for the batch before, so that the disk has at most two. It may sort its queue, or answer
+ * only once that is empty. The command would then wait for the whole list before its first page.
+ */
+static void end_batch(int fd, uint64_t last_page)
+{
+	char byte;
+
+	if (batch.fd >= 0) {
+		SYS(SYS_fadvise64, batch.fd, 0, 0, POSIX_FADV_RANDOM);
+		SYS(SYS_pread64, batch.fd, &byte, 1, batch.last_page * LIST_PAGE_SIZE);
+	}
+	sys_close(batch.fd);
+	batch.fd = (int)SYS(SYS_dup, fd);
+	batch.last_page = last_page;
+	batch.end = requested_pages;
+}
+
 static void request_range(int fd, struct page_span range)
 {
 	while (range.first <= range.last && requested_pages < LIST_MOST_PAGES) {
@@ -84,6 +112,8 @@ static void request_range(int fd, struct page_span range)
 		    POSIX_FADV_WILLNEED);
 		range.first += count;
 		requested_pages += count;
+		if (is_reader && requested_pages >= batch.end + BATCH_PAGES)
+			end_batch(fd, range.first - 1);
 	}
 }
 
@@ -133,6 +163,7 @@ static long fork_silently(void)
 static bool leave_to_reader(void)
 {
 	const long child = can_leave_an_orphan() ? fork_silently() : -1;
+	long reader;
 
 	if (child)
 		return child > 0 && SYS(SYS_wait4, child, 0, __WCLONE) == child;
@@ -141,7 +172,9 @@ static bool leave_to_reader(void)
 	if (list.fd)
 		SYS(SYS_close_range, 0, list.fd - 1, 0);
 	SYS(SYS_close_range, list.fd + 1, UINT_MAX, 0);
-	if (fork_silently() <= 0)
+	reader = fork_silently();
+	is_reader = !reader;
+	if (reader <= 0)
 		request_rest();
 	SYS(SYS_exit, 0);
 	__builtin_unreachable();
@@ -150,7 +183,7 @@ static bool leave_to_reader(void)
 void reads_start(const char *list_path)
 {
 	if (!list_open(&list, list_path) && !is_warm() &&
-	    request_until(HEAD_START_PAGES, HEAD_START_ENTRIES) && !leave_to_reader())
+	    request_until(BATCH_PAGES, HEAD_START_ENTRIES) && !leave_to_reader())
 		request_rest();
 	list_close(&list);
 }

@@ -65,6 +65,19 @@ Test(probe_launcher, a_warm_start_starts_no_process_and_opens_few_files)
 			  "lacks clone <calls; test $(grep -c '/a\"' calls) -le 16");
 }
 
+/* Of the 8 MiB in `b`, it must not ask for more than 2 before the first has arrived. */
+Test(probe_launcher, the_reader_waits_for_the_disk_as_it_goes_and_the_launcher_never)
+{
+	require_injection();
+	write_cold_list();
+	ok(PREFETCH_WORDS
+	   "cp a b; sync b; entry 0-2047 b >>list; for prefix in '' 'deny clone'; do evict a b;"
+	   "strace -fy -o calls -e fadvise64,pread64 $prefix onset-prefetch list true;"
+	   "awk '/\\/b>/ && /WILLNEED/ { if (++asked > most) most = asked } "
+	   "/pread64.*\\/b>/ { asked = 0 } END { print most }' calls; done >most");
+	ok("{ read paced; read unpaced; } <most; test $paced -le 16; test $unpaced -ge 64");
+}
+
 /* Only a cold start forks, and the child's faults show in the command's figures. */
 Test(probe_launcher, it_tells_cold_from_warm_also_where_every_read_may_wait)
 {
