@@ -17,8 +17,8 @@ enum {
 	/* The kernel cuts a request down to the disk's read-ahead, by default 128 KiB. */
 	PAGES_PER_REQUEST = 32,
 	/* Half of this leaves the disk idle at times, and four times this gains less. */
-	BATCH_PAGES = 256,
-	/* One batch precedes the exec, so that the command cannot overtake the reader at once. */
+	PORTION_PAGES = 256,
+	/* One portion precedes the exec, so that the command cannot overtake the reader at once. */
 	HEAD_START_ENTRIES = 32,
 	/* If a fifth of a list is out of memory, this many samples find that in 35 starts of 36. */
 	SAMPLES = 16,
@@ -30,12 +30,12 @@ static uint64_t requested_pages, taken_entries;
 
 static bool is_reader;
 
-/* The latest whole batch. */
+/* The latest whole portion. */
 static struct {
 	int fd;
 	uint64_t last_page; /* in that file */
 	uint64_t end;	    /* in requested pages */
-} batch = { .fd = -1 };
+} portion = { .fd = -1 };
 
 static long count_waits(void)
 {
@@ -86,21 +86,21 @@ static bool is_warm(void)
 }
 
 /*
- * Waits for the batch before, so that the disk has at most two. It may sort its queue, or answer
+ * Waits for the portion before, so that the disk has at most two. It may sort its queue, or answer
  * only once that is empty. The command would then wait for the whole list before its first page.
  */
-static void end_batch(int fd, uint64_t last_page)
+static void end_portion(int fd, uint64_t last_page)
 {
 	char byte;
 
-	if (batch.fd >= 0) {
-		SYS(SYS_fadvise64, batch.fd, 0, 0, POSIX_FADV_RANDOM);
-		SYS(SYS_pread64, batch.fd, &byte, 1, batch.last_page * LIST_PAGE_SIZE);
+	if (portion.fd >= 0) {
+		SYS(SYS_fadvise64, portion.fd, 0, 0, POSIX_FADV_RANDOM);
+		SYS(SYS_pread64, portion.fd, &byte, 1, portion.last_page * LIST_PAGE_SIZE);
 	}
-	sys_close(batch.fd);
-	batch.fd = (int)SYS(SYS_dup, fd);
-	batch.last_page = last_page;
-	batch.end = requested_pages;
+	sys_close(portion.fd);
+	portion.fd = (int)SYS(SYS_dup, fd);
+	portion.last_page = last_page;
+	portion.end = requested_pages;
 }
 
 static void request_range(int fd, struct page_span range)
@@ -112,8 +112,8 @@ static void request_range(int fd, struct page_span range)
 		    POSIX_FADV_WILLNEED);
 		range.first += count;
 		requested_pages += count;
-		if (is_reader && requested_pages >= batch.end + BATCH_PAGES)
-			end_batch(fd, range.first - 1);
+		if (is_reader && requested_pages >= portion.end + PORTION_PAGES)
+			end_portion(fd, range.first - 1);
 	}
 }
 
@@ -183,7 +183,7 @@ static bool leave_to_reader(void)
 void reads_start(const char *list_path)
 {
 	if (!list_open(&list, list_path) && !is_warm() &&
-	    request_until(BATCH_PAGES, HEAD_START_ENTRIES) && !leave_to_reader())
+	    request_until(PORTION_PAGES, HEAD_START_ENTRIES) && !leave_to_reader())
 		request_rest();
 	list_close(&list);
 }
