@@ -153,10 +153,13 @@ static void poll_thread(struct thread_watch *watch, struct thread_id id, const i
 		return;
 	}
 	activity = thread_read_call(id, &blocked.call);
-	if (activity == ACTIVITY_GONE)
-		return;
 	if (!thread_read_counters(id, &poll.counters) && thread)
 		poll.counters = thread->counters;
+	/* It may have gone on to another wait just before the counters, which would hide that. */
+	if (activity == ACTIVITY_BLOCKED)
+		activity = thread_read_call(id, &blocked.call);
+	if (activity == ACTIVITY_GONE)
+		return;
 	poll.now_ns = monotonic_ns();
 	if (!thread) {
 		hmputs(watch->threads, ((struct watched_thread){ id.thread, .pid = id.pid }));
