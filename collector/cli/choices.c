@@ -15,6 +15,8 @@ static const struct {
 	{ "record", "counters", { "cpu", "mem", "instr", "none" } },
 	{ "merge", "failure-mode", { "any", "all" } },
 	{ "order", "linker", { "lld", "gold", "bfd" } },
+	{ "order", "kernel", { "any" } }, /* or a version */
+	{ "link", "kernel", { "any" } },
 	{ "timers", "format", { "summary", "json", "llvm", "llvm-json" } },
 	{ "export", "format", { "chrome", "csv" } },
 	{ "cache", "", { "list", "clear" } }, /* its operand */

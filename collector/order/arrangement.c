@@ -2,7 +2,6 @@
 
 #include "collector/order/trial.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 /* These only bound the time, to about a tenth of a second. */
@@ -84,7 +83,7 @@ uint32_t *arrangement_find(const struct scenarios *scenarios, const struct group
 	const size_t tries = affordable_tries(scenarios, machines->count);
 	/* As many as can each be tried in every place. */
 	struct group *pieces =
-		cut_into_pieces(groups, MIN((size_t)sqrt((double)tries), MAX_PIECES));
+		cut_into_pieces(groups, MIN((size_t)__builtin_sqrt((double)tries), MAX_PIECES));
 	uint32_t *sequence = NULL, *layout = NULL;
 	struct trial trial;
 

@@ -289,8 +289,11 @@ struct image *timeline_take(struct timeline *timeline, const struct timeline_bou
 	/* The program that was launched had no probe, and has since exec'd the probed one. A probe
 	 * in an emulator is its guest's, which starts without an exec. */
 	if (launch && launch->unprobed_reason && launch->unprobed_reason != UNPROBED_EMULATOR &&
-	    probed->start.kind == START_PRELOADED)
+	    probed->start.kind == START_PRELOADED) {
+		/* The kernel told of only one exec for the two, which was the launch's. */
+		probed->kernel.start_ns = probed->start_ns;
 		return take_unprobed(timeline, bounds);
+	}
 	return take_probed(timeline, probed, bounds);
 }
 
