@@ -146,10 +146,14 @@ static void poll_spawned(struct lookout *lookout, int parent, const struct follo
 	const int pid = request->spawned;
 	const struct process *known = process_table_find(lookout->table, pid, NEVER);
 	struct followed *followed;
+	struct process_stat stat;
 
-	/* The parent's number for it means nothing here if that is in another pid namespace. */
-	if (lookout_find(lookout, pid) || process_parent(pid) != parent ||
-	    (known && timeline_last_probed(&known->timeline)))
+	/*
+	 * The parent's number for it means nothing here if that is in another pid namespace. A
+	 * zombie may have been written already.
+	 */
+	if (lookout_find(lookout, pid) || !process_stat_read(pid, &stat) || stat.parent != parent ||
+	    stat.is_exiting || (known && timeline_last_probed(&known->timeline)))
 		return;
 	followed = lookout_add(lookout, pid, parent, request->run);
 	if (followed)
