@@ -73,7 +73,7 @@ static struct wait_verdict judge_with_sequel(struct walk *walk, const struct run
 	struct run_thread *next = sequel->running_ns < MILLISECOND ? sequel->next.waker : NULL;
 
 	if (next && verdict.is_child_end && sequel->next.is_child_end &&
-	    was_awaited_earlier(next, wake_ns))
+	    was_awaited_earlier(walk->run, thread, next, wake_ns))
 		verdict.waker = next;
 	/* A shorter timeout would only have made it wait again for a thread that was not done. */
 	if (next && verdict.state == THREAD_SLEEPING &&

@@ -425,16 +425,33 @@ bool is_retried(const struct trace_set *set, const struct run_thread *waiter,
 	return true;
 }
 
-bool was_awaited_earlier(const struct run_thread *child, uint64_t time_ns)
+static bool has_signalled(const struct run_threads *run, const struct run_thread *thread,
+			  uint64_t start_ns, uint64_t end_ns)
+{
+	const struct thread_turn *signals = run->signals;
+	const size_t count = arrlenu(signals);
+	const size_t first = partition_point(signal, signals, count, signal->time_ns < start_ns);
+
+	for (size_t index = first; index < MIN(count, first + NEARBY_TURNS); index++)
+		if (signals[index].thread == thread && signals[index].time_ns < end_ns)
+			return true;
+	return false;
+}
+
+bool was_awaited_earlier(const struct run_threads *run, const struct run_thread *waiter,
+			 const struct run_thread *child, uint64_t time_ns)
 {
 	const struct thread_span *span =
 		thread_span_before(child, time_ns - MIN(time_ns, POLLING_ERROR));
+	const uint64_t exit_ns = child->process->exit_ns;
 
+	if (thread_start(child->process->threads) >= time_ns ||
+	    arrlast(child->process->images)->end == END_SIGNAL ||
+	    exit_ns <= time_ns + (run->is_polled ? WAKE_UP_TIME : 0) ||
+	    has_signalled(run, waiter, time_ns, exit_ns))
+		return false;
 	/* One that wakes just then was waiting for the other child, or was told to end. */
-	return thread_start(child->process->threads) < time_ns &&
-	       arrlast(child->process->images)->end != END_SIGNAL &&
-	       child->process->exit_ns > time_ns + WAKE_UP_TIME &&
-	       (span_is_active(span) || span->end_ns > time_ns + WAKE_UP_TIME);
+	return span_is_active(span) || span->end_ns > time_ns + WAKE_UP_TIME;
 }
 
 struct run_thread *thread_at_work(struct run_process *process, uint64_t time_ns)

@@ -28,7 +28,8 @@ bool is_retried(const struct trace_set *set, const struct run_thread *waiter,
  * A shell that waits for one child is also woken by the end of each other, and then waits again.
  * Whether a wait for a child, which ended then, was really for this one that ended a later wait.
  */
-bool was_awaited_earlier(const struct run_thread *child, uint64_t time_ns);
+bool was_awaited_earlier(const struct run_threads *run, const struct run_thread *waiter,
+			 const struct run_thread *child, uint64_t time_ns);
 /*
  * The thread that wrote the awaited output, which onset saw at `seen_ns`. With several candidates
  * the path is a guess, but only from the time at which their histories part.

@@ -128,9 +128,8 @@ Test(collector_page, the_answer_and_the_path_agree_with_onset_explain)
 Test(collector_page, work_that_nobody_waited_for_is_only_in_the_flame_of_all_samples)
 {
 	require_fault_sampling();
-	ok("onset record -e time --wait-all sh -c 'causes constructor copies & causes constructor "
-	   "loop';"
-	   "onset report");
+	ok("onset record -e time --wait-all sh -c "
+	   "'(sleep 0.1; causes constructor copies) & causes constructor loop'; onset report");
 	expect_text(
 		data("def time($name): [.rows[] | select(.[3] and (.[3] | text | test($name)))[1]] "
 		     "| add // 0;"

@@ -144,6 +144,17 @@ Test(collector_planted, only_an_inferred_waker_is_marked_as_a_guess)
 	ok("onset explain | grep 'sleeps in planted_sleep .*(a guess)'");
 }
 
+/* Two children end within moments, and the shell wakes for each. */
+Test(collector_planted, of_two_children_the_awaited_one_is_blamed)
+{
+	require_fault_sampling();
+	ok("echo 'sleep 0.3 & sh -c \"while [ -e /proc/$! ]; do :; done; i=0;"
+	   "while [ \\$i != 500 ]; do i=\\$((i + 1)); done\"' >outlives;"
+	   "echo 'sh -c \"trap exit TERM; while :; do :; done\" & sleep 0.3; kill $!; wait' >told");
+	expect_planted("", "-- sh outlives", ".state != \"sleep\"");
+	expect_planted("", "-- sh told", ".state == \"sleep\"");
+}
+
 Test(collector_planted, armed_code_keeps_its_names_without_perf_events)
 {
 	ok(WITHOUT_PERF "onset record -q -e calls,time -- causes itself sleep");
