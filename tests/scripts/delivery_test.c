@@ -1,7 +1,6 @@
 /* Each way to get onset, from its sources to a first study, as a user without root. */
 #include "tests/support/harness.h"
 
-/* Each test builds onset. */
 TestSuite(scripts_delivery, .init = harness_enter, .fini = harness_leave, .timeout = 600);
 
 /* Without optimisation the build is quicker, and makes the same set of files. */
@@ -25,29 +24,30 @@ static void unpack_archive(void)
 	   "home");
 }
 
-Test(scripts_delivery, the_source_archive_needs_no_git)
+static void install_from_archive_without_git(void)
 {
-	unpack_archive();
 	as_user("mkdir bin; printf '#!/bin/sh\\ntouch ~/used-git; exit 127\\n' >bin/git;"
 		"chmod +x bin/git; PATH=$HOME/bin:$PATH; cd onset-*/; test ! -e .git\n" MAKE
 		"install dist PREFIX=$HOME/first\n"
 		"cmp build/onset-*.tar.gz ../onset-*.tar.gz\n"
-		"cd; rm -r onset-*; mv first moved; test ! -e used-git");
+		"cd; mv onset-*/ origin; mv first moved; test ! -e used-git");
 	expect_text(as_user("./first-study ~/moved/bin/onset"), "one\ntwo");
 }
 
-/* The package is made from the clone, which saves a build. */
-Test(scripts_delivery, a_clone_and_its_package)
+/* The clone takes the archive's objects over, which saves a build. */
+Test(scripts_delivery, an_archive_a_clone_and_its_package)
 {
 	const char *fields;
 
 	require_program("git");
 	require_program("dpkg-shlibdeps");
 	unpack_archive();
-	as_user("mv onset-*/ origin; cd origin; git init -q; git add -A;"
+	install_from_archive_without_git();
+	as_user("cd origin; git init -q; git add -A;"
 		"git -c maintenance.auto=false -c user.name=test -c user.email=test@example.org "
 		"commit -qm sources;"
-		"cd; git clone -q file://$HOME/origin clone; rm -rf origin\n" MAKE
+		"cd; git clone -q file://$HOME/origin clone; mv origin/build clone; rm -rf origin;"
+		"find clone/build -name requirements-met -o -name '*.o' | xargs touch\n" MAKE
 		"-C clone install PREFIX=$HOME/local\n"
 		"" MAKE "-C clone deb; mv clone/build/*.deb .;"
 		"rm -rf clone");
