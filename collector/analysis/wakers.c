@@ -199,9 +199,18 @@ static void search_partners(struct search *search)
 	settle_for(search, other);
 }
 
+/* Where the looks cannot tell, a child that was killed is taken to have been so after the wait. */
+static uint64_t doubt_of_exit(const struct search *search, const struct run_process *child)
+{
+	return arrlast(child->images)->end == END_SIGNAL ? search->error_ns * STARVED_LOOKS : 0;
+}
+
 static bool may_have_ended_wait(const struct search *search, const struct run_process *child,
 				bool is_sure)
 {
+	/* A call that is not for a child has a likelier end. */
+	if (search->facts && !is_sure && doubt_of_exit(search, child))
+		return false;
 	return thread_start(child->threads) < search->end_ns &&
 	       arrlast(child->images)->end != END_RUNNING &&
 	       child->exit_call_ns <= search->waiter->process->exit_call_ns + search->error_ns &&
@@ -209,11 +218,9 @@ static bool may_have_ended_wait(const struct search *search, const struct run_pr
 	       (is_sure || child->end_ns + WAKE_UP_TIME >= search->end_ns);
 }
 
-/* Where the looks cannot tell, a child that was killed is taken to have been so after the wait. */
 static uint64_t distance_to_exit(const struct search *search, const struct run_process *child)
 {
-	return distance(child->exit_ns, search->end_ns) +
-	       (arrlast(child->images)->end == END_SIGNAL ? search->error_ns * STARVED_LOOKS : 0);
+	return distance(child->exit_ns, search->end_ns) + doubt_of_exit(search, child);
 }
 
 /* The child whose end lies nearest to that of the wait. Only an estimate can lie after it. */

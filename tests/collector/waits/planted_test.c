@@ -133,6 +133,19 @@ Test(collector_planted, a_lock_from_outside_is_named_by_its_path)
 	expect_planted(HOLD_LOCK WITHOUT_PERF, "-- causes join lock", filter);
 }
 
+/* The program exits as soon as it has the lock, which kills its child between the same two looks.
+ */
+Test(collector_planted, a_child_that_is_killed_after_a_wait_is_not_blamed_for_it)
+{
+	for (int run = 0; run < 3; run++) {
+		ok(HOLD_LOCK WITHOUT_PERF
+		   "onset explain --json -- causes join lock >explained.json");
+		ok("jq -e '.critical_path | .[0].pid as $parent | map(select(.pid != $parent) | "
+		   ".end_ns - .start_ns) | add // 0 | . < %d * 1e6' explained.json",
+		   PLANTED_MS / 2);
+	}
+}
+
 Test(collector_planted, only_an_inferred_waker_is_marked_as_a_guess)
 {
 	require_fault_sampling();
