@@ -84,6 +84,7 @@ int main(int count, char **arguments)
 
 		if (fd < 0 || use(step[0], fd, strtol(step[2], NULL, 10) * PAGE) != 1)
 			err(1, "%s %s", step[0], step[1]);
+		close(fd);
 	}
 	return 0;
 }

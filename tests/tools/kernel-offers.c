@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -60,6 +61,20 @@ static bool offers_async_userfaultfd(void)
 		      &(struct uffdio_api){ .api = UFFD_API, .features = 1 << 15 });
 }
 
+/* PIDFD_GET_INFO, whose first word asks for PIDFD_INFO_EXIT and says whether it was given. */
+static bool offers_reaped_status(void)
+{
+	const pid_t child = fork();
+	unsigned long long info[8] = { 1 << 3 };
+	int pidfd;
+
+	if (!child)
+		_exit(0);
+	pidfd = (int)syscall(SYS_pidfd_open, child, 0);
+	waitpid(child, NULL, 0);
+	return !ioctl(pidfd, _IOWR(0xFF, 11, info), info) && info[0] & 1 << 3;
+}
+
 static const struct {
 	const char *name;
 	bool (*is_offered)(void);
@@ -68,6 +83,7 @@ static const struct {
 	{ "instruction-counter", offers_instruction_counter },
 	{ "io_uring", offers_io_uring },
 	{ "async-userfaultfd", offers_async_userfaultfd },
+	{ "reaped-status", offers_reaped_status },
 };
 
 int main(int count, char **arguments)
@@ -75,6 +91,6 @@ int main(int count, char **arguments)
 	for (size_t index = 0; count == 2 && index < sizeof(features) / sizeof(*features); index++)
 		if (!strcmp(arguments[1], features[index].name))
 			return features[index].is_offered() ? 0 : LACKING;
-	errx(BAD_USAGE,
-	     "usage: kernel-offers perf-events|instruction-counter|io_uring|async-userfaultfd");
+	errx(BAD_USAGE, "usage: kernel-offers "
+			"perf-events|instruction-counter|io_uring|async-userfaultfd|reaped-status");
 }

@@ -57,8 +57,12 @@ def main():
     # strace also starts children of its own, to try the kernel out.
     traced = {pid: images for pid, images in processes.items()
               if pid in logs or tracer not in (pid, images[0]["ppid"])}
+    forgets_status = subprocess.call(["kernel-offers", "reaped-status"]) != 0
     for pid, images in traced.items():
         expected = story_in_log(logs[pid]) if pid in logs else None
+        # There, only a probe in the process or in its parent can have seen the end.
+        if expected and forgets_status and images[-1]["end"] == "unknown" and not images[-1]["probed"]:
+            expected[-1] = "unknown"
         if not agree(expected, story_in_trace(images)):
             print(f"{pid}: strace {expected}, onset {story_in_trace(images)}")
     count = 1 + sum(map(count_forks, logs.values()))

@@ -29,7 +29,8 @@ Test(collector_cold_data, data_that_stays_in_memory_makes_a_run_partly_warm)
 	outcome =
 		run("./reader $(for page in $(seq 0 1023); do echo touch a $page; done) "
 		    "$(yes pause a 0 | head -n 300) & until grep -q '(reader) S' /proc/$!/stat && "
-		    "[ $(grep -c /a$ /proc/$!/maps) = 1024 ]; do sleep .01; done; cp /bin/cat .;"
+		    "[ $(grep -c /a$ /proc/$!/maps) = 1024 ]; do kill -0 $! || exit;"
+		    "sleep .01; done; cp /bin/cat .;"
 		    "onset compare --cold -r 1 './cat a'; kill $!");
 	expect_failure(outcome, 0, "partly warm");
 	expect_within(outcome.err, "/a: mapped by another process");
