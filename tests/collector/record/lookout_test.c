@@ -1,6 +1,9 @@
 /* The tree of processes is whole below filters and sandboxes, or else says that it may not be. */
 #include "tests/support/harness.h"
 
+#include <fnmatch.h>
+#include <string.h>
+
 static void enter(void)
 {
 	harness_enter();
@@ -20,6 +23,17 @@ TestSuite(collector_lookout, .init = enter, .fini = harness_leave, .timeout = 12
 #define require_strace()                                                                           \
 	require("command -v python3 && strace -o /dev/null true", "python3 and strace")
 #define require_namespaces() require("unshare -rnp true", "user namespaces")
+
+#define OR_UNKNOWN(end) "@(" end "|unknown)"
+
+/* An end that no probe has seen may be unknown, but only where the kernel forgets it. */
+static void expect_outlines(const char *outlines, const char *pattern)
+{
+	cr_expect(!fnmatch(pattern, outlines, FNM_EXTMATCH), "expected <%s>, got <%s>", pattern,
+		  outlines);
+	cr_expect(!strstr(outlines, "unknown") || run("kernel-offers reaped-status").status,
+		  "an end is unknown in <%s>", outlines);
+}
 
 /* The job has nine processes. */
 static void expect_job_as_strace_sees(const char *wrapper, const char *sandbox, int more)
@@ -76,7 +90,8 @@ Test(collector_lookout, the_shell_of_a_process_that_has_lost_the_probe_is_listed
 	   "-o "
 	   "app <<<'int main(void) { return unlink(\"libonset-probe.so\") || system(\"sleep "
 	   "0.2\"); }'; ./onset record -q -e none ./app");
-	expect_text(query("[(images(\"sleep\") | .exit_code), .processes[].notes[]]"), "[0]");
+	expect_outlines(query("(images(\"sleep\") | outline), .processes[].notes[]"),
+			"exec sleep " OR_UNKNOWN("exit 0"));
 }
 
 Test(collector_lookout, it_says_so_too_when_records_are_lost)
@@ -141,14 +156,16 @@ Test(collector_lookout, so_it_does_after_clone3)
 	expect_text(query(SHORT_ONES), "123456789");
 }
 
+#define JAILED(end) "fork sandbox " OR_UNKNOWN(end)
+
 Test(collector_lookout, forks_in_a_jail_are_listed)
 {
 	require_namespaces();
 	require_fault_sampling();
 	ok("onset record -q -e none sandbox jailed");
-	expect_text(query("outlines, .lost_processes, " DOUBTS),
-		    "exec sandbox exit 0\nfork sandbox exit 1\nfork sandbox exit 2\n"
-		    "fork sandbox signal 9\n0\n[]");
+	expect_outlines(query("outlines"), "exec sandbox exit 0\n" JAILED("exit 1") "\n" JAILED(
+						   "exit 2") "\n" JAILED("signal 9"));
+	expect_text(query(".lost_processes, " DOUBTS), "0\n[]");
 	ok("deny perf onset record -q -e none sandbox jailed");
 	expect_text(query("[.processes[] | program] + " DOUBTS " | length"), "5");
 }
@@ -177,15 +194,16 @@ static void build_32_bit_parent(void)
 Test(collector_lookout, the_children_of_a_32_bit_program_are_listed)
 {
 	static const char *const launchers[] = { "", "calls exec", "family spawned" };
+	static const char below_launcher[] =
+		"*exec app exit 7\nfork app exec\nexec dash " OR_UNKNOWN(
+			"exit 4") "\nfork dash exec\nexec sleep " OR_UNKNOWN("exit 0");
 
 	build_32_bit_parent();
 	require_fault_sampling();
 	for (size_t index = 0; index < 2 * sizeof(launchers) / sizeof(*launchers); index++) {
 		run("%s onset record -e none %s ./app", index % 2 ? "deny perf" : "",
 		    launchers[index / 2]);
-		expect_within(query("outlines"),
-			      "exec app exit 7\nfork app exec\nexec dash exit 4\nfork dash exec\n"
-			      "exec sleep exit 0");
+		expect_outlines(query("outlines"), below_launcher);
 		expect_text(query(DOUBTS), index % 2 ? "[\"app\"]" : "[]");
 	}
 }
@@ -211,8 +229,10 @@ Test(collector_lookout, below_a_setuid_program_it_polls)
 	for (const char *const *launcher = (const char *[]){ "", "unshare -n sh -c '$0 $*'", NULL };
 	     *launcher; launcher++) {
 		ok("onset record -q -e none %s ./app 9 sleep 0.3", *launcher);
-		expect_text(query("images(\"sleep\") | [.argv, .exit_code, .unprobed_reason_code]"),
-			    "[[\"sleep\",\"0.3\"],0,\"seen_in_proc\"]");
+		expect_text(query("images(\"sleep\") | [.argv, .unprobed_reason_code]"),
+			    "[[\"sleep\",\"0.3\"],\"seen_in_proc\"]");
+		expect_outlines(query("images(\"sleep\") | outline"),
+				"exec sleep " OR_UNKNOWN("exit 0"));
 		expect_text(query(DOUBTS), "[\"app\"]");
 	}
 }
