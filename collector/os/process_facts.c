@@ -168,6 +168,14 @@ int process_parent(int pid)
 	return field ? (int)strtol(field, NULL, 10) : 0;
 }
 
+int process_of_thread(int thread)
+{
+	uint64_t pid = 0;
+
+	process_read_number(thread, "status", "Tgid:", &pid);
+	return (int)pid;
+}
+
 static uint64_t stat_number(const char *line, int number)
 {
 	return strtoull(stat_field(line, number), NULL, 10);

@@ -24,6 +24,8 @@ int pidfd_signal(int pidfd, int signal);
 bool process_exit_status(int pid, int pidfd, int *status);
 /* 0 if unknown. */
 int process_parent(int pid);
+/* 0 if unknown. */
+int process_of_thread(int thread);
 
 /* From /proc/PID/stat. The children are those that it has waited for. */
 struct process_stat {

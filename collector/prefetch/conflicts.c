@@ -85,9 +85,12 @@ int conflict_find(const struct file_call *call, struct file_use *use)
 	case SYS_ptrace:
 		if (arguments[0] == PTRACE_TRACEME)
 			return let_caller_go(call, use, BLIND_TO_DEBUGGED, NULL);
-		return arguments[0] == PTRACE_ATTACH || arguments[0] == PTRACE_SEIZE
-			       ? (int)arguments[1]
-			       : 0;
+		if (arguments[0] != PTRACE_ATTACH && arguments[0] != PTRACE_SEIZE)
+			return 0;
+		/* No process can trace itself. strace tries, to learn what the kernel offers. */
+		return process_of_thread((int)arguments[1]) == process_of_thread(call->thread)
+			       ? 0
+			       : (int)arguments[1];
 	/* LeakSanitizer attaches from such a child, whose own calls cannot be seen. */
 	case SYS_clone:
 		return arguments[0] & CLONE_UNTRACED

@@ -86,7 +86,7 @@ void tracees_stop_learning(struct tracees *tracees)
 static struct traced_thread *find_thread(struct tracees *tracees, int id)
 {
 	if (hmgeti(tracees->threads, id) < 0) {
-		const int pid = (int)status_of(id, "Tgid:") ?: id;
+		const int pid = process_of_thread(id) ?: id;
 
 		hmputs(tracees->threads,
 		       ((struct traced_thread){ id, pid, { id, .number = NO_CALL } }));
@@ -139,7 +139,7 @@ static bool start_watching(struct tracees *tracees, struct traced_process *proce
 static bool start_release(struct tracees *tracees, const struct traced_thread *caller)
 {
 	const int target = conflict_find(&caller->call, tracees->files.use);
-	const int pid = target && is_traced(target) ? (int)status_of(target, "Tgid:") : 0;
+	const int pid = target && is_traced(target) ? process_of_thread(target) : 0;
 	int *threads;
 
 	if (!pid)

@@ -188,6 +188,15 @@ Test(collector_prefetch, a_debugger_and_a_leak_check_get_their_processes)
 			       "may lack files of app: it was handed over to a debugger");
 }
 
+Test(collector_prefetch, a_process_that_fails_to_trace_itself_is_followed_on)
+{
+	place_reader("");
+	ok("cc -include sys/ptrace.h -include unistd.h -xc - -o app <<<'int main(int count, char "
+	   "**words) { ptrace(PTRACE_SEIZE, getpid(), 0, 0); return execv(words[1], words + 1); }';"
+	   "onset prefetch -o list ./app ./reader pread a 5");
+	expect_text(listed_ranges(), "a:5");
+}
+
 Test(collector_prefetch, what_it_cannot_see_is_said)
 {
 	require_private_mounts();
