@@ -24,7 +24,8 @@ import tempfile
 HELPERS = """const all = selector => [...document.querySelectorAll(selector)];
              const texts = selector => all(selector).map(element => element.textContent);"""
 KEY_CODES = {"Tab": 9, "Enter": 13, "End": 35, "Home": 36, "ArrowUp": 38, "ArrowDown": 40}
-SETTLED = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+# The page learns of a new width in the first frame, and draws at the end of the second.
+SETTLED = "(async () => { for (const frame of [1, 2, 3]) await new Promise(requestAnimationFrame); })()"
 
 
 class Chromium:
