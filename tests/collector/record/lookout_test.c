@@ -24,8 +24,6 @@ TestSuite(collector_lookout, .init = enter, .fini = harness_leave, .timeout = 12
 	require("command -v python3 && strace -o /dev/null true", "python3 and strace")
 #define require_namespaces() require("unshare -rnp true", "user namespaces")
 
-#define OR_UNKNOWN(end) "@(" end "|unknown)"
-
 /* An end that no probe has seen may be unknown, but only where the kernel forgets it. */
 static void expect_outlines(const char *outlines, const char *pattern)
 {
@@ -91,7 +89,7 @@ Test(collector_lookout, the_shell_of_a_process_that_has_lost_the_probe_is_listed
 	   "app <<<'int main(void) { return unlink(\"libonset-probe.so\") || system(\"sleep "
 	   "0.2\"); }'; ./onset record -q -e none ./app");
 	expect_outlines(query("(images(\"sleep\") | outline), .processes[].notes[]"),
-			"exec sleep " OR_UNKNOWN("exit 0"));
+			"exec sleep @(exit 0|unknown)");
 }
 
 Test(collector_lookout, it_says_so_too_when_records_are_lost)
@@ -156,15 +154,15 @@ Test(collector_lookout, so_it_does_after_clone3)
 	expect_text(query(SHORT_ONES), "123456789");
 }
 
-#define JAILED(end) "fork sandbox " OR_UNKNOWN(end)
-
 Test(collector_lookout, forks_in_a_jail_are_listed)
 {
 	require_namespaces();
 	require_fault_sampling();
 	ok("onset record -q -e none sandbox jailed");
-	expect_outlines(query("outlines"), "exec sandbox exit 0\n" JAILED("exit 1") "\n" JAILED(
-						   "exit 2") "\n" JAILED("signal 9"));
+	expect_outlines(query("outlines"), "exec sandbox exit 0\n"
+					   "fork sandbox @(exit 1|unknown)\n"
+					   "fork sandbox @(exit 2|unknown)\n"
+					   "fork sandbox @(signal 9|unknown)");
 	expect_text(query(".lost_processes, " DOUBTS), "0\n[]");
 	ok("deny perf onset record -q -e none sandbox jailed");
 	expect_text(query("[.processes[] | program] + " DOUBTS " | length"), "5");
@@ -194,16 +192,15 @@ static void build_32_bit_parent(void)
 Test(collector_lookout, the_children_of_a_32_bit_program_are_listed)
 {
 	static const char *const launchers[] = { "", "calls exec", "family spawned" };
-	static const char below_launcher[] =
-		"*exec app exit 7\nfork app exec\nexec dash " OR_UNKNOWN(
-			"exit 4") "\nfork dash exec\nexec sleep " OR_UNKNOWN("exit 0");
 
 	build_32_bit_parent();
 	require_fault_sampling();
 	for (size_t index = 0; index < 2 * sizeof(launchers) / sizeof(*launchers); index++) {
 		run("%s onset record -e none %s ./app", index % 2 ? "deny perf" : "",
 		    launchers[index / 2]);
-		expect_outlines(query("outlines"), below_launcher);
+		expect_outlines(query("outlines"),
+				"*exec app exit 7\nfork app exec\nexec dash @(exit 4|unknown)\n"
+				"fork dash exec\nexec sleep @(exit 0|unknown)");
 		expect_text(query(DOUBTS), index % 2 ? "[\"app\"]" : "[]");
 	}
 }
@@ -232,7 +229,7 @@ Test(collector_lookout, below_a_setuid_program_it_polls)
 		expect_text(query("images(\"sleep\") | [.argv, .unprobed_reason_code]"),
 			    "[[\"sleep\",\"0.3\"],\"seen_in_proc\"]");
 		expect_outlines(query("images(\"sleep\") | outline"),
-				"exec sleep " OR_UNKNOWN("exit 0"));
+				"exec sleep @(exit 0|unknown)");
 		expect_text(query(DOUBTS), "[\"app\"]");
 	}
 }
